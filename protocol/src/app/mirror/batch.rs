@@ -1,0 +1,118 @@
+//! Batches (`Core/Batching/Batcher.cs`): the sender's clock, then messages, each behind its size since v81.0.0.
+
+use super::builtin::{Body, Builtin};
+use super::decoder::{Decoder, Misread, Read};
+use super::era::{Eras, Step};
+use super::varint;
+use crate::reader::Reader;
+
+const CLOCK_BYTES: usize = 8;
+pub(super) const ID_BYTES: usize = 2;
+/// Seconds since the process started: some 30 years at most.
+const PLAUSIBLE_CLOCK: std::ops::Range<f64> = 1e-6..1e9;
+
+pub(super) struct Batch<'a> {
+    rest: Reader<'a>,
+    pub has_sizes: bool,
+}
+
+/// One message of a batch.
+pub(super) struct Item<'a> {
+    /// With the id.
+    pub bytes: &'a [u8],
+    pub content: Content<'a>,
+}
+
+pub(super) enum Content<'a> {
+    Builtin(Builtin, Read<Body<'a>>),
+    Game(u16),
+    /// Too short for an id, or behind a size that runs past the batch.
+    Malformed,
+}
+
+impl<'a> Batch<'a> {
+    /// `None` if it is too short even for its clock.
+    #[inline]
+    pub fn open(payload: &'a [u8], eras: Eras) -> Option<Self> {
+        let rest = Reader::new(payload.get(CLOCK_BYTES..)?);
+        let has_sizes = eras.agree_on(Step::Sizes).unwrap_or_else(|| sizes_fit(rest.clone()));
+        Some(Self { rest, has_sizes })
+    }
+
+    /// Whether a payload can be a batch at all, for one that may be the tail of something else.
+    pub fn is_plausible(payload: &[u8], eras: Eras) -> bool {
+        Reader::new(payload).f64().is_ok_and(|clock| clock == 0.0 || PLAUSIBLE_CLOCK.contains(&clock))
+            && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
+    }
+
+    /// A built-in message narrows `eras` to the releases that it fits.
+    ///
+    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
+    #[inline]
+    pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(u16, &[u8]) -> Option<usize>) -> Option<Item<'a>> {
+        let rest = self.rest.rest();
+        if rest.is_empty() {
+            return None;
+        }
+        let framed = eras.preferring(Eras::on_side_of(Step::Sizes, self.has_sizes));
+        let room = if self.has_sizes { sized(&mut self.rest) } else { Some(rest) };
+        let Some((room, id)) = room.and_then(|room| Some((room, Reader::new(room).u16().ok()?))) else {
+            self.rest = Reader::new(&[]);
+            return Some(Item { bytes: rest, content: Content::Malformed });
+        };
+        let (length, content) = match Builtin::with_id(id, framed) {
+            None if self.has_sizes => (room.len(), Content::Game(id)),
+            None => (game_length(id, room).unwrap_or(room.len()), Content::Game(id)),
+            Some((builtin, candidates)) => match read_builtin(builtin, room, candidates, self.has_sizes) {
+                Ok(((body, length), fitting)) => {
+                    *eras = fitting;
+                    (length, Content::Builtin(builtin, Ok(body)))
+                }
+                Err(misread) => (room.len(), Content::Builtin(builtin, Err(misread))),
+            },
+        };
+        if !self.has_sizes {
+            self.rest = Reader::new(&room[length..]);
+        }
+        Some(Item { bytes: &room[..length], content })
+    }
+}
+
+type Fitted<'a> = Result<((Body<'a>, usize), Eras), Misread>;
+
+/// The body and its length with the id. Without sizes, more may follow it in `room`.
+#[inline]
+pub(super) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Fitted<'_> {
+    let read_if = |ends_well: fn(&[u8], Eras) -> bool| {
+        eras.fit(|era| {
+            let mut decoder = Decoder::new(Reader::new(room), era, None);
+            decoder.reader.take(ID_BYTES)?;
+            let body = builtin.read(&mut decoder)?;
+            if !ends_well(decoder.reader.rest(), eras) {
+                decoder.finish()?;
+            }
+            Ok((body, decoder.reader.offset()))
+        })
+    };
+    if is_exact {
+        return read_if(|_, _| false);
+    }
+    // A release that reads less also "fits", so one that ends at the next known id, or at the end, goes first.
+    read_if(|rest, eras| Reader::new(rest).u16().is_ok_and(|id| Builtin::with_id(id, eras).is_some()))
+        .or_else(|_| read_if(|_, _| true))
+}
+
+#[inline]
+fn sized<'a>(reader: &mut Reader<'a>) -> Option<&'a [u8]> {
+    let size = varint::unsigned(reader).ok()?;
+    reader.take(size.try_into().ok()?).ok()
+}
+
+fn sizes_fit(mut reader: Reader<'_>) -> bool {
+    while sized(&mut reader).is_some_and(|message| message.len() >= ID_BYTES) {
+        if reader.is_empty() {
+            return true;
+        }
+    }
+    false
+}

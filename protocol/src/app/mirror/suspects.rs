@@ -1,0 +1,74 @@
+//! Which message a goodbye answers.
+//!
+//! Mirror hangs up in the frame in which it reads a bad message, and its goodbye looks like any other. So the
+//! suspects are the messages that the leaving side was reading just then, and a suspect is blamed only if
+//! chance is a poor explanation for its being there.
+
+use std::time::Duration;
+
+use super::history::{Catalogue, Kind, Known, Seen};
+use super::session::Session;
+use crate::diagnosis::Scene;
+use crate::side::Side;
+use crate::time::secs;
+use crate::transport::Reaction;
+
+/// A kind that has come no more often than this is rare, however young the connection.
+const FEW: u32 = 2;
+/// Players quit at any moment, so a client's goodbye needs a rarer message before it than a server's does.
+const RARE_TO_CLIENT: Duration = secs(5);
+const RARE_TO_SERVER: Duration = Duration::from_millis(330);
+/// How long a game may take to stop its server after losing the host's own client.
+const RECOVERY: Duration = secs(5);
+
+pub(super) struct Suspect<'a> {
+    pub kind: Kind,
+    pub seen: &'a Seen,
+    pub known: &'a Known,
+    pub reaction: Reaction,
+    pub is_rare: bool,
+    /// The goodbyes of other connections that the same kind came just before.
+    pub other_closes: usize,
+}
+
+impl Suspect<'_> {
+    pub fn is_blamed(&self) -> bool {
+        // Behind a threaded transport a fatal message is acknowledged too; only a server's goodbye is rare enough to say so.
+        self.is_rare && (!self.reaction.acknowledged || self.kind.from == Side::Client)
+    }
+}
+
+/// The likeliest first.
+pub(super) fn before_goodbye<'a>(session: &'a Session, catalogue: &'a Catalogue, scene: &Scene<'_>) -> Vec<Suspect<'a>> {
+    let mut suspects: Vec<_> = (session.history.kinds.iter())
+        .filter_map(|(&kind, seen)| {
+            let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, catalogue.of(seen));
+            let other_closes = known.closes.0.iter().filter(|(handle, _)| *handle != session.parties.handle).count();
+            Some(Suspect { kind, seen, known, reaction, is_rare: is_rare(kind, seen, scene), other_closes })
+        })
+        .collect();
+    suspects.sort_by_key(|suspect| {
+        let Suspect { seen, known, reaction, other_closes, .. } = suspect;
+        let survived_anywhere = known.lengths.total.saturating_sub(*other_closes as u32);
+        (!suspect.is_blamed(), reaction.acknowledged, seen.lengths.total, survived_anywhere, seen.serial)
+    });
+    suspects
+}
+
+/// The last rare call that a server sent before it said goodbye to everyone.
+pub(super) fn before_shutdown<'a>(session: &'a Session, scene: &Scene<'_>) -> Option<(Kind, &'a Seen)> {
+    let goodbye = scene.record.goodbye.as_ref().filter(|_| scene.nobody_stayed())?;
+    (session.history.kinds.iter())
+        .filter(|(kind, seen)| kind.is_call && kind.from == Side::Server && is_rare(**kind, seen, scene))
+        .filter(|(_, seen)| goodbye.at.since(seen.last.at) <= RECOVERY)
+        .max_by_key(|(_, seen)| seen.serial)
+        .map(|(&kind, seen)| (kind, seen))
+}
+
+fn is_rare(kind: Kind, seen: &Seen, scene: &Scene<'_>) -> bool {
+    let spacing = seen.last.at.since(scene.record.first) / seen.lengths.total;
+    let is_new_length = seen.lengths.count(seen.length) == 1 && seen.lengths.is_steady_but_for(seen.length);
+    seen.lengths.total <= FEW
+        || is_new_length
+        || spacing >= if kind.from == Side::Server { RARE_TO_CLIENT } else { RARE_TO_SERVER }
+}

@@ -1,0 +1,44 @@
+//! Mirror's variable-length integers (`Core/Tools/Compression.cs`, the same in every release).
+
+use crate::reader::{Reader, Short};
+
+#[inline]
+pub(super) fn unsigned(reader: &mut Reader<'_>) -> Result<u64, Short> {
+    Ok(match reader.u8()? {
+        first @ 0..=240 => first.into(),
+        first @ 241..=248 => 240 + 256 * u64::from(first - 241) + u64::from(reader.u8()?),
+        249 => 2288 + u64::from(u16::from_be_bytes(reader.array()?)),
+        first => reader.take(usize::from(first - 247))?.iter().rfold(0, |high, &low| high << 8 | u64::from(low)),
+    })
+}
+
+#[inline]
+pub(super) fn signed(reader: &mut Reader<'_>) -> Result<i64, Short> {
+    unsigned(reader).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_length_reads_at_its_edges() {
+        let cases = [
+            ("f0", 240),
+            ("f101", 241),
+            ("f8ff", 2287),
+            ("f90000", 2288),
+            ("f9ffff", 67823),
+            ("faf00801", 67824),
+            ("fbffffffff", u32::MAX.into()),
+            ("ffffffffffffffffff", u64::MAX),
+        ];
+        for (text, value) in cases {
+            let bytes = hex::decode(text).unwrap();
+            assert_eq!(unsigned(&mut Reader::new(&bytes)), Ok(value));
+            assert!(unsigned(&mut Reader::new(&bytes[..bytes.len() - 1])).is_err());
+        }
+        assert_eq!(signed(&mut Reader::new(&[0x09])), Ok(-5));
+        assert_eq!(signed(&mut Reader::new(&[0xf1, 0x14])), Ok(130));
+    }
+}

@@ -1,0 +1,101 @@
+//! App layers: what the game's library puts inside a transport's payloads.
+//!
+//! An app layer is a folder and a line in [`ALL`]. It does not know which transport carries it.
+
+mod mirror;
+
+use crate::diagnosis::Scene;
+use crate::engine::{Handle, Options, Parties};
+use crate::findings::Findings;
+use crate::limits::Reached;
+use crate::message::{Description, Message, MessageBuffer};
+use crate::report::Verdict;
+use crate::side::Side;
+use crate::transport::{Delivery, Record};
+
+pub(crate) const ALL: &[Layer] = &[mirror::LAYER];
+
+pub(crate) struct Layer {
+    /// As in the JSON.
+    pub name: &'static str,
+    /// As people write it.
+    pub title: &'static str,
+    /// Set only if the payload is surely this layer's.
+    pub recognise: fn(&[u8]) -> Option<Clue>,
+    pub start: fn(&Options) -> Box<dyn App>,
+    pub describer: fn(&Options) -> Box<dyn Describe>,
+    /// Reads bytes of which nothing else is known: a payload, or a single message.
+    pub dissect: fn(&[u8], &Options) -> Vec<(Description, Vec<u8>)>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Clue {
+    /// Set where only one side ever sends such a payload.
+    pub sender: Option<Side>,
+}
+
+/// Follows all the connections of one layer, so that it can compare them.
+///
+/// For each: `open`, `handle_delivery` any number of times, `handle_goodbye` if there is one, and `close`.
+pub(crate) trait App: Send {
+    /// The result is the `session` of the other methods.
+    fn open(&mut self, parties: &Parties) -> usize;
+
+    fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
+
+    /// Returns the connections whose verdicts this goodbye may change.
+    fn handle_goodbye(&mut self, session: usize, scene: &Scene<'_>) -> Vec<Handle>;
+
+    /// Called where the transport sees no more in a goodbye than `quit`.
+    fn explain(&self, session: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict;
+
+    /// Raises what has come up since the last call. `end` is given once the connection is over, or the capture is.
+    fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings);
+
+    /// The releases that one side's traffic fits.
+    fn version(&self, session: usize, side: Side) -> Option<String>;
+
+    fn live_objects(&self, session: usize) -> u64;
+
+    fn close(&mut self, session: usize);
+}
+
+pub(crate) trait Describe: Send {
+    fn describe(&mut self, message: &Message<'_>) -> Description;
+}
+
+/// Where an app layer's output goes.
+pub(crate) struct Outlet<'a> {
+    pub connection: u64,
+    pub layer: Option<u8>,
+    /// Absent while nobody looks at messages.
+    pub messages: Option<&'a mut MessageBuffer>,
+    pub reached: &'a mut Reached,
+}
+
+impl Outlet<'_> {
+    #[inline]
+    pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], routine: bool, context: &[u8], record: &mut Record) {
+        record.peers[delivery.from].stats.messages += 1;
+        if let Some(messages) = &mut self.messages {
+            let &Delivery { from, method, arrival, .. } = delivery;
+            let (connection, app) = (self.connection, self.layer);
+            messages.push(&Message { connection, at: arrival.at, from, method, routine, bytes, app, context });
+        }
+    }
+}
+
+/// Turns listed messages into names and fields.
+pub struct Describer(Vec<Box<dyn Describe>>);
+
+impl Describer {
+    /// Takes the options of the engine that listed them.
+    pub fn new(options: &Options) -> Self {
+        Self(ALL.iter().map(|layer| (layer.describer)(options)).collect())
+    }
+
+    pub fn describe(&mut self, message: &Message<'_>) -> Description {
+        let layer = message.app.and_then(|index| self.0.get_mut(usize::from(index)));
+        layer.map(|layer| layer.describe(message)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,64 @@
+//! Endings where the reliable channel itself gave up.
+
+use std::time::Duration;
+
+use super::Scene;
+use super::parting::on_goodbye;
+use crate::report::{Cause, Confidence, Verdict};
+use crate::time::{millis, secs};
+use crate::transport::Goodbye;
+use crate::words::span;
+
+/// The limit is checked on the tick after the last copy; this allows for 15 frames a second.
+const NEXT_TICK: Duration = millis(70);
+/// An ordinary bad link sends a segment three times.
+const FEWEST_COPIES: u32 = 4;
+/// The smallest default send window.
+const SMALLEST_WINDOW: u64 = 32;
+/// No single message has more segments than this.
+const LARGEST_MESSAGE: u64 = 255;
+
+pub(super) fn dead_link(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
+    let (record, by) = (scene.record, goodbye.by);
+    let setting = record.library.resend_limit?;
+    let (copies, at) = record.peers[by].flight.most_copies?;
+    if copies < FEWEST_COPIES || goodbye.at.since(at) > NEXT_TICK {
+        return None;
+    }
+    let summary = format!(
+        "The {by} sent one segment {copies} times without hearing it acknowledged, and hung up {} after the last \
+         copy: it ran out of resends. A quit at that very moment would look the same.",
+        span(goodbye.at.since(at))
+    );
+    let verdict = on_goodbye(goodbye, Cause::DeadLink, Confidence::Likely, summary).also([Cause::Quit]);
+    Some(verdict.cite(at, format!("copy {copies} of the segment")).advise(format!(
+        "The link was down, or the other side frozen. Raise {setting}, so that the timeout decides how long to wait."
+    )))
+}
+
+/// The queue itself is out of sight. What shows is a window that is full when the goodbye comes.
+pub(super) fn choked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
+    let (record, by) = (scene.record, goodbye.by);
+    let limit = record.library.queue_limit?;
+    let (own, peer) = (&record.peers[by], &record.peers[by.other()]);
+    let full_window = own.flight.fullest.filter(|&(segments, at)| {
+        let is_window = segments > LARGEST_MESSAGE || (segments >= SMALLEST_WINDOW && segments.is_power_of_two());
+        is_window && own.stats.bytes_in_flight > 0 && (goodbye.at.since(at) < secs(1) || own.flight.outstanding() == segments)
+    });
+    let (sign, at) = match (full_window, peer.window_shut, own.window_shut) {
+        (Some((segments, at)), ..) => (format!("had {segments} segments unacknowledged, a full send window"), at),
+        (_, Some(at), _) => (format!("could send nothing, for the {}'s receive queue was full", by.other()), at),
+        (.., Some(at)) => ("had a full receive queue".into(), at),
+        _ => return None,
+    };
+    let summary = format!(
+        "The {by} {sign}, and hung up: its queues probably passed {}'s limit of {limit} segments. They do not show \
+         on the wire, so a deliberate disconnect fits too.",
+        record.library.title
+    );
+    let verdict = on_goodbye(goodbye, Cause::Choked, Confidence::Likely, summary).also([Cause::Quit]);
+    Some(verdict.cite(at, "the window was full").advise(format!(
+        "Search the {by}'s log for \"can't process data fast enough\". Spread large sends over frames, send less \
+         reliably, or raise the window sizes."
+    )))
+}

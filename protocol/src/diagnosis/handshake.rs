@@ -1,0 +1,81 @@
+//! Connections that never came about.
+
+use std::time::Duration;
+
+use super::Scene;
+use super::parting::on_goodbye;
+use super::path::hidden_by_proxy;
+use super::silence::in_seconds;
+use crate::net::Bounce;
+use crate::report::{Cause, Confidence, Verdict};
+use crate::side::Side;
+use crate::transport::{Goodbye, Handshake};
+use crate::words::{count, span};
+
+const CHECK_THE_PATH: &str = "Check the address and port, that the server runs and has room, and that firewalls and \
+                              port forwarding let the game's protocol through. Both sides need the same transport.";
+
+pub(super) fn failure(scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    if !record.saw_all_since(Side::Server, record.first) {
+        return None;
+    }
+    let tried_for = record.peers[Side::Client].last?.since(record.first);
+    let verdict = match (record.handshake, &record.goodbye) {
+        (Handshake::Asked { .. }, Some(goodbye)) if goodbye.by == Side::Server => refused(goodbye, scene),
+        (Handshake::Asked { tries }, _) => unanswered(tries, tried_for, scene)?,
+        (Handshake::Answered { at }, _) if record.peers[Side::Client].last?.since(at) >= record.library.stall => {
+            let summary = "The server accepted, but the client went on asking: the answers do not reach it.";
+            no_answer(Confidence::Likely, summary.into(), scene)
+                .cite(at, "the server's first answer")
+                .also([Cause::Timeout])
+                .advise("Look for a firewall or NAT on the way back, or a server that answers from another address.")
+        }
+        _ => return None,
+    };
+    Some(verdict.cite(record.first, "the client's first request"))
+}
+
+fn refused(goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
+    let summary = "The server answered the request with a goodbye: it is full, or the game turned this client down.";
+    on_goodbye(goodbye, Cause::Refused, Confidence::Certain, summary.into())
+        .and(format!("The capture shows {} on it at the time.", count(scene.company.stayed, "other client")))
+        .advise("Compare the number of players with the server's limit, and look at the game's checks on connecting.")
+}
+
+fn unanswered(tries: u32, tried_for: Duration, scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    if let Some(bounced) = record.peers[Side::Server].bounced {
+        let (summary, advice) = match bounced.bounce {
+            Bounce::PortClosed => (
+                "Nothing listens on that port: the machine answered with ICMP port unreachable.",
+                "Start the server, or correct the port. A firewall that rejects the game answers the same.",
+            ),
+            _ => ("The server's machine cannot be reached: an ICMP error came back.", CHECK_THE_PATH),
+        };
+        let verdict = no_answer(Confidence::Certain, summary.into(), scene).and(hidden_by_proxy(bounced, Side::Client));
+        return Some(verdict.cite(bounced.at, "the ICMP error").advise(advice));
+    }
+    let is_over = record.goodbye.is_some() || scene.now.since(record.first.time) >= record.library.stall * 2;
+    if !is_over {
+        return None;
+    }
+    let summary = format!("The client asked {} in {}, and nothing came back.", count(tries, "time"), span(tried_for));
+    let mut verdict = no_answer(Confidence::Likely, summary, scene)
+        .and("A server that is absent, firewalled or of another release looks like this, and so can a full one.")
+        .also([Cause::Refused])
+        .advise(CHECK_THE_PATH);
+    verdict.details.extend(record.peers[Side::Client].version.map(|version| format!("client  {version}")));
+    if tried_for < record.library.keep_alive && record.goodbye.is_some() {
+        verdict.confidence = Confidence::Possible;
+        return Some(verdict.and("It may just have been cancelled.").also([Cause::Quit]));
+    }
+    verdict.timeout_s = record.goodbye.as_ref().map(|_| in_seconds(tried_for));
+    Some(verdict)
+}
+
+fn no_answer(confidence: Confidence, summary: String, scene: &Scene<'_>) -> Verdict {
+    let goodbye = scene.record.goodbye.as_ref().map(|goodbye| goodbye.at);
+    let verdict = Verdict::new(Cause::NoAnswer, Some(Side::Client), confidence, summary).cite(goodbye, "the attempt ended");
+    Verdict { silent: Some(Side::Server), ..verdict }
+}

@@ -1,0 +1,76 @@
+//! From a connection's record to its verdict. Nothing here knows one transport from another.
+
+mod backlog;
+mod handshake;
+mod parting;
+mod path;
+mod silence;
+
+use std::time::Duration;
+
+use crate::report::Verdict;
+use crate::side::{PerSide, Side};
+use crate::time::Time;
+use crate::transport::Record;
+pub(crate) use path::describe_stuck;
+use silence::Wait;
+
+/// Everything that a verdict may rest on.
+pub(crate) struct Scene<'a> {
+    pub record: &'a Record,
+    pub company: &'a Company,
+    pub now: Time,
+}
+
+/// What the server's other connections showed when this one ended.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Company {
+    /// The connections that the server's silence towards this one hit, this one included.
+    pub silent_to: u32,
+    /// The server talked to others while it was silent to this one.
+    pub served_others: bool,
+    /// The connections that the server said goodbye to at that moment, this one included.
+    pub left_together: u32,
+    pub stayed: u32,
+    /// How long each side has been measured to wait on other connections.
+    pub budgets: PerSide<Option<Duration>>,
+}
+
+impl Scene<'_> {
+    pub fn ended_at(&self) -> Time {
+        self.record.goodbye.as_ref().map_or(self.record.last.time, |goodbye| goodbye.at.time)
+    }
+
+    /// The server said goodbye and kept no client. With a single client, that may be a kick.
+    pub fn nobody_stayed(&self) -> bool {
+        self.record.goodbye.as_ref().is_some_and(|goodbye| goodbye.by == Side::Server) && self.company.stayed == 0
+    }
+
+    pub fn server_stopped(&self) -> bool {
+        self.nobody_stayed() && (self.company.left_together > 1 || self.record.peers[Side::Server].closed_port.is_some())
+    }
+}
+
+/// Tries the causes from the best evidence to the weakest. `ask_app` may turn a plain goodbye into more.
+pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
+    let proven = parting::violation(scene)
+        .or_else(|| handshake::failure(scene))
+        .or_else(|| path::address_change(scene))
+        .or_else(|| path::reset(scene));
+    if let Some(verdict) = proven {
+        return verdict;
+    }
+    let Some(goodbye) = &scene.record.goodbye else {
+        return silence::without_goodbye(scene).unwrap_or_else(|| parting::open(scene));
+    };
+    let wait = Wait::before(goodbye, scene);
+    let timeout = |wait: Wait| wait.verdict(goodbye, scene);
+    (path::black_hole(goodbye, scene))
+        .or_else(|| wait.filter(|wait| wait.is_known_budget(goodbye.by, scene)).map(timeout))
+        .or_else(|| backlog::dead_link(goodbye, scene))
+        .or_else(|| backlog::choked(goodbye, scene))
+        .or_else(|| silence::woke_and_left(goodbye, scene))
+        .or_else(|| wait.filter(|wait| !wait.was_survived_before(goodbye.by, scene)).map(timeout))
+        .or_else(|| parting::unseen(goodbye, scene))
+        .unwrap_or_else(|| ask_app(parting::quit(goodbye, scene)))
+}

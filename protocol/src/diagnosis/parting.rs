@@ -1,0 +1,80 @@
+//! The plain endings: none yet, a goodbye with nothing wrong before it, or one that answers bad bytes.
+
+use super::Scene;
+use crate::report::{Cause, Confidence, Verdict};
+use crate::side::Side;
+use crate::time::Moment;
+use crate::transport::Goodbye;
+use crate::words::{count, span};
+
+/// A verdict that starts from the goodbye.
+pub(super) fn on_goodbye(goodbye: &Goodbye, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
+    Verdict::new(cause, Some(goodbye.by), confidence, summary).cite(goodbye.at, format!("the {} said goodbye", goodbye.by))
+}
+
+pub(super) fn open(scene: &Scene<'_>) -> Verdict {
+    let record = scene.record;
+    let mut verdict = Verdict::new(Cause::Open, None, Confidence::Certain, "Still connected.");
+    for side in Side::BOTH {
+        let peer = &record.peers[side];
+        let Some(last) = peer.last else {
+            verdict.confidence = Confidence::Likely;
+            verdict = verdict.and(format!("The capture has no packet from the {side}."));
+            continue;
+        };
+        if scene.now.since(last.time) >= record.library.stall {
+            verdict = (verdict.and(format!("The {side} has gone silent.")).also([Cause::Timeout]))
+                .cite(last, format!("the {side}'s last packet"));
+        } else if peer.flight.stuck().is_some() {
+            verdict = verdict.and(format!("The {side}'s reliable messages are stuck.")).also([Cause::MtuBlackHole]);
+        }
+    }
+    verdict
+}
+
+/// Never certain: a goodbye carries no reason, so a game's own decision to disconnect looks like any other.
+pub(super) fn quit(goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
+    let summary = match (goodbye.by, scene.company.left_together) {
+        (Side::Client, _) => "The client said goodbye on a healthy connection: the player quit, or the game chose to leave.".into(),
+        (_, clients @ 2..) if scene.server_stopped() => {
+            format!("The server said goodbye to all {} at once: it was stopped.", count(clients, "client"))
+        }
+        _ if scene.server_stopped() => "The server said goodbye and closed its port: it was stopped.".into(),
+        _ => "The server said goodbye on a healthy connection: the game kicked this player, or stopped.".into(),
+    };
+    on_goodbye(goodbye, Cause::Quit, Confidence::Likely, summary)
+        .cite(scene.record.peers[Side::Server].closed_port.filter(|_| scene.server_stopped()), "the server's port was closed")
+}
+
+/// The capture lacks what the leaving side was reading, so nobody can be blamed, nor cleared.
+pub(super) fn unseen(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
+    let (record, sender) = (scene.record, goodbye.by.other());
+    let from = Moment { time: goodbye.at.time - record.slowest_reaction(goodbye.by), frame: 0 };
+    let (lack, advice) = if record.peers[sender].cut.is_some_and(|cut| cut >= from) {
+        ("has only the first bytes of", "Capture again with no snap length (tcpdump -s 0).")
+    } else if !record.saw_all_since(sender, from) || record.peers[sender].last.is_none() {
+        ("may lack", "Capture again, both directions, with a filter for the game's port so that nothing is dropped.")
+    } else {
+        return None;
+    };
+    let summary = format!("The {} said goodbye, but the capture {lack} what it had just received.", goodbye.by);
+    Some(on_goodbye(goodbye, Cause::Unknown, Confidence::Possible, summary).also([Cause::Quit]).advise(advice))
+}
+
+pub(super) fn violation(scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    let (goodbye, violation) = (record.goodbye.as_ref()?, record.violation.as_ref()?);
+    let delay = goodbye.at.since(violation.at);
+    if goodbye.by == violation.by || delay > record.slowest_reaction(goodbye.by) * 2 {
+        return None;
+    }
+    let (sender, receiver) = (violation.by, goodbye.by);
+    let summary = format!("The {sender} sent {}. The {receiver} hung up {} later.", violation.what, span(delay));
+    let mut verdict = on_goodbye(goodbye, violation.cause, Confidence::Certain, summary);
+    if let [Some(client), Some(server)] = record.peers.0.each_ref().map(|peer| peer.version)
+        && client != server
+    {
+        verdict.details = vec![format!("server  {server}"), format!("client  {client}")];
+    }
+    Some(verdict.cite(violation.at, format!("what the {receiver} could not accept")).advise(violation.advice))
+}

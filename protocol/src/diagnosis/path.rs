@@ -1,0 +1,120 @@
+//! Endings that the path or the peer's machine caused.
+
+use super::Scene;
+use super::parting::on_goodbye;
+use super::silence::{Wait, in_seconds};
+use crate::net::Bounce;
+use crate::report::{Cause, Confidence, Verdict};
+use crate::side::Side;
+use crate::transport::{Bounced, Goodbye, Stuck};
+use crate::words::{count, span};
+
+pub(super) fn hidden_by_proxy(bounced: Bounced, from: Side) -> String {
+    match bounced.hidden {
+        true => format!("The proxy hid this error from the {from}, which would have got it on a direct path."),
+        false => String::new(),
+    }
+}
+
+pub(super) fn reset(scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    let (dead, bounced) = Side::BOTH
+        .into_iter()
+        .filter_map(|side| Some((side, record.peers[side].bounced?)))
+        .filter(|(_, bounced)| bounced.bounce == Bounce::PortClosed)
+        .min_by_key(|(_, bounced)| bounced.at)?;
+    let survivor = dead.other();
+    let summary = format!(
+        "The {dead}'s port closed with no goodbye: its process crashed or was killed, unless its goodbye was lost."
+    );
+    let mut verdict = Verdict::new(Cause::Reset, Some(dead), Confidence::Likely, summary)
+        .and(hidden_by_proxy(bounced, survivor))
+        .cite(record.peers[dead].last, format!("the {dead}'s last packet"))
+        .cite(bounced.at, format!("ICMP port unreachable from the {dead}'s machine"))
+        .also([Cause::Quit])
+        .advise(format!("Look for a crash log on the {dead}'s machine, or a system that ended the process."));
+    verdict.silent = Some(dead);
+    let Some(goodbye) = &record.goodbye else { return Some(verdict) };
+    verdict = verdict.cite(goodbye.at, format!("the {survivor} said goodbye"));
+    Some(match Wait::before(goodbye, scene).and_then(Wait::budget) {
+        Some(budget) => Verdict { timeout_s: Some(in_seconds(budget)), ..verdict }
+            .and(format!("The {survivor} noticed only when its timeout of {} ran out.", span(budget)))
+            .also([Cause::Timeout]),
+        None => verdict.and(format!("The {survivor} left {} after that.", span(goodbye.at.since(bounced.at)))),
+    })
+}
+
+pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    let moved = record.moved.filter(|moved| !moved.followed)?;
+    let ignored_for = record.goodbye.as_ref().map_or(scene.now, |goodbye| goodbye.at.time).since(moved.at.time);
+    if ignored_for < record.library.stall {
+        return None;
+    }
+    let summary = format!(
+        "The client's packets began to come from {}, still marked as this connection's. The server took them for \
+         a stranger's, and never answered there.",
+        moved.to
+    );
+    let by = record.goodbye.as_ref().map(|goodbye| goodbye.by);
+    let confidence = if by.is_some() { Confidence::Certain } else { Confidence::Likely };
+    let verdict = Verdict::new(Cause::AddressChange, by, confidence, summary)
+        .cite(moved.at, "the first packet from the new address")
+        .advise(
+            "A NAT renewed its mapping, or the player moved between Wi-Fi and mobile data. This transport cannot \
+             follow: reconnect, and give a returning player their place back.",
+        );
+    let Some(goodbye) = &record.goodbye else { return Some(verdict) };
+    Some(
+        Verdict { timeout_s: Some(in_seconds(ignored_for)), ..verdict }
+            .and(format!("The {} gave up {} later.", goodbye.by, span(ignored_for)))
+            .cite(goodbye.at, format!("the {} said goodbye", goodbye.by)),
+    )
+}
+
+pub(super) fn black_hole(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
+    let record = scene.record;
+    let (sender, stuck) = Side::BOTH
+        .into_iter()
+        .filter_map(|side| Some((side, record.peers[side].flight.stuck()?)))
+        .find(|(_, stuck)| stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2)?;
+    let ran_out = goodbye.by == sender && super::backlog::dead_link(goodbye, scene).is_some();
+    let (ending, rival) = match ran_out {
+        true => (format!("The {sender} then ran out of resends."), Cause::DeadLink),
+        false => (format!("The {} left after {} of that.", goodbye.by, span(goodbye.at.since(stuck.since))), Cause::Quit),
+    };
+    let (summary, advice) = describe_stuck(sender, &stuck);
+    let path_mtu = record.peers[sender].path_mtu;
+    Some(
+        on_goodbye(goodbye, Cause::MtuBlackHole, Confidence::Likely, summary)
+            .and(path_mtu.map(|(mtu, _)| format!("A router gave the path's MTU as {mtu}.")).unwrap_or_default())
+            .and(ending)
+            .cite(stuck.since, "the stream stuck here")
+            .cite(stuck.head.map(|head| head.last), "its last copy")
+            .cite(stuck.last_overtaken, "a later, smaller segment was acknowledged")
+            .cite(path_mtu.map(|(_, at)| at), "ICMP: too big")
+            .also([rival])
+            .advise(advice),
+    )
+}
+
+/// A summary and advice.
+pub(crate) fn describe_stuck(sender: Side, stuck: &Stuck) -> (String, &'static str) {
+    let head = match stuck.head {
+        Some(head) => format!("A datagram of {} bytes from the {sender} went out {} times in vain", head.datagram, head.copies),
+        None => format!("One segment from the {sender} never reached the point of capture"),
+    };
+    let summary = format!(
+        "{head}, while later ones of up to {} bytes got through. The reliable stream stood still, with {} waiting.",
+        stuck.largest_passed,
+        count(stuck.waiting, "segment")
+    );
+    let advice = match stuck.may_be_too_large() {
+        true => {
+            "The path drops large datagrams, as VPNs and tunnels can, or the receiver's MTU setting is the smaller. \
+             Lower the transport's MTU on both sides."
+        }
+        false => "Its size is not the cause. Look for a firewall or middlebox that objects to its content.",
+    };
+    (summary, advice)
+}

@@ -1,0 +1,32 @@
+//! Bytes pasted from a log, with nothing known of their connection.
+
+use crate::app;
+use crate::engine::Options;
+use crate::field::Field;
+use crate::message::Description;
+use crate::transport;
+
+#[derive(Debug, Default)]
+pub struct Dissected {
+    /// What the transport's part is, and its fields. Absent where the bytes start above the transport.
+    pub packet: Option<(String, Vec<Field>)>,
+    pub messages: Vec<(Description, Vec<u8>)>,
+}
+
+/// Reads one packet of a transport, one payload of an app layer, or one message.
+pub fn dissect(bytes: &[u8], options: &Options) -> Dissected {
+    let layer_of = |payload: &[u8]| app::ALL.iter().find(|layer| (layer.recognise)(payload).is_some());
+    if let Some(layer) = layer_of(bytes) {
+        return Dissected { packet: None, messages: (layer.dissect)(bytes, options) };
+    }
+    let Some(packet) = transport::ALL.iter().find_map(|transport| (transport.dissect)(bytes)) else {
+        let mut readings = app::ALL.iter().map(|layer| (layer.dissect)(bytes, options));
+        let named = readings.clone().find(|messages| messages.iter().any(|(message, _)| message.name.is_some()));
+        return Dissected { packet: None, messages: named.or_else(|| readings.next()).unwrap_or_default() };
+    };
+    let messages = packet.payloads.iter().flat_map(|&payload| match layer_of(payload) {
+        Some(layer) => (layer.dissect)(payload, options),
+        None => vec![(Description::default(), payload.into())],
+    });
+    Dissected { messages: messages.collect(), packet: Some((packet.title, packet.fields)) }
+}

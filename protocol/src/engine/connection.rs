@@ -1,0 +1,154 @@
+//! One connection: its observer, its record, and what has been said of it.
+
+use super::carried::{Carried, Lift, Shared};
+use crate::app::{self, App};
+use crate::diagnosis::{self, Company, Scene};
+use crate::net::{Endpoint, Flow, Packet};
+use crate::report::{Cause, ConnectionReport, DirectionReport, Verdict};
+use crate::side::Side;
+use crate::time::Time;
+use crate::transport::{Detected, Observer, Record};
+use crate::words::span;
+
+/// Names a connection even after its slot has gone to another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Handle {
+    pub id: u64,
+    pub(super) slot: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Parties {
+    pub handle: Handle,
+    /// The client's first address.
+    pub client: Endpoint,
+    pub server: Endpoint,
+}
+
+pub(super) struct Connection {
+    pub parties: Parties,
+    pub record: Record,
+    pub observer: Box<dyn Observer>,
+    carried: Carried,
+    pub host: usize,
+    /// From the client to the server; more than one after the client has moved.
+    pub flows: Vec<Flow>,
+    pub token: Option<u64>,
+    /// Whether its host counts it as live.
+    pub is_live: bool,
+    /// Fixed shortly after the goodbye.
+    pub company: Option<Company>,
+    pub verdict: Option<Verdict>,
+    pub next_review: Time,
+    revision: u64,
+}
+
+impl Connection {
+    pub fn new(handle: Handle, flow: Flow, host: usize, detected: Detected, first: &Packet<'_>) -> Self {
+        Self {
+            parties: Parties { handle, client: flow.source, server: flow.target },
+            record: Record::new(detected.library, first.at),
+            observer: (detected.observer)(),
+            carried: Carried::Undecided(Vec::new()),
+            host,
+            flows: vec![flow],
+            token: None,
+            is_live: true,
+            company: None,
+            verdict: None,
+            next_review: Time(u64::MAX),
+            revision: 0,
+        }
+    }
+
+    #[inline]
+    pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
+        let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
+        self.observer.handle(packet, from, &mut self.record, &mut lift);
+    }
+
+    pub fn flush(&mut self, shared: &mut Shared) {
+        let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
+        self.observer.flush(&mut self.record, &mut lift);
+        lift.flush(&mut self.record);
+    }
+
+    /// The app layer's place in the list, and its name for this connection.
+    pub fn session(&self) -> Option<(usize, usize)> {
+        match self.carried {
+            Carried::App { layer, session } => Some((layer.into(), session)),
+            _ => None,
+        }
+    }
+
+    pub fn judge(&self, company: &Company, now: Time, apps: &[Box<dyn App>]) -> Verdict {
+        let scene = Scene { record: &self.record, company, now };
+        diagnosis::judge(&scene, |quit| match self.session() {
+            Some((layer, session)) => apps[layer].explain(session, &scene, quit),
+            None => quit,
+        })
+    }
+
+    /// The next revision.
+    pub fn report(&mut self, end: Verdict, apps: &[Box<dyn App>]) -> Box<ConnectionReport> {
+        self.revision += 1;
+        let (record, library) = (&self.record, self.record.library);
+        let layer = self.session().map(|(layer, _)| &app::ALL[layer]);
+        let duration = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at).since(record.first);
+        Box::new(ConnectionReport {
+            id: self.parties.handle.id,
+            revision: self.revision,
+            client: self.parties.client.to_string(),
+            server: self.parties.server.to_string(),
+            transport: library.name,
+            app: layer.map(|layer| layer.name),
+            stack: layer.map_or(library.title.into(), |layer| format!("{} over {}", layer.title, library.title)),
+            first_frame: record.first.frame,
+            start: record.first.time.seconds(),
+            duration_s: duration.as_micros() as f64 / 1e6,
+            outcome: format!("{} {}", outcome(&end), span(duration)),
+            end,
+            to_server: self.direction(Side::Client, apps),
+            to_client: self.direction(Side::Server, apps),
+            live_objects: self.session().map(|(layer, session)| apps[layer].live_objects(session)),
+        })
+    }
+
+    fn direction(&self, sender: Side, apps: &[Box<dyn App>]) -> DirectionReport {
+        let peer = &self.record.peers[sender];
+        let stats = &peer.stats;
+        let app = self.session().and_then(|(layer, session)| apps[layer].version(session, sender));
+        let versions: Vec<&str> = app.as_deref().into_iter().chain(peer.version).collect();
+        let end = self.record.goodbye.as_ref().map_or(self.record.last, |goodbye| goodbye.at);
+        let unfinished = self.record.stall(sender, end).map(|stall| stall.length()).unwrap_or_default();
+        DirectionReport {
+            sender: (!versions.is_empty()).then(|| versions.join(", ")),
+            packets: stats.packets,
+            bytes: stats.bytes,
+            messages: stats.messages,
+            segments: stats.segments,
+            resends: stats.resends,
+            lost: stats.lost,
+            not_captured: stats.not_captured,
+            bytes_in_flight: stats.bytes_in_flight,
+            peak_bytes_in_flight: stats.peak_bytes_in_flight,
+            round_trip_ms: stats.round_trip.in_millis(),
+            jitter_ms: stats.jitter().map(|jitter| jitter.as_micros() as f64 / 1e3),
+            silence_ms: stats.silence.in_millis(),
+            longest_silence_s: stats.silence.max().max(unfinished).as_millis() as f64 / 1e3,
+        }
+    }
+}
+
+/// Goes before the connection's length.
+fn outcome(verdict: &Verdict) -> String {
+    match (verdict.cause, verdict.by) {
+        (Cause::Open, _) => "open for".into(),
+        (Cause::NoAnswer, _) => "not connected after".into(),
+        (Cause::Refused, _) => "turned down after".into(),
+        (Cause::Reset, Some(side)) => format!("the {side} vanished after"),
+        (Cause::Quit | Cause::Unknown, Some(side)) => format!("closed by the {side} after"),
+        (_, Some(side)) => format!("dropped by the {side} after"),
+        (_, None) => "lost after".into(),
+    }
+}

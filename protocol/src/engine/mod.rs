@@ -1,0 +1,179 @@
+//! The one engine behind replay, sniffer and proxy.
+
+mod carried;
+mod clock;
+mod connection;
+mod detection;
+mod host;
+mod review;
+mod routing;
+mod tally;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use crate::app;
+use crate::findings::Findings;
+use crate::limits::{Limit, Reached};
+use crate::message::MessageBuffer;
+use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
+use crate::report::{CaptureReport, Event};
+use crate::rules::{self, Rule};
+use crate::side::Side;
+use crate::time::{Moment, Time};
+use crate::transport::Bounced;
+use carried::Shared;
+use clock::Clock;
+use connection::Connection;
+pub(crate) use connection::{Handle, Parties};
+use detection::Detection;
+pub(crate) use host::Host;
+use routing::Route;
+use tally::Tally;
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether [`Engine::poll_messages`] gives any.
+    pub lists_messages: bool,
+    /// Whether open connections report their figures every second.
+    pub reports_figures: bool,
+}
+
+/// Frames and time in; verdicts, findings and messages out.
+///
+/// Give it frames, ticks and gaps in order, and poll after any of them: events first, so that a message's
+/// connection is known. Call [`Engine::finish`] at the end and poll once more.
+pub struct Engine {
+    options: Options,
+    clock: Clock,
+    net: net::Decoder,
+    detection: Detection,
+    routes: HashMap<Flow, Route>,
+    tokens: HashMap<(Endpoint, u64), usize>,
+    connections: Slab<Connection>,
+    last_id: u64,
+    /// Those whose verdict is not `open`; they make way at the cap.
+    ended: BTreeSet<Handle>,
+    hosts: Slab<Host>,
+    host_slots: HashMap<Endpoint, usize>,
+    reviews: BinaryHeap<Reverse<(Time, Handle)>>,
+    shared: Shared,
+    rules: Vec<Box<dyn Rule>>,
+    findings: Findings,
+    events: VecDeque<Event>,
+    tally: Tally,
+}
+
+impl Engine {
+    pub fn new(options: Options) -> Self {
+        Self {
+            clock: Clock::default(),
+            net: net::Decoder::default(),
+            detection: Detection::default(),
+            routes: HashMap::default(),
+            tokens: HashMap::default(),
+            connections: Slab::new(),
+            last_id: 0,
+            ended: BTreeSet::new(),
+            hosts: Slab::new(),
+            host_slots: HashMap::default(),
+            reviews: BinaryHeap::new(),
+            shared: Shared {
+                apps: app::ALL.iter().map(|layer| (layer.start)(&options)).collect(),
+                messages: options.lists_messages.then(MessageBuffer::default),
+                reached: Reached::default(),
+            },
+            rules: rules::all(),
+            findings: Findings::default(),
+            events: VecDeque::new(),
+            tally: Tally::default(),
+            options,
+        }
+    }
+
+    pub fn handle_frame(&mut self, frame: &Frame<'_>) {
+        if self.clock.handle_stamp(frame.time) {
+            self.tally.clock_steps += 1;
+            self.blind_all();
+        }
+        self.catch_up();
+        self.tally.packets += 1;
+        let at = Moment { time: self.clock.now(), frame: self.tally.packets };
+        let mut whole = Vec::new();
+        match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
+            Ok(Content::Packet(packet)) => self.route(&packet),
+            Ok(Content::Bounce { bounce, flow }) => self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied }),
+            Ok(Content::Duplicate) => self.tally.duplicates += 1,
+            Ok(Content::Fragment) => {}
+            Err(other) => self.tally.foreign(other, 1),
+        }
+    }
+
+    /// Every packet up to `now` has been given.
+    pub fn handle_tick(&mut self, now: Time) {
+        self.clock.handle_tick(now);
+        self.catch_up();
+    }
+
+    /// Packets may be missing from the last input up to `until`. No peer's silence is measured across that.
+    pub fn handle_gap(&mut self, until: Time) {
+        self.clock.handle_tick(until);
+        self.blind_all();
+        self.catch_up();
+    }
+
+    /// Gives every connection its last verdict. Frames after this are another vantage, with a clock of its own.
+    pub fn finish(&mut self) {
+        self.open_overdue(None);
+        self.forget_all(self.clock.now());
+        (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all());
+        self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
+    }
+
+    #[inline]
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front().or_else(|| self.findings.poll_changed().map(|finding| Event::Finding(Box::new(finding))))
+    }
+
+    /// Lends the messages that were delivered since the last call, if there are any.
+    #[inline]
+    pub fn poll_messages<T>(&mut self, read: impl FnOnce(&MessageBuffer) -> T) -> Option<T> {
+        let messages = self.shared.messages.as_mut().filter(|messages| !messages.0.is_empty())?;
+        let result = read(messages);
+        messages.0.clear();
+        Some(result)
+    }
+
+    pub fn capture(&self) -> CaptureReport {
+        let mut report = self.tally.report();
+        report.warnings.extend(self.shared.reached.warnings());
+        report.warnings.extend(Limit::Findings.warning(self.findings.forgotten));
+        report
+    }
+
+    /// Set if there were frames, and all were of link types that cannot be read.
+    pub fn unsupported_link(&self) -> Option<LinkType> {
+        self.tally.unsupported_link()
+    }
+
+    #[inline]
+    fn catch_up(&mut self) {
+        let now = self.clock.now();
+        if self.detection.is_waiting() {
+            self.open_overdue(Some(now));
+        }
+        self.review_due(now);
+    }
+
+    fn blind_all(&mut self) {
+        for (_, connection) in &mut self.connections {
+            for side in Side::BOTH {
+                connection.record.handle_blindness(side, self.clock.now());
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Judges connections as time passes, and forgets them in the end.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::Engine;
+use super::connection::Handle;
+use crate::diagnosis::Scene;
+use crate::report::{Cause, Confidence, Event, Verdict};
+use crate::rules::{Outcome, Signal, Subject};
+use crate::side::Side;
+use crate::time::{Time, millis, secs};
+
+/// A verdict waits this long for what the server does to its other clients, and for ICMP errors.
+pub(super) const SETTLE: Duration = millis(300);
+const CHECKUP: Duration = secs(1);
+/// A connection is kept this long after its last packet: for a frozen peer that wakes, and for a loop's next lap.
+const LINGER: Duration = secs(120);
+
+impl Engine {
+    /// Each review runs at its own time, so results do not depend on how often the clock ticks.
+    #[inline]
+    pub(super) fn review_due(&mut self, now: Time) {
+        while let Some(&Reverse((due, handle))) = self.reviews.peek()
+            && due <= now
+        {
+            self.reviews.pop();
+            if self.is_kept(handle) && self.connections[handle.slot].next_review == due {
+                self.review_and_go_on(handle.slot, due);
+            }
+        }
+    }
+
+    pub(super) fn schedule(&mut self, slot: usize, time: Time) {
+        let connection = &mut self.connections[slot];
+        if time < connection.next_review {
+            connection.next_review = time;
+            self.reviews.push(Reverse((time, connection.parties.handle)));
+        }
+    }
+
+    /// Reports a new connection before any of its messages can be looked up.
+    pub(super) fn announce(&mut self, slot: usize) {
+        let connection = &mut self.connections[slot];
+        let open = Verdict::new(Cause::Open, None, Confidence::Likely, "Just seen.");
+        self.events.push_back(Event::Connection(connection.report(open, &self.shared.apps)));
+        self.schedule(slot, self.clock.now() + SETTLE);
+    }
+
+    pub(super) fn signal(&mut self, slot: usize, signal: Signal<'_>) {
+        let connection = &self.connections[slot];
+        let subject = Subject { parties: &connection.parties, record: &connection.record, host: &self.hosts[connection.host] };
+        for rule in &mut self.rules {
+            rule.handle(signal, &subject, &mut self.findings);
+        }
+    }
+
+    /// Judges everything for the last time. All goodbyes settle first, since one can change another's verdict.
+    pub(super) fn forget_all(&mut self, now: Time) {
+        let mut handles: Vec<Handle> = self.connections.iter().map(|(_, known)| known.parties.handle).collect();
+        handles.sort_unstable();
+        for handle in &handles {
+            self.connections[handle.slot].flush(&mut self.shared);
+            self.settle(handle.slot, now);
+        }
+        for handle in handles {
+            self.forget(handle.slot, now);
+        }
+        self.reviews.clear();
+        self.ended.clear();
+    }
+
+    pub(super) fn forget_oldest_ended(&mut self) -> bool {
+        let oldest = self.ended.first().copied();
+        oldest.inspect(|handle| self.forget(handle.slot, self.clock.now())).is_some()
+    }
+
+    fn is_kept(&self, handle: Handle) -> bool {
+        self.connections.get(handle.slot).is_some_and(|connection| connection.parties.handle == handle)
+    }
+
+    fn review_and_go_on(&mut self, slot: usize, now: Time) {
+        let connection = &mut self.connections[slot];
+        connection.next_review = Time(u64::MAX);
+        let leaves_at = connection.record.last.time + LINGER;
+        if now >= leaves_at {
+            return self.forget(slot, now);
+        }
+        let settles_at = connection.record.goodbye.as_ref().map(|goodbye| goodbye.at.time + SETTLE);
+        if let Some(later) = settles_at.filter(|&settles_at| settles_at > now) {
+            return self.schedule(slot, later);
+        }
+        self.settle(slot, now);
+        self.review(slot, now, false);
+        self.schedule(slot, if settles_at.is_some() { leaves_at } else { now + CHECKUP });
+    }
+
+    /// Once for each goodbye: fixes what the other connections showed, and lets the app layer compare notes.
+    fn settle(&mut self, slot: usize, now: Time) {
+        let connection = &mut self.connections[slot];
+        if connection.record.goodbye.is_none() || connection.company.is_some() {
+            return;
+        }
+        connection.flush(&mut self.shared);
+        let company = *connection.company.insert(self.hosts[connection.host].company(&connection.record));
+        let Some((layer, session)) = connection.session() else { return };
+        let scene = Scene { record: &connection.record, company: &company, now };
+        for handle in self.shared.apps[layer].handle_goodbye(session, &scene) {
+            if self.is_kept(handle) {
+                self.review(handle.slot, now, false);
+            }
+        }
+    }
+
+    fn review(&mut self, slot: usize, now: Time, is_last: bool) {
+        let connection = &mut self.connections[slot];
+        let host = &mut self.hosts[connection.host];
+        let company = connection.company.unwrap_or_else(|| host.company(&connection.record));
+        let verdict = connection.judge(&company, now, &self.shared.apps);
+        let is_open = verdict.cause == Cause::Open;
+        let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
+        host.live = host.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));
+        match is_open {
+            true if !was_open => _ = self.ended.remove(&connection.parties.handle),
+            false if was_open => _ = self.ended.insert(connection.parties.handle),
+            _ => {}
+        }
+        if let Some((layer, session)) = connection.session() {
+            let end = (is_last || connection.company.is_some()).then_some(&verdict);
+            self.shared.apps[layer].raise_findings(session, end, &mut self.findings);
+        }
+        let is_news = connection.verdict.as_ref() != Some(&verdict);
+        if is_news || is_last || (is_open && self.options.reports_figures) {
+            let report = connection.report(verdict.clone(), &self.shared.apps);
+            self.events.push_back(if is_news { Event::Connection(report) } else { Event::Figures(report) });
+        }
+        if was_open {
+            self.signal(slot, Signal::Checkup);
+        }
+        if was_open && (!is_open || is_last) {
+            self.end_stalls(slot, &verdict);
+        }
+        if is_news && !is_open {
+            self.signal(slot, Signal::Ended(&verdict));
+        }
+        self.connections[slot].verdict = Some(verdict);
+    }
+
+    /// A dead or moved peer is silent too, but did not stall.
+    fn end_stalls(&mut self, slot: usize, verdict: &Verdict) {
+        let connection = &self.connections[slot];
+        let record = &connection.record;
+        let is_timeout = verdict.cause == Cause::Timeout;
+        if let (Some(by), Some(budget), Some(_)) = (verdict.by, verdict.timeout_s, &record.goodbye)
+            && is_timeout
+            && verdict.confidence >= Confidence::Likely
+        {
+            self.hosts[connection.host].budgets[by] = Some(Duration::from_secs_f64(budget));
+        }
+        if matches!(verdict.cause, Cause::Reset | Cause::AddressChange | Cause::NoAnswer) {
+            return;
+        }
+        let end = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at);
+        for stall in Side::BOTH.map(|side| record.stall(side, end)).into_iter().flatten() {
+            self.signal(slot, Signal::Stall(stall, if is_timeout { Outcome::Dropped } else { Outcome::Unfinished }));
+        }
+    }
+
+    fn forget(&mut self, slot: usize, now: Time) {
+        self.connections[slot].flush(&mut self.shared);
+        self.review(slot, now, true);
+        self.unroute(slot);
+        let connection = self.connections.remove(slot);
+        if let Some((layer, session)) = connection.session() {
+            self.shared.apps[layer].close(session);
+        }
+        let host = &mut self.hosts[connection.host];
+        host.live -= u32::from(connection.is_live);
+        host.connections -= 1;
+        if host.connections == 0 {
+            self.hosts.remove(connection.host);
+            self.host_slots.remove(&connection.parties.server);
+        }
+        self.tally.not_captured += connection.record.peers.0.iter().map(|peer| peer.stats.not_captured).sum::<u64>();
+        self.ended.remove(&connection.parties.handle);
+        self.events.push_back(Event::Forgotten(connection.parties.handle.id));
+    }
+}

@@ -1,0 +1,153 @@
+//! Takes each packet to its connection, and opens connections.
+
+use super::connection::{Connection, Handle};
+use super::detection::{self, Claim};
+use super::review::SETTLE;
+use super::{Engine, Host};
+use crate::limits::{self, Limit};
+use crate::net::{Flow, Other, Packet};
+use crate::rules::{Outcome, Signal};
+use crate::side::Side;
+use crate::time::Time;
+use crate::transport::{self, Bounced, Move};
+
+/// A client that moves more often than this is followed no further.
+const ADDRESSES_KEPT: usize = 16;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Route {
+    slot: usize,
+    from: Side,
+    /// Which of the client's addresses it is.
+    address: usize,
+}
+
+impl Engine {
+    #[inline]
+    pub(super) fn route(&mut self, packet: &Packet<'_>) {
+        if let Some(route) = self.routes.get(&packet.flow).copied().or_else(|| self.follow_move(packet)) {
+            let connection = &self.connections[route.slot];
+            if !connection.observer.starts_anew(packet, route.from, &connection.record) {
+                return self.feed(route, packet);
+            }
+            self.unroute(route.slot);
+        }
+        let is_server = |endpoint| self.host_slots.contains_key(&endpoint);
+        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.tally, &mut self.shared.reached) {
+            self.open(claim);
+        }
+    }
+
+    /// With `now` as `None`, no flow waits any longer.
+    pub(super) fn open_overdue(&mut self, now: Option<Time>) {
+        while let Some(claim) = self.detection.poll(now, |end| self.host_slots.contains_key(&end), &mut self.tally) {
+            self.open(claim);
+        }
+    }
+
+    pub(super) fn route_bounce(&mut self, flow: Flow, bounced: Bounced) {
+        let Some(&Route { slot, from, .. }) = self.routes.get(&flow) else {
+            return self.tally.foreign(Other::Icmp, 1);
+        };
+        self.tally.decoded += 1;
+        self.connections[slot].record.handle_bounce(from.other(), bounced);
+        self.schedule(slot, bounced.at.time + SETTLE);
+    }
+
+    #[inline]
+    fn feed(&mut self, Route { slot, from, address }: Route, packet: &Packet<'_>) {
+        self.tally.decoded += u64::from(packet.frames);
+        self.tally.cut += u64::from(packet.cut > 0);
+        let connection = &mut self.connections[slot];
+        let (record, host) = (&mut connection.record, &mut self.hosts[connection.host]);
+        let was_over = record.goodbye.is_some();
+        let is_waking = was_over && record.peers[from].after_goodbye.is_none();
+        let stall = record.handle_packet(from, packet);
+        if from == Side::Server {
+            host.handle_sent(packet.at, record.library);
+        }
+        if connection.flows.len() > 1 && !was_over {
+            let is_newest = address + 1 == connection.flows.len();
+            record.handle_address_use(from, is_newest, packet.at);
+        }
+        connection.observe(packet, from, &mut self.shared);
+        if connection.token.is_none()
+            && let Some(token) = connection.observer.token()
+        {
+            connection.token = Some(token);
+            self.tokens.insert((connection.parties.server, token), slot);
+        }
+        let goodbye = connection.record.goodbye.as_ref().filter(|_| !was_over).map(|goodbye| goodbye.by);
+        let is_waking = is_waking && connection.record.peers[from].after_goodbye.is_some();
+        if let Some(by) = goodbye {
+            host.live -= u32::from(std::mem::take(&mut connection.is_live));
+            if by == Side::Server {
+                host.handle_goodbye(packet.at.time);
+            }
+        }
+        if goodbye.is_some() || is_waking {
+            self.schedule(slot, packet.at.time + SETTLE);
+        }
+        if let Some(stall) = stall {
+            self.signal(slot, Signal::Stall(stall, Outcome::Survived));
+        }
+    }
+
+    /// A stranger's packet that carries a live connection's token is that client, at a new address.
+    fn follow_move(&mut self, packet: &Packet<'_>) -> Option<Route> {
+        let mut tokens = transport::ALL.iter().filter_map(|transport| (transport.token)(packet.payload));
+        let slot = *tokens.find_map(|token| self.tokens.get(&(packet.flow.target, token)))?;
+        let connection = &mut self.connections[slot];
+        let address = connection.flows.len();
+        if address == ADDRESSES_KEPT {
+            return None;
+        }
+        connection.flows.push(packet.flow);
+        if connection.record.goodbye.is_none() {
+            connection.record.moved = Some(Move { to: packet.flow.source, at: packet.at, followed: false });
+        }
+        Some(self.add_routes(packet.flow, slot, address))
+    }
+
+    fn add_routes(&mut self, flow: Flow, slot: usize, address: usize) -> Route {
+        let route = Route { slot, from: Side::Client, address };
+        self.routes.insert(flow, route);
+        self.routes.insert(flow.reversed(), Route { from: Side::Server, ..route });
+        route
+    }
+
+    /// The connection gets no more packets, and its addresses are free for another.
+    pub(super) fn unroute(&mut self, slot: usize) {
+        let connection = &mut self.connections[slot];
+        for flow in std::mem::take(&mut connection.flows) {
+            self.routes.remove(&flow);
+            self.routes.remove(&flow.reversed());
+        }
+        if let Some(key) = connection.token.map(|token| (connection.parties.server, token))
+            && self.tokens.get(&key) == Some(&slot)
+        {
+            self.tokens.remove(&key);
+        }
+    }
+
+    fn open(&mut self, Claim { detected, flow, held }: Claim) {
+        if self.connections.len() >= limits::CONNECTIONS && !self.forget_oldest_ended() {
+            self.shared.reached.note(Limit::Connections);
+            return detection::give_up(held, &mut self.tally);
+        }
+        let packets = held.packets();
+        let Some(first) = packets.first() else { return };
+        let host = *self.host_slots.entry(flow.target).or_insert_with(|| self.hosts.insert(Host::default()));
+        self.hosts[host].connections += 1;
+        self.hosts[host].live += 1;
+        self.last_id += 1;
+        self.tally.has_game = true;
+        let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
+        self.connections.insert(Connection::new(handle, flow, host, detected, first));
+        let route = self.add_routes(flow, handle.slot, 0);
+        for packet in &packets {
+            self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);
+        }
+        self.announce(handle.slot);
+    }
+}

@@ -1,0 +1,37 @@
+//! dropscope's engine: everything from a captured frame to a verdict.
+//!
+//! Bytes and time go in and events come out. There is no socket, file, thread or clock here, so the same
+//! input always gives the same output. Start at [`Engine`].
+//!
+//! The crate serves the `dropscope` program and is not published; the stable interfaces are that program's.
+
+mod app;
+mod diagnosis;
+mod dissect;
+mod engine;
+mod field;
+mod findings;
+mod limits;
+mod message;
+mod net;
+mod reader;
+pub mod report;
+mod rules;
+mod side;
+mod time;
+mod transport;
+pub mod words;
+
+pub use app::Describer;
+pub use dissect::{Dissected, dissect};
+pub use engine::{Engine, Options};
+pub use field::{Field, Value};
+pub use message::{Call, Description, Message, MessageBuffer, Method};
+pub use net::{Bounce, Frame, LinkType, compose};
+pub use side::Side;
+pub use time::{Moment, Time};
+
+/// Each transport's bytes, to parse and to encode.
+pub mod wire {
+    pub use crate::transport::kcp2k::wire as kcp2k;
+}

@@ -1,0 +1,138 @@
+//! Application messages as the engine hands them out: raw, with just enough context to decode them later.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::field::{Field, Fields, Value};
+use crate::reader::Reader;
+use crate::side::Side;
+use crate::time::{Moment, Time};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Message<'a> {
+    pub connection: u64,
+    pub at: Moment,
+    pub from: Side,
+    pub method: Method,
+    /// Pings and clock updates, which a reader usually wants out of the way.
+    pub routine: bool,
+    pub bytes: &'a [u8],
+    /// The app layer's place in the list, if there is one.
+    pub(crate) app: Option<u8>,
+    /// What that layer knew at the time, in a form of its own.
+    pub(crate) context: &'a [u8],
+}
+
+/// How the transport was asked to deliver a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Method {
+    Unreliable,
+    ReliableOrdered,
+}
+
+impl Method {
+    const ALL: [Method; 2] = [Method::Unreliable, Method::ReliableOrdered];
+
+    pub fn is_ordered(self) -> bool {
+        self == Method::ReliableOrdered
+    }
+}
+
+/// Messages packed end to end. The form is for memory and scratch files, and is not kept between versions.
+#[derive(Debug, Default)]
+pub struct MessageBuffer(pub Vec<u8>);
+
+impl MessageBuffer {
+    pub fn push(&mut self, message: &Message<'_>) {
+        let out = &mut self.0;
+        for number in [message.connection, message.at.time.0, message.at.frame] {
+            out.extend(number.to_le_bytes());
+        }
+        out.extend([message.from as u8, message.method as u8, message.routine.into(), message.app.unwrap_or(u8::MAX)]);
+        for part in [message.context, message.bytes] {
+            out.extend((part.len() as u32).to_le_bytes());
+            out.extend(part);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
+        let mut reader = Reader::new(&self.0);
+        std::iter::from_fn(move || {
+            let connection = reader.u64().ok()?;
+            let at = Moment { time: Time(reader.u64().ok()?), frame: reader.u64().ok()? };
+            let [from, method, routine, app] = reader.array().ok()?;
+            let mut part = || reader.u32().and_then(|length| reader.take(length as usize)).ok();
+            Some(Message {
+                connection,
+                at,
+                from: *Side::BOTH.get(usize::from(from))?,
+                method: *Method::ALL.get(usize::from(method))?,
+                routine: routine != 0,
+                app: (app != u8::MAX).then_some(app),
+                context: part()?,
+                bytes: part()?,
+            })
+        })
+    }
+}
+
+/// A message's meaning, as far as it is known.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Description {
+    /// Null for an id that nothing names.
+    pub name: Option<String>,
+    #[serde(rename = "message_id")]
+    pub id: Option<i64>,
+    /// A `Value::Struct`.
+    pub fields: Option<Value>,
+    pub call: Option<Call>,
+    /// Where one message holds several calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    /// Why the fields stop short of the bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Call {
+    pub method: String,
+    #[serde(serialize_with = "values_alone")]
+    pub args: Vec<Field>,
+}
+
+fn values_alone<S: serde::Serializer>(fields: &[Field], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(fields.iter().map(|field| &field.value))
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({})", self.method, Fields(&self.args))
+    }
+}
+
+impl Description {
+    /// The name, or else the id.
+    pub fn title(&self) -> String {
+        match (&self.name, self.id) {
+            (Some(name), _) => name.clone(),
+            (None, Some(id)) => format!("0x{id:04X}"),
+            (None, None) => "data".into(),
+        }
+    }
+
+    /// The content on one line; the bytes themselves where nothing is known of them.
+    pub fn content(&self, bytes: &[u8]) -> String {
+        let calls: Vec<String> = self.call.iter().chain(&self.calls).map(Call::to_string).collect();
+        let known = match &self.fields {
+            _ if !calls.is_empty() => calls.join("; "),
+            Some(fields) => Fields(fields.children()).to_string(),
+            None => Value::Bytes(bytes.to_vec()).to_string(),
+        };
+        match &self.problem {
+            Some(problem) => format!("{known} ({problem})").trim_start().into(),
+            None => known,
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! From a captured frame to a datagram or an ICMP error.
+
+pub mod compose;
+mod duplicates;
+mod endpoint;
+mod fragments;
+mod icmp;
+mod link;
+
+use std::fmt;
+use std::net::IpAddr;
+
+use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
+
+use crate::limits::Reached;
+use crate::time::{Moment, Time};
+use duplicates::Duplicates;
+pub(crate) use endpoint::{Endpoint, Flow};
+use fragments::{Fragments, Position};
+pub use icmp::Bounce;
+pub use link::LinkType;
+
+/// IANA's port, and the one that Linux and Flannel default to.
+const VXLAN_PORTS: [u16; 2] = [4789, 8472];
+const VXLAN_HEADER: usize = 8;
+const VXLAN_HAS_ID: u8 = 0x08;
+const TUNNEL_DEPTH: u8 = 4;
+
+/// One frame of a capture.
+#[derive(Debug, Clone, Copy)]
+pub struct Frame<'a> {
+    pub time: Time,
+    pub link: LinkType,
+    /// Given where the capture has more than one.
+    pub interface: Option<u32>,
+    pub data: &'a [u8],
+    /// Whether dropscope's proxy composed it. An ICMP error then never reached the peer that it names.
+    pub proxied: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Packet<'a> {
+    pub at: Moment,
+    pub flow: Flow,
+    pub payload: &'a [u8],
+    /// Payload bytes that were on the wire, but that the snap length cut off.
+    pub cut: usize,
+    /// The frames that carried it: more than one where IP fragmented it.
+    pub frames: u32,
+}
+
+impl Packet<'_> {
+    pub fn size(&self) -> usize {
+        self.payload.len() + self.cut
+    }
+
+    pub fn with_payload<'b>(&self, payload: &'b [u8]) -> Packet<'b> {
+        let &Packet { at, flow, cut, frames, payload: _ } = self;
+        Packet { at, flow, payload, cut, frames }
+    }
+}
+
+pub(crate) enum Content<'a> {
+    Packet(Packet<'a>),
+    /// `flow` is that of the packet that came back.
+    Bounce { bounce: Bounce, flow: Flow },
+    /// Seen on another interface already.
+    Duplicate,
+    /// Held until its datagram is whole.
+    Fragment,
+}
+
+/// What a frame held, if nothing of a game's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Other {
+    Udp { port: u16 },
+    Tcp { port: u16 },
+    Icmp,
+    Ip { protocol: u8 },
+    Arp,
+    NotIp,
+    Damaged,
+    Link(LinkType),
+}
+
+impl Other {
+    /// The lower port is the service's, as a rule.
+    pub fn of(packet: &Packet<'_>) -> Self {
+        Other::Udp { port: packet.flow.source.port.min(packet.flow.target.port) }
+    }
+}
+
+impl fmt::Display for Other {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Other::Udp { port } => write!(f, "UDP port {port}"),
+            Other::Tcp { port } => write!(f, "TCP port {port}"),
+            Other::Icmp => f.write_str("ICMP"),
+            Other::Ip { protocol } => write!(f, "IP protocol {protocol}"),
+            Other::Arp => f.write_str("ARP"),
+            Other::NotIp => f.write_str("not IP"),
+            Other::Damaged => f.write_str("cut or damaged headers"),
+            Other::Link(link) => write!(f, "link type {}", link.0),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Decoder {
+    duplicates: Duplicates,
+    fragments: Fragments,
+}
+
+impl Decoder {
+    /// `whole` lends room for a datagram that has to be put together.
+    #[inline]
+    pub fn decode<'a>(
+        &mut self,
+        frame: &Frame<'a>,
+        at: Moment,
+        whole: &'a mut Vec<u8>,
+        reached: &mut Reached,
+    ) -> Result<Content<'a>, Other> {
+        let link = link::unwrap(frame.link, frame.data)?;
+        let interface = (frame.interface.is_some() || link.interface.is_some())
+            .then(|| link::fingerprint((frame.interface, link.interface)));
+        let (mut bytes, mut whole) = (link.ip, Some(whole));
+        for _ in 0..TUNNEL_DEPTH {
+            let (ip, _) = LaxIpSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
+            let (addresses, carried) = ((ip.source_addr(), ip.destination_addr()), ip.payload());
+            if let Some(interface) = interface {
+                // Forwarding changes the hop limit and checksums, so those stay out of the comparison.
+                let (ports, body) = (carried.payload.get(..6), carried.payload.get(8..));
+                let packet = link::fingerprint((addresses, Position::of(&ip), ports, body));
+                if self.duplicates.is_second_sighting(packet, interface, at.time) {
+                    return Ok(Content::Duplicate);
+                }
+            }
+            let (mut payload, mut frames) = (carried.payload, 1);
+            if carried.fragmented {
+                let Some((joined, pieces)) = self.fragments.handle(&ip, at.time, reached) else {
+                    return Ok(Content::Fragment);
+                };
+                let whole = whole.take().ok_or(Other::Damaged)?;
+                *whole = joined;
+                (payload, frames) = (whole, pieces);
+            }
+            match above_ip(carried.ip_number, addresses, payload, at, frames)? {
+                Content::Packet(packet) if is_vxlan(&packet) => {
+                    bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
+                }
+                content => return Ok(content),
+            }
+        }
+        Err(Other::Damaged)
+    }
+}
+
+#[inline]
+fn above_ip(
+    protocol: IpNumber,
+    (source, target): (IpAddr, IpAddr),
+    bytes: &[u8],
+    at: Moment,
+    frames: u32,
+) -> Result<Content<'_>, Other> {
+    match protocol {
+        IpNumber::UDP => {
+            let header = UdpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
+            let size = usize::from(header.length()).checked_sub(UdpHeader::LEN).ok_or(Other::Damaged)?;
+            let captured = &bytes[UdpHeader::LEN..];
+            let payload = &captured[..size.min(captured.len())];
+            let flow = Flow {
+                source: Endpoint::new(source, header.source_port()),
+                target: Endpoint::new(target, header.destination_port()),
+            };
+            Ok(Content::Packet(Packet { at, flow, payload, cut: size - payload.len(), frames }))
+        }
+        IpNumber::TCP => {
+            let header = TcpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
+            Err(Other::Tcp { port: header.source_port().min(header.destination_port()) })
+        }
+        IpNumber::ICMP | IpNumber::IPV6_ICMP => {
+            let (bounce, flow) = icmp::parse(protocol, bytes).ok_or(Other::Icmp)?;
+            Ok(Content::Bounce { bounce, flow })
+        }
+        IpNumber(protocol) => Err(Other::Ip { protocol }),
+    }
+}
+
+#[inline]
+fn is_vxlan(packet: &Packet<'_>) -> bool {
+    VXLAN_PORTS.contains(&packet.flow.target.port)
+        && packet.payload.first_chunk::<VXLAN_HEADER>().is_some_and(|header| header[0] & VXLAN_HAS_ID != 0)
+}

@@ -1,0 +1,157 @@
+//! `reconnect-loop`: the same failure ends connection after connection.
+//!
+//! Laps are tied by the client's machine or, since host migration changes every address, by message and period.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Rule, Signal, Subject};
+use crate::findings::Findings;
+use crate::net::Endpoint;
+use crate::report::{Cause, Finding, Severity, Verdict};
+use crate::side::Side;
+use crate::time::{Time, millis, secs};
+use crate::words::{list, span};
+
+const FEWEST_LAPS: usize = 3;
+/// A client that stays away for longer has stopped retrying, and one that plays for longer got past the fault.
+const LONGEST_PAUSE: Duration = secs(60);
+const LONGEST_LAP: Duration = secs(600);
+/// Connections that end this close together end in one lap.
+const TOGETHER: Duration = millis(500);
+/// Laps on different machines must keep time to within this share of their period.
+const PERIOD_DRIFT: f64 = 0.25;
+const LOOPS_KEPT: usize = 1024;
+const LAPS_KEPT: usize = 64;
+
+#[derive(Default)]
+pub(super) struct ReconnectLoop {
+    /// The one that grew last is at the back.
+    loops: VecDeque<Loop>,
+}
+
+struct Loop {
+    failure: (Cause, Option<Side>),
+    first: Lap,
+    laps: u64,
+    latest: VecDeque<Lap>,
+}
+
+#[derive(Clone)]
+struct Lap {
+    connections: Vec<u64>,
+    client: Endpoint,
+    server: Endpoint,
+    start: Time,
+    end: Time,
+    message: Option<String>,
+    frame: Option<u64>,
+}
+
+impl Rule for ReconnectLoop {
+    fn handle(&mut self, signal: Signal<'_>, subject: &Subject<'_>, findings: &mut Findings) {
+        let Signal::Ended(verdict) = signal else { return };
+        let id = subject.parties.handle.id;
+        if verdict.severity != Some(Severity::Error) || self.loops.iter().any(|known| known.holds(id, verdict)) {
+            return;
+        }
+        let record = subject.record;
+        let lap = Lap {
+            connections: vec![id],
+            client: subject.parties.client,
+            server: subject.parties.server,
+            start: record.first.time,
+            end: record.goodbye.as_ref().map_or(record.last.time, |goodbye| goodbye.at.time),
+            message: verdict.message.clone(),
+            frame: verdict.frames.last().copied(),
+        };
+        let failure = (verdict.cause, verdict.by);
+        let place = self.loops.iter().rposition(|known| known.failure == failure && known.takes(&lap));
+        let mut grown = place.and_then(|place| self.loops.remove(place)).unwrap_or_else(|| Loop {
+            failure,
+            first: lap.clone(),
+            laps: 0,
+            latest: VecDeque::new(),
+        });
+        grown.add(lap);
+        if grown.latest.len() >= FEWEST_LAPS {
+            findings.set(grown.first.connections[0], grown.finding());
+        }
+        if self.loops.len() == LOOPS_KEPT {
+            self.loops.pop_front();
+        }
+        self.loops.push_back(grown);
+    }
+}
+
+impl Lap {
+    fn ends_with(&self, other: &Lap) -> bool {
+        let apart = self.end.since(other.end).max(other.end.since(self.end));
+        apart < TOGETHER && other.start < self.end && (self.server, &self.message) == (other.server, &other.message)
+    }
+}
+
+impl Loop {
+    fn holds(&self, id: u64, verdict: &Verdict) -> bool {
+        self.failure.0 == verdict.cause && self.latest.iter().any(|lap| lap.connections.contains(&id))
+    }
+
+    fn takes(&self, lap: &Lap) -> bool {
+        let Some(last) = self.latest.back() else { return false };
+        if last.ends_with(lap) {
+            return true;
+        }
+        let follows = lap.start >= last.end && lap.start.since(last.end) <= LONGEST_PAUSE;
+        let keeps_time = self.period().is_none_or(|period| lap.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT));
+        let is_linked = lap.client.machine() == last.client.machine()
+            || (lap.message.is_some() && lap.message == last.message && keeps_time);
+        follows && is_linked && lap.end.since(lap.start) <= LONGEST_LAP
+    }
+
+    fn add(&mut self, lap: Lap) {
+        match self.latest.back_mut() {
+            Some(last) if last.ends_with(&lap) => last.connections.extend(lap.connections),
+            _ => {
+                if self.latest.len() == LAPS_KEPT {
+                    self.latest.pop_front();
+                }
+                self.latest.push_back(lap);
+                self.laps += 1;
+            }
+        }
+    }
+
+    /// The median time from one lap's end to the next one's.
+    fn period(&self) -> Option<Duration> {
+        let pairs = self.latest.iter().zip(self.latest.iter().skip(1));
+        let mut periods: Vec<_> = pairs.map(|(earlier, later)| later.end.since(earlier.end)).collect();
+        periods.sort_unstable();
+        periods.get(periods.len() / 2).copied()
+    }
+
+    fn finding(&self) -> Finding {
+        let mut messages: Vec<(&str, usize)> = Vec::new();
+        for message in self.latest.iter().filter_map(|lap| lap.message.as_deref()) {
+            match messages.iter_mut().find(|(known, _)| *known == message) {
+                Some((_, laps)) => *laps += 1,
+                None => messages.push((message, 1)),
+            }
+        }
+        let period = span(self.period().unwrap_or_default());
+        let mut summary = format!("{} connections in a row ended in {}, one every {period}.", self.laps, self.failure.0);
+        if !messages.is_empty() {
+            let each = messages.iter().map(|(message, laps)| format!("{laps} on {message}"));
+            summary += &format!(" They died: {}.", list(each, "and"));
+        }
+        let advice = "Reconnecting cannot help while the cause comes back each time. Mend the first lap's cause, do \
+                      not replay the fatal message on recovery, and give retries a limit and a back-off.";
+        Finding {
+            client: Some(self.first.client.to_string()),
+            message: self.first.message.clone(),
+            count: self.laps,
+            frames: self.latest.iter().filter_map(|lap| lap.frame).collect(),
+            connections: self.latest.iter().flat_map(|lap| lap.connections.iter().copied()).collect(),
+            ..Finding::new("reconnect-loop", Severity::Error, summary, advice)
+        }
+    }
+}

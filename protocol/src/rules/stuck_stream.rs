@@ -1,0 +1,28 @@
+//! `stuck-stream`: the reliable channel hangs while pings pass, so that no timeout ever ends it.
+
+use std::time::Duration;
+
+use super::{Rule, Signal, Subject};
+use crate::diagnosis::describe_stuck;
+use crate::findings::Findings;
+use crate::report::{Finding, Severity};
+use crate::side::Side;
+use crate::time::secs;
+
+const HANG: Duration = secs(5);
+
+pub(super) struct StuckStream;
+
+impl Rule for StuckStream {
+    fn handle(&mut self, signal: Signal<'_>, subject: &Subject<'_>, findings: &mut Findings) {
+        let Signal::Checkup = signal else { return };
+        for sender in Side::BOTH {
+            let stuck = subject.record.peers[sender].flight.stuck();
+            if let Some(stuck) = stuck.filter(|stuck| stuck.last_overtaken.since(stuck.since) >= HANG) {
+                let (summary, advice) = describe_stuck(sender, &stuck);
+                let finding = Finding::new("stuck-stream", Severity::Warning, summary, advice);
+                findings.restate(subject.parties, Finding { frames: vec![stuck.since.frame], ..finding });
+            }
+        }
+    }
+}

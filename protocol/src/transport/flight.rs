@@ -1,0 +1,277 @@
+//! The sending end of a reliable channel: what is unacknowledged, and what its fate says about the link.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::link::LinkStats;
+use crate::limits;
+use crate::time::{Moment, Time, millis, secs};
+
+/// Acknowledged segments whose further copies are still counted.
+const LATE_COPIES_KEPT: usize = 256;
+/// Datagrams this close together left in one flush.
+const ONE_FLUSH: Duration = millis(2);
+/// Without stamps, a piece that fills a gap later than this is taken for a resend, not for a straggler.
+const STRAGGLE: Duration = millis(30);
+
+#[derive(Debug, Default)]
+pub(crate) struct Flight {
+    /// From the floor up, those acknowledged out of order too.
+    segments: BTreeMap<i64, Sent>,
+    /// All below it is acknowledged.
+    floor: Option<i64>,
+    /// When the floor last moved, and where it stood before that flush.
+    earlier_floor: Option<(Time, i64)>,
+    late_copies: BTreeMap<i64, (u32, Option<u32>)>,
+    overtaken: Option<Overtaken>,
+    /// The most copies that any segment has had, and when the first got there.
+    pub most_copies: Option<(u32, Moment)>,
+    /// The most segments ever outstanding, and when that last held.
+    pub fullest: Option<(u64, Moment)>,
+}
+
+/// One copy of a segment on the wire.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Transmission {
+    pub position: i64,
+    pub at: Moment,
+    /// The sender's clock, where acknowledgements echo it. It tells copies apart.
+    pub stamp: Option<u32>,
+    pub bytes: usize,
+    /// The size of the datagram that held it.
+    pub datagram: usize,
+}
+
+#[derive(Debug)]
+struct Sent {
+    first: (Moment, Option<u32>),
+    last: (Moment, Option<u32>),
+    copies: u32,
+    bytes: u32,
+    smallest_datagram: u32,
+    acknowledged: bool,
+    lost: bool,
+}
+
+/// Later segments were acknowledged while the floor stood still.
+#[derive(Debug, Clone, Copy)]
+struct Overtaken {
+    first: Moment,
+    last: Moment,
+    largest_datagram: u32,
+    copies_before: u32,
+}
+
+/// A segment that does not get through, although later ones do.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stuck {
+    /// Unknown where it is lost before the point of capture.
+    pub head: Option<StuckHead>,
+    pub since: Moment,
+    pub last_overtaken: Moment,
+    pub largest_passed: u32,
+    pub waiting: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct StuckHead {
+    pub last: Moment,
+    pub copies: u32,
+    pub datagram: u32,
+}
+
+impl Stuck {
+    /// Every IPv4 path carries 576 bytes, headers included.
+    const ALWAYS_PASSES: u32 = 508;
+
+    /// Whether its size can be what stops it.
+    pub fn may_be_too_large(&self) -> bool {
+        self.head.is_none_or(|head| head.datagram > self.largest_passed.max(Self::ALWAYS_PASSES))
+    }
+}
+
+impl Flight {
+    pub fn start_at(&mut self, position: i64) {
+        self.floor.get_or_insert(position);
+    }
+
+    /// False where the table was full, and forgot its oldest segment.
+    pub fn handle_sent(&mut self, copy: Transmission, stats: &mut LinkStats) -> bool {
+        let Transmission { position, at, stamp, .. } = copy;
+        if self.floor.is_some_and(|floor| position < floor) {
+            self.handle_late_copy(copy, stats);
+            return true;
+        }
+        if let Some(sent) = self.segments.get_mut(&position) {
+            let is_networks_duplicate = stamp.is_some() && (stamp == sent.last.1 || stamp == sent.first.1);
+            if !is_networks_duplicate {
+                (sent.last, sent.copies) = ((at, stamp), sent.copies + 1);
+                sent.smallest_datagram = sent.smallest_datagram.min(copy.datagram as u32);
+                stats.resends += 1;
+                let copies = sent.copies;
+                self.note_copies(copies, at);
+            }
+            return true;
+        }
+        // It fills a gap. If it left after its successor did, its first copy was lost before the capture.
+        let lost = self.segments.range(position..).next().is_some_and(|(_, later)| match (stamp, later.first.1) {
+            (Some(own), Some(later)) => own.wrapping_sub(later) as i32 > 0,
+            _ => at.since(later.first.0) > STRAGGLE,
+        });
+        stats.handle_new_segment(copy.bytes as u64, lost);
+        let (bytes, smallest_datagram) = (copy.bytes as u32, copy.datagram as u32);
+        let (first, copies) = ((at, stamp), 1 + u32::from(lost));
+        let sent = Sent { first, last: first, copies, bytes, smallest_datagram, acknowledged: false, lost };
+        self.segments.insert(position, sent);
+        let outstanding = self.outstanding();
+        if self.fullest.is_none_or(|(most, _)| outstanding >= most) {
+            self.fullest = Some((outstanding, at));
+        }
+        let fits = self.segments.len() <= limits::UNACKNOWLEDGED;
+        if !fits && let Some(&oldest) = self.segments.keys().next() {
+            self.handle_floor(oldest + 1, at, stats);
+        }
+        fits
+    }
+
+    fn handle_late_copy(&mut self, copy: Transmission, stats: &mut LinkStats) {
+        let (copies, stamp) = self.late_copies.entry(copy.position).or_insert((1, None));
+        if copy.stamp.is_none() || *stamp != copy.stamp {
+            (*copies, *stamp) = (*copies + 1, copy.stamp);
+            stats.resends += 1;
+            let copies = *copies;
+            self.note_copies(copies, copy.at);
+        }
+        if self.late_copies.len() > LATE_COPIES_KEPT {
+            self.late_copies.pop_first();
+        }
+    }
+
+    fn note_copies(&mut self, copies: u32, at: Moment) {
+        if self.most_copies.is_none_or(|(most, _)| copies > most) {
+            self.most_copies = Some((copies, at));
+        }
+    }
+
+    /// One segment is acknowledged, with the stamp of the copy that arrived.
+    pub fn handle_ack(&mut self, position: i64, stamp: Option<u32>, at: Moment, stats: &mut LinkStats) {
+        let copies_at_floor = self.head().map_or(0, |head| head.copies);
+        let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged) else { return };
+        sent.acknowledged = true;
+        stats.bytes_in_flight -= u64::from(sent.bytes);
+        let answered = match stamp {
+            Some(_) => [sent.first, sent.last].into_iter().find(|copy| copy.1 == stamp),
+            None => (sent.copies == 1).then_some(sent.first),
+        };
+        if let Some((sent_at, _)) = answered {
+            stats.handle_round_trip(at.since(sent_at));
+        }
+        // A resend that came only because the receiver was slow is no loss: its first copy is answered first.
+        if !sent.lost && sent.copies > 1 && stamp.is_some() && stamp != sent.first.1 {
+            stats.lost += 1;
+        }
+        if self.floor.is_some_and(|floor| position > floor) {
+            let fresh = Overtaken { first: at, last: at, largest_datagram: 0, copies_before: copies_at_floor };
+            let overtaken = self.overtaken.get_or_insert(fresh);
+            overtaken.last = at;
+            overtaken.largest_datagram = overtaken.largest_datagram.max(sent.smallest_datagram);
+        }
+    }
+
+    /// Everything below `floor` is acknowledged. True if that covers a segment which the capture lacks.
+    #[inline]
+    pub fn handle_floor(&mut self, floor: i64, at: Moment, stats: &mut LinkStats) -> bool {
+        if self.floor.is_some_and(|known| floor <= known) {
+            return false;
+        }
+        let mut unseen = self.floor.map_or(0, |known| floor - known);
+        if self.earlier_floor.is_none_or(|(moved, _)| at.time.since(moved) > ONE_FLUSH) {
+            self.earlier_floor = Some((at.time, self.floor.unwrap_or(i64::MIN)));
+        }
+        (self.floor, self.overtaken) = (Some(floor), None);
+        while let Some(oldest) = self.segments.first_entry().filter(|oldest| *oldest.key() < floor) {
+            let sent = oldest.remove();
+            if !sent.acknowledged {
+                stats.bytes_in_flight -= u64::from(sent.bytes);
+            }
+            unseen -= 1;
+        }
+        unseen > 0
+    }
+
+    /// Whether the receiver acknowledged `position`, in order, in an earlier flush than the one at `time`.
+    pub fn was_acknowledged_before(&self, position: i64, time: Time) -> bool {
+        match self.earlier_floor {
+            Some((moved, earlier)) if time.since(moved) <= ONE_FLUSH => position < earlier,
+            _ => self.floor.is_some_and(|floor| position < floor),
+        }
+    }
+
+    /// The latest copy of any segment up to `position`: the last one that can have released it.
+    pub fn last_copy_up_to(&self, position: i64) -> Option<Moment> {
+        self.segments.range(..=position).map(|(_, sent)| sent.last.0).max()
+    }
+
+    /// The segments from the floor up, which is what a send window counts.
+    pub fn outstanding(&self) -> u64 {
+        self.segments.len() as u64
+    }
+
+    fn head(&self) -> Option<&Sent> {
+        self.segments.get(&self.floor?)
+    }
+
+    /// Random loss does not stop one segment four times running, nor for seconds, while all others pass.
+    pub fn stuck(&self) -> Option<Stuck> {
+        let (overtaken, head) = (self.overtaken?, self.head());
+        let lasted = overtaken.last.since(overtaken.first);
+        let tries = head.map(|head| head.copies.saturating_sub(overtaken.copies_before));
+        let is_stuck = match tries {
+            Some(tries) => tries >= 4 && lasted >= millis(500),
+            None => lasted >= secs(5),
+        };
+        is_stuck.then(|| Stuck {
+            head: head.map(|head| StuckHead { last: head.last.0, copies: head.copies, datagram: head.smallest_datagram }),
+            since: head.map_or(overtaken.first, |head| head.first.0),
+            last_overtaken: overtaken.last,
+            largest_passed: overtaken.largest_datagram,
+            waiting: self.segments.len(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(ms: u32) -> Moment {
+        Moment { time: Time(u64::from(ms) * 1_000_000), frame: ms.into() }
+    }
+
+    fn send(flight: &mut Flight, stats: &mut LinkStats, position: i64, ms: u32) {
+        flight.handle_sent(Transmission { position, at: at(ms), stamp: Some(ms), bytes: 10, datagram: 39 }, stats);
+    }
+
+    #[test]
+    fn a_slow_receiver_causes_resends_but_no_loss() {
+        let (mut flight, mut stats) = (Flight::default(), LinkStats::default());
+        send(&mut flight, &mut stats, 0, 0);
+        send(&mut flight, &mut stats, 0, 200);
+        assert_eq!(stats.bytes_in_flight, 10);
+        flight.handle_ack(0, Some(0), at(300), &mut stats);
+        assert_eq!((stats.resends, stats.lost, stats.bytes_in_flight), (1, 0, 0));
+        assert_eq!(stats.round_trip.max(), millis(300));
+    }
+
+    #[test]
+    fn loss_shows_after_the_capture_by_the_echo_and_before_it_by_the_gap() {
+        let (mut flight, mut stats) = (Flight::default(), LinkStats::default());
+        send(&mut flight, &mut stats, 0, 0);
+        send(&mut flight, &mut stats, 0, 200);
+        flight.handle_ack(0, Some(200), at(230), &mut stats);
+        assert_eq!((stats.lost, stats.round_trip.max()), (1, millis(30)));
+        send(&mut flight, &mut stats, 2, 300);
+        send(&mut flight, &mut stats, 1, 400);
+        assert_eq!((stats.segments, stats.lost), (3, 2));
+    }
+}

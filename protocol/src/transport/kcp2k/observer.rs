@@ -1,0 +1,299 @@
+//! Follows one kcp2k connection, by the rules of `KcpPeer.cs` and `Kcp.cs` (V1.41).
+
+use std::time::Duration;
+
+use super::dialect::{self, Dialect};
+use super::stream::{Output, Piece, Stream};
+use super::wire::{Body, Command, Header, Segment, Segments, kind};
+use crate::limits::Limit;
+use crate::message::Method;
+use crate::net::Packet;
+use crate::report::Cause;
+use crate::side::{PerSide, Side};
+use crate::time::{Moment, Time, millis, secs};
+use crate::transport::flight::Transmission;
+use crate::transport::sequence::Sequence;
+use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record, Violation};
+
+/// How far a repeated hello's stamp may stray from the first one's clock.
+const HELLO_DRIFT: Duration = millis(750);
+/// How long the network may hold back a copy of a hello.
+const HELLO_STRAGGLE: Duration = secs(3);
+/// `Kcp.FRG_MAX`.
+const MOST_FRAGMENTS: u32 = 255;
+
+const SAME_RELEASE: &str = "Build client and server with the same Mirror release: kcp2k's format changed in Mirror \
+                            v78.3.0, v82.8.2 and v86.15.4.";
+const NOT_KCP2K: &str = "kcp2k itself never sends this. Look for a modified client, or a wrapper that changes the bytes.";
+
+#[derive(Default)]
+pub(super) struct Kcp2k {
+    cookie: Option<u32>,
+    /// The stamp and time of the client's first hello.
+    hello: Option<(u32, Time)>,
+    senders: PerSide<Sender>,
+}
+
+struct Sender {
+    dialect: Dialect,
+    numbers: Sequence,
+    stream: Stream,
+    said_hello: bool,
+    widest_window: u16,
+    last_unreliable: Option<Moment>,
+}
+
+impl Default for Sender {
+    fn default() -> Self {
+        Self {
+            dialect: Dialect::default(),
+            numbers: Sequence::new(32),
+            stream: Stream::default(),
+            said_hello: false,
+            widest_window: 0,
+            last_unreliable: None,
+        }
+    }
+}
+
+impl Observer for Kcp2k {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+        let peer = self.senders[from.other()].dialect;
+        let Some(datagram) = self.senders[from].dialect.read(packet.payload, peer) else { return };
+        // The receiver drops a wrong cookie in silence. Zero is what a peer sends before it knows one.
+        if let Some(cookie) = datagram.cookie.filter(|&cookie| cookie != 0)
+            && *self.cookie.get_or_insert(cookie) != cookie
+        {
+            return;
+        }
+        match datagram.body {
+            Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, above),
+            Body::Unreliable { kind, payload } => {
+                self.senders[from].last_unreliable = Some(packet.at);
+                match kind {
+                    Some(kind::UNRELIABLE_GOODBYE) => self.handle_goodbye(from, packet.at, record, above),
+                    Some(kind::UNRELIABLE_DATA) | None => {
+                        record.handle_renewal(from, packet.at);
+                        if packet.cut == 0 && !payload.is_empty() {
+                            let (arrival, method) = (Arrival { at: packet.at, position: None }, Method::Unreliable);
+                            let delivery = Delivery { from, arrival, method, doubtful: false, bytes: payload };
+                            above.handle_delivery(&delivery, record);
+                        }
+                    }
+                    Some(kind) => {
+                        let what = format!("an unreliable message of unknown kind {kind}");
+                        record.handle_violation(protocol_error(from, packet.at, what, NOT_KCP2K));
+                    }
+                }
+            }
+        }
+        record.peers[from].version = self.senders[from].dialect.version();
+    }
+
+    fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {
+        if from == Side::Server {
+            return false;
+        }
+        let Some(hello) = client_hello(packet.payload) else { return false };
+        let Some((first_stamp, first_time)) = self.hello else { return true };
+        let elapsed = packet.at.time.since(first_time);
+        let is_resend = millis(hello.stamp.wrapping_sub(first_stamp).into()).abs_diff(elapsed) < HELLO_DRIFT;
+        !is_resend && (record.goodbye.is_some() || elapsed > HELLO_STRAGGLE)
+    }
+
+    fn token(&self) -> Option<u64> {
+        self.cookie.map(u64::from)
+    }
+
+    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
+        for side in Side::BOTH {
+            self.drain(side, None, record, above);
+        }
+    }
+}
+
+/// The header of the hello that opens a connection. The server's own acknowledges that one.
+pub(super) fn client_hello(datagram: &[u8]) -> Option<Header> {
+    let (_, mut segments) = dialect::reliable(datagram).filter(|(cookie, _)| cookie.unwrap_or(0) == 0)?;
+    segments.next().filter(|first| first.is_hello() && first.header.una == 0).map(|hello| hello.header)
+}
+
+fn protocol_error(by: Side, at: Moment, what: String, advice: &'static str) -> Violation {
+    Violation { by, at, cause: Cause::ProtocolError, what, advice }
+}
+
+impl Kcp2k {
+    fn handle_reliable(
+        &mut self,
+        mut segments: Segments<'_>,
+        packet: &Packet<'_>,
+        from: Side,
+        record: &mut Record,
+        above: &mut dyn Above,
+    ) {
+        let Some((first, _)) = segments.peek() else { return };
+        let (at, to) = (packet.at, from.other());
+        // Acknowledgements come first in a flush, and a goodbye last, so that the record has them when it freezes.
+        for ack in segments.filter(|segment| segment.header.command == Command::Ack) {
+            record.handle_answer(from, at);
+            let position = self.senders[to].numbers.position(ack.header.number);
+            if record.goodbye.is_none() {
+                let peer = &mut record.peers[to];
+                peer.flight.handle_ack(position, Some(ack.header.stamp), at, &mut peer.stats);
+            }
+        }
+        self.handle_progress(first, at, from, record);
+        self.drain(to, Some(at.time), record, above);
+
+        for segment in segments.by_ref().filter(|segment| segment.header.command == Command::Data) {
+            self.handle_data(segment, segment.data.len(), packet, from, record, above);
+        }
+        if packet.cut > 0
+            && let Some((header @ Header { command: Command::Data, .. }, length)) = segments.peek()
+        {
+            self.handle_data(Segment { header, data: &[] }, length.min(packet.size()), packet, from, record, above);
+        }
+    }
+
+    /// Every segment says how far its sender has got with the other side's stream.
+    fn handle_progress(&mut self, header: Header, at: Moment, from: Side, record: &mut Record) {
+        let to = from.other();
+        self.senders[from].widest_window = self.senders[from].widest_window.max(header.window);
+        let floor = self.senders[to].numbers.position(header.una);
+        self.senders[to].stream.window.handle_passed(floor, at.time);
+        if record.goodbye.is_some() {
+            return;
+        }
+        let shut = &mut record.peers[from].window_shut;
+        *shut = (header.window == 0).then(|| shut.unwrap_or(at));
+        let peer = &mut record.peers[to];
+        if peer.flight.handle_floor(floor, at, &mut peer.stats) {
+            record.handle_blindness(to, at.time);
+        }
+        if from == Side::Client && header.una > 0 && record.handshake != Handshake::Unseen {
+            record.handshake = Handshake::Done;
+        }
+    }
+
+    fn handle_data(
+        &mut self,
+        segment: Segment<'_>,
+        length: usize,
+        packet: &Packet<'_>,
+        from: Side,
+        record: &mut Record,
+        above: &mut dyn Above,
+    ) {
+        let (header, at) = (segment.header, packet.at);
+        let position = self.senders[from].numbers.position(header.number);
+        if segment.is_hello() && position == 0 {
+            self.handle_hello(segment, at, from, record);
+        }
+        record.handle_question(from, at);
+        if record.goodbye.is_none() {
+            let copy = Transmission { position, at, stamp: Some(header.stamp), bytes: length, datagram: packet.size() };
+            let peer = &mut record.peers[from];
+            if !peer.flight.handle_sent(copy, &mut peer.stats) {
+                above.handle_limit(Limit::Unacknowledged);
+            }
+        }
+        let piece = Piece { at, fragments_left: header.fragments_left, cut: segment.data.len() < length };
+        let output = self.senders[from].stream.handle_segment(position, piece, segment.data);
+        self.handle_output(output, from, record, above);
+        self.drain(from, Some(at.time), record, above);
+    }
+
+    fn handle_hello(&mut self, hello: Segment<'_>, at: Moment, from: Side, record: &mut Record) {
+        let sender = &mut self.senders[from];
+        sender.stream.start_at_hello(0);
+        sender.dialect.cookie_in_hello = Some(hello.data.len() > 1);
+        record.peers[from].flight.start_at(0);
+        if from == Side::Client {
+            self.hello.get_or_insert((hello.header.stamp, at.time));
+            self.senders[Side::Server].stream.start_at_hello(0);
+        }
+        if record.goodbye.is_none() {
+            record.handshake = match (from, record.handshake) {
+                (Side::Client, Handshake::Unseen) => Handshake::Asked { tries: 1 },
+                (Side::Client, Handshake::Asked { tries }) => Handshake::Asked { tries: tries.saturating_add(1) },
+                (Side::Server, Handshake::Unseen | Handshake::Asked { .. }) => Handshake::Answered { at },
+                (_, unchanged) => unchanged,
+            };
+        }
+        let expects_cookie = self.senders[from.other()].dialect.cookie_in_hello == Some(true);
+        if expects_cookie && hello.data.len() == 1 {
+            let what = "a hello without a cookie in it, which kcp2k V1.35 to V1.37 requires".into();
+            record.handle_violation(protocol_error(from, at, what, SAME_RELEASE));
+        }
+    }
+
+    #[inline]
+    fn drain(&mut self, from: Side, now: Option<Time>, record: &mut Record, above: &mut dyn Above) {
+        while let Some(output) = self.senders[from].stream.poll(now) {
+            self.handle_output(output, from, record, above);
+        }
+    }
+
+    fn handle_output(&mut self, output: Output<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+        let (arrival, doubtful, pieces, bytes) = match output {
+            Output::Message { arrival, doubtful, pieces, bytes } => (arrival, doubtful, pieces, bytes),
+            Output::Unreadable(at) => return record.handle_renewal(from, at),
+            Output::NotCaptured(count) => return record.peers[from].stats.not_captured += count,
+            Output::Limit(limit) => return above.handle_limit(limit),
+            Output::Nothing => return,
+        };
+        record.handle_renewal(from, arrival.at);
+        let what = match *bytes {
+            [kind::DATA, _, ..] => {
+                self.check_size(pieces, bytes.len(), from, arrival.at, record);
+                let (method, bytes) = (Method::ReliableOrdered, &bytes[1..]);
+                return above.handle_delivery(&Delivery { from, arrival, method, doubtful, bytes }, record);
+            }
+            [kind::PING, ..] => return,
+            [kind::RELIABLE_GOODBYE] if self.senders[from].dialect.has_kind != Some(true) => {
+                return self.handle_goodbye(from, arrival.at, record, above);
+            }
+            _ if doubtful => return,
+            [kind::HELLO, ..] if !std::mem::replace(&mut self.senders[from].said_hello, true) => return,
+            [kind::HELLO, ..] => "a second hello".into(),
+            [] | [kind::DATA] => "an empty message".into(),
+            [kind, ..] => format!("a reliable message of unknown kind {kind}"),
+        };
+        record.handle_violation(protocol_error(from, arrival.at, what, NOT_KCP2K));
+    }
+
+    /// The receiver's buffer holds one segment fewer than its window, which it announces.
+    fn check_size(&self, pieces: u32, size: usize, from: Side, at: Moment, record: &mut Record) {
+        let window = u32::from(self.senders[from.other()].widest_window).min(MOST_FRAGMENTS);
+        if window > 1 && pieces >= window {
+            record.handle_violation(Violation {
+                by: from,
+                at,
+                cause: Cause::Oversize,
+                what: format!("a message of {size} bytes in {pieces} segments, where the receiver takes {}", window - 1),
+                advice: "Give both sides the same ReceiveWindowSize and MTU, or send the data in smaller messages.",
+            });
+        }
+    }
+
+    fn handle_goodbye(&mut self, by: Side, at: Moment, record: &mut Record, above: &mut dyn Above) {
+        if record.goodbye.is_some() {
+            return;
+        }
+        let sender = by.other();
+        // The fatal message may still be waiting for an acknowledgement that will not come.
+        self.drain(sender, None, record, above);
+        let kinds = (self.senders[sender].dialect.has_kind, self.senders[by].dialect.has_kind);
+        if let (Some(sent), Some(expected)) = kinds
+            && sent != expected
+            && let Some(last) = self.senders[sender].last_unreliable
+        {
+            let what = match sent {
+                true => "an unreliable message with a kind byte, which kcp2k before V1.40 takes for data",
+                false => "an unreliable message without the kind byte that kcp2k V1.40 and later expects",
+            };
+            record.handle_violation(protocol_error(sender, last, what.into(), SAME_RELEASE));
+        }
+        record.handle_goodbye(by, at);
+    }
+}

@@ -1,0 +1,47 @@
+//! The health of one direction of a connection, in figures.
+
+use std::time::Duration;
+
+use super::spread::Spread;
+
+#[derive(Debug, Default)]
+pub(crate) struct LinkStats {
+    pub packets: u64,
+    pub bytes: u64,
+    pub messages: u64,
+    pub segments: u64,
+    pub resends: u64,
+    pub lost: u64,
+    pub not_captured: u64,
+    pub bytes_in_flight: u64,
+    pub peak_bytes_in_flight: u64,
+    /// From the point of capture to the receiver and back, its frame delay included.
+    pub round_trip: Spread,
+    /// The time between packets.
+    pub silence: Spread,
+    last_round_trip: Option<Duration>,
+    jitter: Option<Duration>,
+}
+
+impl LinkStats {
+    pub fn handle_new_segment(&mut self, bytes: u64, first_copy_lost: bool) {
+        self.segments += 1;
+        self.lost += u64::from(first_copy_lost);
+        self.resends += u64::from(first_copy_lost);
+        self.bytes_in_flight += bytes;
+        self.peak_bytes_in_flight = self.peak_bytes_in_flight.max(self.bytes_in_flight);
+    }
+
+    pub fn handle_round_trip(&mut self, sample: Duration) {
+        self.round_trip.record(sample);
+        if let Some(last) = self.last_round_trip.replace(sample) {
+            // Smoothed as in RFC 3550.
+            let change = sample.abs_diff(last);
+            self.jitter = Some(self.jitter.map_or(change, |jitter| (jitter * 15 + change) / 16));
+        }
+    }
+
+    pub fn jitter(&self) -> Option<Duration> {
+        self.jitter
+    }
+}

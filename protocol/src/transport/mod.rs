@@ -1,0 +1,112 @@
+//! Transports: from datagrams to whole messages, and to a [`Record`] of how the connection fared.
+//!
+//! A transport is a folder and a line in [`ALL`]. The files beside the folders are mechanics that they share.
+
+mod flight;
+pub mod kcp2k;
+mod link;
+mod record;
+mod reorder;
+mod sequence;
+mod spread;
+
+use std::time::Duration;
+
+use crate::field::Field;
+use crate::limits::Limit;
+use crate::message::Method;
+use crate::net::{Endpoint, Packet};
+use crate::side::Side;
+pub(crate) use flight::Stuck;
+pub(crate) use record::{Arrival, Bounced, Goodbye, Handshake, Move, Reaction, Record, Stall, Violation};
+
+pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT];
+
+pub(crate) struct Transport {
+    /// A cheap test. A flow's packets are held for detection only if some transport passes them.
+    pub may_be: fn(&Packet<'_>) -> bool,
+    /// Judges the packets held of one flow, both directions.
+    pub detect: fn(&[Packet<'_>]) -> Option<Detected>,
+    /// The token by which a client's packet names its connection, from whatever address it comes.
+    pub token: fn(&[u8]) -> Option<u64>,
+    /// Takes one packet apart, with nothing known of its connection.
+    pub dissect: fn(&[u8]) -> Option<Dissection<'_>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Detected {
+    pub library: &'static Library,
+    pub observer: fn() -> Box<dyn Observer>,
+    /// Unknown where the transport's own packets do not say.
+    pub client: Option<Endpoint>,
+}
+
+pub(crate) struct Dissection<'a> {
+    pub title: String,
+    pub fields: Vec<Field>,
+    /// The whole messages inside, for an app layer.
+    pub payloads: Vec<&'a [u8]>,
+}
+
+/// How the real library behaves, as far as diagnosis needs to know.
+#[derive(Debug)]
+pub(crate) struct Library {
+    /// As in the JSON.
+    pub name: &'static str,
+    /// As people write it.
+    pub title: &'static str,
+    /// The longest that a healthy peer stays silent.
+    pub keep_alive: Duration,
+    /// A silence from this length up is a stall.
+    pub stall: Duration,
+    /// Only ever a yardstick: a verdict gives the budget as measured.
+    pub default_timeout: Duration,
+    /// Where the user changes the timeout.
+    pub timeout_setting: &'static str,
+    /// The longest from a message's arrival to the goodbye that it causes.
+    pub reaction: Duration,
+    /// Whether acknowledgements leave only once the game has read the message and lived.
+    pub acknowledges_after_reading: bool,
+    /// The setting that limits resends, if the library ever gives up on a segment.
+    pub resend_limit: Option<&'static str>,
+    /// The segments that may queue up before the library hangs up, if it ever does.
+    pub queue_limit: Option<u32>,
+}
+
+/// Follows one connection without taking part in it.
+pub(crate) trait Observer: Send {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above);
+
+    /// Whether this packet opens another connection between the same two addresses.
+    fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool;
+
+    /// The value that [`Transport::token`] gives for this connection's packets, once known.
+    fn token(&self) -> Option<u64>;
+
+    /// Delivers whatever was only waiting for more evidence.
+    fn flush(&mut self, record: &mut Record, above: &mut dyn Above);
+}
+
+/// What an observer reports to.
+pub(crate) trait Above {
+    fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record);
+    fn handle_limit(&mut self, limit: Limit);
+}
+
+/// One whole payload, as the receiving transport hands it to its application.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Delivery<'a> {
+    pub from: Side,
+    pub arrival: Arrival,
+    pub method: Method,
+    /// It follows a hole in the capture, and so may be the mere tail of a payload.
+    pub doubtful: bool,
+    pub bytes: &'a [u8],
+}
+
+impl Delivery<'_> {
+    pub fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Delivery<'b> {
+        let &Delivery { from, arrival, method, doubtful, bytes: _ } = self;
+        Delivery { from, arrival, method, doubtful, bytes }
+    }
+}

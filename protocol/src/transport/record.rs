@@ -1,0 +1,280 @@
+//! What happened on a connection, in terms that every transport shares. Observers write it; diagnosis reads it.
+
+use std::time::Duration;
+
+use super::Library;
+use super::flight::Flight;
+use super::link::LinkStats;
+use crate::net::{Bounce, Endpoint, Packet};
+use crate::report::Cause;
+use crate::side::{PerSide, Side};
+use crate::time::{Moment, Time, millis};
+
+/// The first goodbye freezes everything that a verdict rests on; only the figures go on counting.
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub library: &'static Library,
+    pub first: Moment,
+    /// The last packet in either direction, after the goodbye too.
+    pub last: Moment,
+    pub handshake: Handshake,
+    pub peers: PerSide<Peer>,
+    pub goodbye: Option<Goodbye>,
+    pub violation: Option<Violation>,
+    pub moved: Option<Move>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Handshake {
+    /// The capture starts later.
+    Unseen,
+    Asked { tries: u32 },
+    /// The server accepted, and nothing shows yet that the client knows.
+    Answered { at: Moment },
+    Done,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Peer {
+    /// Its last packet.
+    pub last: Option<Moment>,
+    /// Its last packet of a kind that restarts the other side's timeout.
+    pub renewed: Option<Moment>,
+    /// Its last packet which proves that it hears the other side.
+    pub answered: Option<Moment>,
+    /// The other side's first packet since then that asks for an answer.
+    pub asked: Option<Moment>,
+    /// Its first packet after the other side's goodbye.
+    pub after_goodbye: Option<Moment>,
+    /// An ICMP error about a packet to it, with nothing from it since.
+    pub bounced: Option<Bounced>,
+    /// Its port was closed once the goodbye had been said.
+    pub closed_port: Option<Moment>,
+    /// A router refused a packet of its as too large for this MTU.
+    pub path_mtu: Option<(u32, Moment)>,
+    /// Its latest stall that came to an end.
+    pub stall: Option<Stall>,
+    /// The capture may lack packets of its up to this time.
+    pub blind_until: Option<Time>,
+    /// Its last packet that the snap length cut.
+    pub cut: Option<Moment>,
+    /// Its receive queue has been full since then.
+    pub window_shut: Option<Moment>,
+    /// The releases that its packets fit, such as "kcp2k V1.40 or later".
+    pub version: Option<&'static str>,
+    /// What it sent reliably.
+    pub flight: Flight,
+    pub stats: LinkStats,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Goodbye {
+    pub by: Side,
+    pub at: Moment,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Bounced {
+    pub bounce: Bounce,
+    pub at: Moment,
+    /// The proxy got it, in place of the peer.
+    pub hidden: bool,
+}
+
+/// Bytes on which the receiving transport hangs up.
+#[derive(Debug, Clone)]
+pub(crate) struct Violation {
+    pub by: Side,
+    pub at: Moment,
+    pub cause: Cause,
+    /// Completes "The client sent ...".
+    pub what: String,
+    pub advice: &'static str,
+}
+
+/// The client's packets began to come from another address.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Move {
+    pub to: Endpoint,
+    pub at: Moment,
+    /// Whether the server has sent to the new address.
+    pub followed: bool,
+}
+
+/// One side said nothing while the other went on talking.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stall {
+    pub side: Side,
+    pub from: Moment,
+    pub to: Moment,
+}
+
+impl Stall {
+    pub fn length(&self) -> Duration {
+        self.to.since(self.from)
+    }
+}
+
+/// Where a message lay in its sender's stream.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Arrival {
+    pub at: Moment,
+    /// That of its last segment, on a reliable channel.
+    pub position: Option<i64>,
+}
+
+/// A goodbye's timing, seen from one message before it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Reaction {
+    pub delay: Duration,
+    /// The receiver finished a frame with the message, and carried on.
+    pub acknowledged: bool,
+}
+
+/// Measured round trips hold up to a frame of waiting that a goodbye may not have had.
+const ONE_FRAME: Duration = millis(20);
+
+impl Record {
+    pub fn new(library: &'static Library, first: Moment) -> Self {
+        Self {
+            library,
+            first,
+            last: first,
+            handshake: Handshake::Unseen,
+            peers: PerSide::default(),
+            goodbye: None,
+            violation: None,
+            moved: None,
+        }
+    }
+
+    /// Returns the stall that this packet ends, if any.
+    #[inline]
+    pub fn handle_packet(&mut self, from: Side, packet: &Packet<'_>) -> Option<Stall> {
+        let (at, size) = (packet.at, packet.size());
+        self.last = at;
+        let peer = &mut self.peers[from];
+        peer.stats.packets += 1;
+        peer.stats.bytes += size as u64;
+        if let Some(goodbye) = &self.goodbye {
+            if from != goodbye.by {
+                peer.after_goodbye.get_or_insert(at);
+            }
+            return None;
+        }
+        let mut stall = None;
+        if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
+            let silence = at.since(last);
+            peer.stats.silence.record(silence);
+            if silence >= self.library.stall {
+                stall = self.stall(from, at);
+                self.peers[from].stall = stall;
+            }
+        }
+        let peer = &mut self.peers[from];
+        (peer.last, peer.bounced) = (Some(at), None);
+        if packet.cut > 0 {
+            peer.cut = Some(at);
+        }
+        stall
+    }
+
+    /// The silence of `side` up to `to`, if it is long, wholly captured, and the other side talked well into it.
+    pub fn stall(&self, side: Side, to: Moment) -> Option<Stall> {
+        let stall = Stall { side, from: self.peers[side].last?, to };
+        let talked = self.peers[side.other()].last?.since(stall.from);
+        (stall.length() >= self.library.stall && talked >= self.library.stall / 2 && self.saw_all_since(side, stall.from))
+            .then_some(stall)
+    }
+
+    /// Whether nothing suggests that the capture missed a packet of `side` after `moment`.
+    pub fn saw_all_since(&self, side: Side, moment: Moment) -> bool {
+        self.peers[side].blind_until.is_none_or(|blind| blind < moment.time)
+    }
+
+    /// A packet passed between the server and the client's newest address, or an older one.
+    pub fn handle_address_use(&mut self, from: Side, is_newest: bool, at: Moment) {
+        match (&mut self.moved, from, is_newest) {
+            (Some(moved), Side::Server, true) => moved.followed = true,
+            // More than a straggler: the client is back at an address that the server knows.
+            (Some(moved), Side::Client, false) if at.since(moved.at) > self.library.keep_alive => self.moved = None,
+            _ => {}
+        }
+    }
+
+    pub fn handle_renewal(&mut self, from: Side, at: Moment) {
+        if self.goodbye.is_none() {
+            self.peers[from].renewed = self.peers[from].renewed.max(Some(at));
+        }
+    }
+
+    /// `from` sent something that the other side must answer.
+    pub fn handle_question(&mut self, from: Side, at: Moment) {
+        if self.goodbye.is_none() {
+            self.peers[from.other()].asked.get_or_insert(at);
+        }
+    }
+
+    pub fn handle_answer(&mut self, from: Side, at: Moment) {
+        if self.goodbye.is_none() {
+            (self.peers[from].answered, self.peers[from].asked) = (Some(at), None);
+        }
+    }
+
+    /// The capture lacks packets that `side` sent by `until`.
+    pub fn handle_blindness(&mut self, side: Side, until: Time) {
+        if self.goodbye.as_ref().is_none_or(|goodbye| until <= goodbye.at.time) {
+            self.peers[side].blind_until = self.peers[side].blind_until.max(Some(until));
+        }
+    }
+
+    pub fn handle_goodbye(&mut self, by: Side, at: Moment) {
+        self.goodbye.get_or_insert(Goodbye { by, at });
+    }
+
+    pub fn handle_violation(&mut self, violation: Violation) {
+        if self.goodbye.is_none() {
+            self.violation = Some(violation);
+        }
+    }
+
+    /// A packet on its way to `target` came back.
+    pub fn handle_bounce(&mut self, target: Side, bounced: Bounced) {
+        match (bounced.bounce, &self.goodbye) {
+            (Bounce::TooBig { mtu }, _) => self.peers[target.other()].path_mtu = Some((mtu, bounced.at)),
+            (Bounce::PortClosed, Some(_)) => _ = self.peers[target].closed_port.get_or_insert(bounced.at),
+            (Bounce::Unreachable, Some(_)) => {}
+            (_, None) => _ = self.peers[target].bounced.get_or_insert(bounced),
+        }
+    }
+
+    /// The usual time from the point of capture to `side` and back.
+    pub fn round_trip_to(&self, side: Side) -> Duration {
+        self.peers[side.other()].stats.round_trip.quantile(0.5)
+    }
+
+    /// The longest from the capture of a packet to that of the goodbye with which `side` answers it.
+    pub fn slowest_reaction(&self, side: Side) -> Duration {
+        match self.peers[side.other()].stats.round_trip.samples() {
+            0 => self.library.reaction * 2,
+            _ => self.round_trip_to(side) * 2 + self.library.reaction,
+        }
+    }
+
+    /// Set if the goodbye came just when the receiver of this message would have read it.
+    pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
+        let goodbye = self.goodbye.as_ref().filter(|goodbye| goodbye.by != sender && goodbye.at > arrival.at)?;
+        let Peer { flight, stats, .. } = &self.peers[sender];
+        let soonest = stats.round_trip.min().saturating_sub(ONE_FRAME);
+        let latest = self.slowest_reaction(goodbye.by);
+        let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
+        let delay = [Some(arrival.at), resent]
+            .into_iter()
+            .flatten()
+            .map(|copy| goodbye.at.since(copy))
+            .find(|delay| (soonest..=latest).contains(delay))?;
+        let acknowledged = self.library.acknowledges_after_reading
+            && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, goodbye.at.time));
+        Some(Reaction { delay, acknowledged })
+    }
+}

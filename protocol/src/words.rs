@@ -1,0 +1,50 @@
+//! Numbers as they read in a sentence.
+
+use std::time::Duration;
+
+/// "9 ms", "12.4 s" or "3 min 20 s".
+pub fn span(duration: Duration) -> String {
+    match duration.as_millis() {
+        0 => "under 1 ms".into(),
+        millis @ 1..1000 => format!("{millis} ms"),
+        1000..120_000 => format!("{:.1} s", duration.as_secs_f64()),
+        _ => format!("{} min {} s", duration.as_secs() / 60, duration.as_secs() % 60),
+    }
+}
+
+/// "1 byte" or "3 bytes".
+pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let ending = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+/// "a", "a and b" or "a, b and c", with `last` as the joining word.
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>, last: &str) -> String {
+    const SHOWN: usize = 6;
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > SHOWN + 1 {
+        let hidden = items.drain(SHOWN..).count();
+        items.push(format!("{hidden} more"));
+    }
+    match items.pop() {
+        Some(end) if !items.is_empty() => format!("{} {last} {end}", items.join(", ")),
+        only => only.unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_take_the_unit_that_reads_best() {
+        let spans = [0, 9, 12_440, 200_000].map(|millis| span(Duration::from_millis(millis)));
+        assert_eq!(spans, ["under 1 ms", "9 ms", "12.4 s", "3 min 20 s"]);
+    }
+
+    #[test]
+    fn long_lists_are_cut() {
+        assert_eq!(list(1..=2, "or"), "1 or 2");
+        assert_eq!(list(1..=9, "and"), "1, 2, 3, 4, 5, 6 and 3 more");
+    }
+}
