@@ -26,7 +26,7 @@ pub use app::Describer;
 pub use dissect::{Dissected, dissect};
 pub use engine::{Engine, Options};
 pub use field::{Field, Value};
-pub use message::{Call, Description, Message, MessageBuffer, Method};
+pub use message::{Call, Description, Effect, Label, Life, Message, MessageBuffer, Method};
 pub use net::{Bounce, Frame, LinkType, compose};
 pub use side::Side;
 pub use time::{Moment, Time};

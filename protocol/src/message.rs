@@ -15,13 +15,23 @@ pub struct Message<'a> {
     pub at: Moment,
     pub from: Side,
     pub method: Method,
-    /// Pings and clock updates, which a reader usually wants out of the way.
-    pub routine: bool,
+    pub label: Label,
     pub bytes: &'a [u8],
     /// The app layer's place in the list, if there is one.
     pub(crate) app: Option<u8>,
     /// What that layer knew at the time, in a form of its own.
     pub(crate) context: &'a [u8],
+}
+
+/// What can be said of a message without building its fields, so that millions can be counted and grouped.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Label {
+    /// Pings and clock updates, which a reader usually wants out of the way.
+    pub routine: bool,
+    /// Messages of one app layer that have the same `kind` have the same name and the same remote call.
+    pub kind: u64,
+    /// The networked object that it concerns.
+    pub object: Option<i64>,
 }
 
 /// How the transport was asked to deliver a message.
@@ -46,10 +56,12 @@ pub struct MessageBuffer(pub Vec<u8>);
 impl MessageBuffer {
     pub fn push(&mut self, message: &Message<'_>) {
         let out = &mut self.0;
-        for number in [message.connection, message.at.time.0, message.at.frame] {
+        let Label { routine, kind, object } = message.label;
+        for number in [message.connection, message.at.time.0, message.at.frame, kind, object.unwrap_or(i64::MIN) as u64]
+        {
             out.extend(number.to_le_bytes());
         }
-        out.extend([message.from as u8, message.method as u8, message.routine.into(), message.app.unwrap_or(u8::MAX)]);
+        out.extend([message.from as u8, message.method as u8, routine.into(), message.app.unwrap_or(u8::MAX)]);
         for part in [message.context, message.bytes] {
             out.extend((part.len() as u32).to_le_bytes());
             out.extend(part);
@@ -61,6 +73,7 @@ impl MessageBuffer {
         std::iter::from_fn(move || {
             let connection = reader.u64().ok()?;
             let at = Moment { time: Time(reader.u64().ok()?), frame: reader.u64().ok()? };
+            let (kind, object) = (reader.u64().ok()?, Some(reader.i64().ok()?).filter(|&id| id != i64::MIN));
             let [from, method, routine, app] = reader.array().ok()?;
             let mut part = || reader.u32().and_then(|length| reader.take(length as usize)).ok();
             Some(Message {
@@ -68,7 +81,7 @@ impl MessageBuffer {
                 at,
                 from: *Side::BOTH.get(usize::from(from))?,
                 method: *Method::ALL.get(usize::from(method))?,
-                routine: routine != 0,
+                label: Label { routine: routine != 0, kind, object },
                 app: (app != u8::MAX).then_some(app),
                 context: part()?,
                 bytes: part()?,
@@ -90,9 +103,27 @@ pub struct Description {
     /// Where one message holds several calls.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    /// What it does to the object in its [`Label`].
+    #[serde(skip)]
+    pub effect: Option<Effect>,
     /// Why the fields stop short of the bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+}
+
+/// One step in an object's history. Folding the facts by name, in order, gives the object's state.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Effect {
+    pub life: Life,
+    /// Such as `prefab`, `owner`, `areas`, `position`, or a synchronised variable.
+    pub facts: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Spawned,
+    Changed,
+    Gone,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

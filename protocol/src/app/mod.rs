@@ -8,12 +8,15 @@ use crate::diagnosis::Scene;
 use crate::engine::{Handle, Options, Parties};
 use crate::findings::Findings;
 use crate::limits::Reached;
-use crate::message::{Description, Message, MessageBuffer};
+use crate::message::{Description, Label, Message, MessageBuffer};
 use crate::report::Verdict;
 use crate::side::Side;
 use crate::transport::{Delivery, Record};
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER];
+
+/// A message's meaning and its bytes.
+pub type Described = (Description, Vec<u8>);
 
 pub(crate) struct Layer {
     /// As in the JSON.
@@ -25,7 +28,7 @@ pub(crate) struct Layer {
     pub start: fn(&Options) -> Box<dyn App>,
     pub describer: fn(&Options) -> Box<dyn Describe>,
     /// Reads bytes of which nothing else is known: a payload, or a single message.
-    pub dissect: fn(&[u8], &Options) -> Vec<(Description, Vec<u8>)>,
+    pub dissect: fn(&[u8], &Options) -> Vec<Described>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -75,12 +78,12 @@ pub(crate) struct Outlet<'a> {
 
 impl Outlet<'_> {
     #[inline]
-    pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], routine: bool, context: &[u8], record: &mut Record) {
+    pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], label: Label, context: &[u8], record: &mut Record) {
         record.peers[delivery.from].stats.messages += 1;
         if let Some(messages) = &mut self.messages {
             let &Delivery { from, method, arrival, .. } = delivery;
             let (connection, app) = (self.connection, self.layer);
-            messages.push(&Message { connection, at: arrival.at, from, method, routine, bytes, app, context });
+            messages.push(&Message { connection, at: arrival.at, from, method, label, bytes, app, context });
         }
     }
 }

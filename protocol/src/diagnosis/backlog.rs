@@ -43,7 +43,9 @@ pub(super) fn choked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let (own, peer) = (&record.peers[by], &record.peers[by.other()]);
     let full_window = own.flight.fullest.filter(|&(segments, at)| {
         let is_window = segments > LARGEST_MESSAGE || (segments >= SMALLEST_WINDOW && segments.is_power_of_two());
-        is_window && own.stats.bytes_in_flight > 0 && (goodbye.at.since(at) < secs(1) || own.flight.outstanding() == segments)
+        is_window
+            && own.stats.bytes_in_flight > 0
+            && (goodbye.at.since(at) < secs(1) || own.flight.outstanding() == segments)
     });
     let (sign, at) = match (full_window, peer.window_shut, own.window_shut) {
         (Some((segments, at)), ..) => (format!("had {segments} segments unacknowledged, a full send window"), at),

@@ -76,6 +76,7 @@ fn unanswered(tries: u32, tried_for: Duration, scene: &Scene<'_>) -> Option<Verd
 
 fn no_answer(confidence: Confidence, summary: String, scene: &Scene<'_>) -> Verdict {
     let goodbye = scene.record.goodbye.as_ref().map(|goodbye| goodbye.at);
-    let verdict = Verdict::new(Cause::NoAnswer, Some(Side::Client), confidence, summary).cite(goodbye, "the attempt ended");
+    let verdict =
+        Verdict::new(Cause::NoAnswer, Some(Side::Client), confidence, summary).cite(goodbye, "the attempt ended");
     Verdict { silent: Some(Side::Server), ..verdict }
 }

@@ -47,7 +47,8 @@ impl Scene<'_> {
     }
 
     pub fn server_stopped(&self) -> bool {
-        self.nobody_stayed() && (self.company.left_together > 1 || self.record.peers[Side::Server].closed_port.is_some())
+        self.nobody_stayed()
+            && (self.company.left_together > 1 || self.record.peers[Side::Server].closed_port.is_some())
     }
 }
 

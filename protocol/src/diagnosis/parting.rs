@@ -9,7 +9,8 @@ use crate::words::{count, span};
 
 /// A verdict that starts from the goodbye.
 pub(super) fn on_goodbye(goodbye: &Goodbye, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
-    Verdict::new(cause, Some(goodbye.by), confidence, summary).cite(goodbye.at, format!("the {} said goodbye", goodbye.by))
+    Verdict::new(cause, Some(goodbye.by), confidence, summary)
+        .cite(goodbye.at, format!("the {} said goodbye", goodbye.by))
 }
 
 pub(super) fn open(scene: &Scene<'_>) -> Verdict {
@@ -35,15 +36,19 @@ pub(super) fn open(scene: &Scene<'_>) -> Verdict {
 /// Never certain: a goodbye carries no reason, so a game's own decision to disconnect looks like any other.
 pub(super) fn quit(goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
     let summary = match (goodbye.by, scene.company.left_together) {
-        (Side::Client, _) => "The client said goodbye on a healthy connection: the player quit, or the game chose to leave.".into(),
+        (Side::Client, _) => {
+            "The client said goodbye on a healthy connection: the player quit, or the game chose to leave.".into()
+        }
         (_, clients @ 2..) if scene.server_stopped() => {
             format!("The server said goodbye to all {} at once: it was stopped.", count(clients, "client"))
         }
         _ if scene.server_stopped() => "The server said goodbye and closed its port: it was stopped.".into(),
         _ => "The server said goodbye on a healthy connection: the game kicked this player, or stopped.".into(),
     };
-    on_goodbye(goodbye, Cause::Quit, Confidence::Likely, summary)
-        .cite(scene.record.peers[Side::Server].closed_port.filter(|_| scene.server_stopped()), "the server's port was closed")
+    on_goodbye(goodbye, Cause::Quit, Confidence::Likely, summary).cite(
+        scene.record.peers[Side::Server].closed_port.filter(|_| scene.server_stopped()),
+        "the server's port was closed",
+    )
 }
 
 /// The capture lacks what the leaving side was reading, so nobody can be blamed, nor cleared.

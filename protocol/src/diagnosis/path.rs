@@ -74,14 +74,16 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
 
 pub(super) fn black_hole(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let record = scene.record;
-    let (sender, stuck) = Side::BOTH
-        .into_iter()
-        .filter_map(|side| Some((side, record.peers[side].flight.stuck()?)))
-        .find(|(_, stuck)| stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2)?;
+    let (sender, stuck) =
+        Side::BOTH.into_iter().filter_map(|side| Some((side, record.peers[side].flight.stuck()?))).find(
+            |(_, stuck)| stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2,
+        )?;
     let ran_out = goodbye.by == sender && super::backlog::dead_link(goodbye, scene).is_some();
     let (ending, rival) = match ran_out {
         true => (format!("The {sender} then ran out of resends."), Cause::DeadLink),
-        false => (format!("The {} left after {} of that.", goodbye.by, span(goodbye.at.since(stuck.since))), Cause::Quit),
+        false => {
+            (format!("The {} left after {} of that.", goodbye.by, span(goodbye.at.since(stuck.since))), Cause::Quit)
+        }
     };
     let (summary, advice) = describe_stuck(sender, &stuck);
     let path_mtu = record.peers[sender].path_mtu;
@@ -101,7 +103,9 @@ pub(super) fn black_hole(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict
 /// A summary and advice.
 pub(crate) fn describe_stuck(sender: Side, stuck: &Stuck) -> (String, &'static str) {
     let head = match stuck.head {
-        Some(head) => format!("A datagram of {} bytes from the {sender} went out {} times in vain", head.datagram, head.copies),
+        Some(head) => {
+            format!("A datagram of {} bytes from the {sender} went out {} times in vain", head.datagram, head.copies)
+        }
         None => format!("One segment from the {sender} never reached the point of capture"),
     };
     let summary = format!(

@@ -63,7 +63,8 @@ impl Wait {
             was_deaf: true,
             is_lower_bound: false,
         };
-        (record.saw_all_since(goodbye.by, answered) && goodbye.at.since(asked) > record.library.keep_alive).then_some(wait)
+        (record.saw_all_since(goodbye.by, answered) && goodbye.at.since(asked) > record.library.keep_alive)
+            .then_some(wait)
     }
 
     pub fn budget(self) -> Option<Duration> {
@@ -86,7 +87,7 @@ impl Wait {
     }
 
     pub fn verdict(self, goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
-        let (record, by, silent) = (scene.record, goodbye.by, goodbye.by.other());
+        let (by, silent) = (goodbye.by, goodbye.by.other());
         let length = span(self.length);
         let (summary, evidence) = match (self.was_deaf, self.is_lower_bound) {
             (true, _) => (
@@ -114,12 +115,16 @@ impl Wait {
         let mut verdict = on_goodbye(goodbye, Cause::Timeout, confidence, summary).cite(self.since, evidence);
         (verdict.silent, verdict.timeout_s) = (Some(silent), self.budget().map(in_seconds));
         verdict = match self.was_deaf {
-            true => verdict.advise(format!("Look at the path from the {silent} to the {by}: a firewall, NAT or outage.")),
+            true => {
+                verdict.advise(format!("Look at the path from the {silent} to the {by}: a firewall, NAT or outage."))
+            }
             false => explain_silence(verdict, silent, goodbye, scene),
         };
         match is_known {
             true => verdict,
-            false => verdict.and(format!("The {by} may also have left on purpose during the silence.")).also([Cause::Quit]),
+            false => {
+                verdict.and(format!("The {by} may also have left on purpose during the silence.")).also([Cause::Quit])
+            }
         }
     }
 }
@@ -139,7 +144,10 @@ fn explain_silence(verdict: Verdict, silent: Side, goodbye: &Goodbye, scene: &Sc
     };
     let verdict = match (woke, peer.bounced) {
         (Some(woke), _) => verdict
-            .and(format!("It spoke again {} after the goodbye, as a frozen process does on waking.", span(woke.since(goodbye.at))))
+            .and(format!(
+                "It spoke again {} after the goodbye, as a frozen process does on waking.",
+                span(woke.since(goodbye.at))
+            ))
             .cite(woke, format!("the {silent} woke")),
         (None, Some(bounced)) => verdict
             .and("An ICMP error says that its machine had left the network.")
@@ -175,7 +183,8 @@ pub(super) fn woke_and_left(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verd
 pub(super) fn without_goodbye(scene: &Scene<'_>) -> Option<Verdict> {
     let record = scene.record;
     let [Some(client), Some(server)] = record.peers.0.each_ref().map(|peer| peer.last) else { return None };
-    let (silent, first, second) = if client < server { (Side::Client, client, server) } else { (Side::Server, server, client) };
+    let (silent, first, second) =
+        if client < server { (Side::Client, client, server) } else { (Side::Server, server, client) };
     let by = silent.other();
     let budget = scene.company.budgets[by].unwrap_or(record.library.default_timeout);
     let seen_from = first.time.max(record.peers[silent].blind_until.unwrap_or_default());

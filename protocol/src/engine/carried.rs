@@ -3,7 +3,7 @@
 use crate::app::{self, App, Outlet};
 use crate::engine::Parties;
 use crate::limits::{Limit, Reached};
-use crate::message::MessageBuffer;
+use crate::message::{Label, MessageBuffer};
 use crate::transport::{Above, Delivery, Record};
 
 /// Every app layer shows itself within its first few payloads.
@@ -13,7 +13,10 @@ const HELD_BYTES: usize = 64 << 10;
 #[derive(Debug)]
 pub(super) enum Carried {
     Undecided(Vec<(Delivery<'static>, Vec<u8>)>),
-    App { layer: u8, session: usize },
+    App {
+        layer: u8,
+        session: usize,
+    },
     /// No layer that we know: payloads are listed as they are.
     Bytes,
 }
@@ -41,7 +44,7 @@ impl Above for Lift<'_> {
                 apps[usize::from(layer)].handle_delivery(session, delivery, record, &mut out);
             }
             Carried::Bytes if delivery.doubtful => {}
-            Carried::Bytes => out.list(delivery, delivery.bytes, false, &[], record),
+            Carried::Bytes => out.list(delivery, delivery.bytes, Label::default(), &[], record),
             Carried::Undecided(held) => {
                 held.push((delivery.with_bytes(&[]), delivery.bytes.into()));
                 let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();

@@ -97,7 +97,12 @@ impl Detection {
     }
 
     /// Decides on the flows that have waited long enough; with `now` as `None`, on all.
-    pub fn poll(&mut self, now: Option<Time>, is_server: impl Fn(Endpoint) -> bool, tally: &mut Tally) -> Option<Claim> {
+    pub fn poll(
+        &mut self,
+        now: Option<Time>,
+        is_server: impl Fn(Endpoint) -> bool,
+        tally: &mut Tally,
+    ) -> Option<Claim> {
         loop {
             let &(since, key) = self.by_age.first_key_value()?.1;
             if now.is_some_and(|now| now.since(since) < PATIENCE) {

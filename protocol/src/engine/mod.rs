@@ -106,7 +106,9 @@ impl Engine {
         let mut whole = Vec::new();
         match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
             Ok(Content::Packet(packet)) => self.route(&packet),
-            Ok(Content::Bounce { bounce, flow }) => self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied }),
+            Ok(Content::Bounce { bounce, flow }) => {
+                self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
+            }
             Ok(Content::Duplicate) => self.tally.duplicates += 1,
             Ok(Content::Fragment) => {}
             Err(other) => self.tally.foreign(other, 1),
@@ -136,7 +138,9 @@ impl Engine {
 
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.events.pop_front().or_else(|| self.findings.poll_changed().map(|finding| Event::Finding(Box::new(finding))))
+        self.events
+            .pop_front()
+            .or_else(|| self.findings.poll_changed().map(|finding| Event::Finding(Box::new(finding))))
     }
 
     /// Lends the messages that were delivered since the last call, if there are any.

@@ -49,7 +49,8 @@ impl Engine {
 
     pub(super) fn signal(&mut self, slot: usize, signal: Signal<'_>) {
         let connection = &self.connections[slot];
-        let subject = Subject { parties: &connection.parties, record: &connection.record, host: &self.hosts[connection.host] };
+        let subject =
+            Subject { parties: &connection.parties, record: &connection.record, host: &self.hosts[connection.host] };
         for rule in &mut self.rules {
             rule.handle(signal, &subject, &mut self.findings);
         }

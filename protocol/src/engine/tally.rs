@@ -35,7 +35,10 @@ impl Tally {
     /// Set if no frame at all could be read, for this reason.
     pub fn unsupported_link(&self) -> Option<LinkType> {
         let unsupported = || self.unsupported();
-        unsupported().next().filter(|_| unsupported().map(|(_, frames)| frames).sum::<u64>() == self.packets).map(|(link, _)| link)
+        unsupported()
+            .next()
+            .filter(|_| unsupported().map(|(_, frames)| frames).sum::<u64>() == self.packets)
+            .map(|(link, _)| link)
     }
 
     fn unsupported(&self) -> impl Iterator<Item = (LinkType, u64)> {
@@ -54,8 +57,16 @@ impl Tally {
                 warnings.push(format!("{} {text}", count(number, noun)));
             }
         };
-        warn(self.cut, "packet", "cut short by the snap length, whose messages are missing; capture again with tcpdump -s 0");
-        warn(self.not_captured, "reliable segment", "reached the other side without being captured; no peer is blamed for that");
+        warn(
+            self.cut,
+            "packet",
+            "cut short by the snap length, whose messages are missing; capture again with tcpdump -s 0",
+        );
+        warn(
+            self.not_captured,
+            "reliable segment",
+            "reached the other side without being captured; no peer is blamed for that",
+        );
         warn(self.clock_steps, "step", "back in the capture's clock; later times are shifted to follow on");
         if !self.has_game && self.packets > 0 {
             warnings.push(self.no_game());
@@ -67,7 +78,8 @@ impl Tally {
     fn no_game(&self) -> String {
         let mut kinds: Vec<_> = self.kinds.iter().collect();
         kinds.sort_by_key(|&(_, &frames)| std::cmp::Reverse(frames));
-        let mut shown: Vec<_> = kinds.iter().take(KINDS_SHOWN).map(|(kind, frames)| format!("{kind} ({frames})")).collect();
+        let mut shown: Vec<_> =
+            kinds.iter().take(KINDS_SHOWN).map(|(kind, frames)| format!("{kind} ({frames})")).collect();
         let rest = self.packets - kinds.iter().take(KINDS_SHOWN).map(|(_, frames)| **frames).sum::<u64>();
         shown.extend((rest > 0).then(|| format!("others ({rest})")));
         format!("no game traffic in {}; they are {}", count(self.packets, "packet"), list(shown, "and"))

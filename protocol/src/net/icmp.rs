@@ -13,7 +13,9 @@ pub enum Bounce {
     PortClosed,
     /// No route leads to the machine, or a firewall says so.
     Unreachable,
-    TooBig { mtu: u32 },
+    TooBig {
+        mtu: u32,
+    },
 }
 
 /// The error, and the flow of the packet that drew it.

@@ -63,7 +63,10 @@ impl Packet<'_> {
 pub(crate) enum Content<'a> {
     Packet(Packet<'a>),
     /// `flow` is that of the packet that came back.
-    Bounce { bounce: Bounce, flow: Flow },
+    Bounce {
+        bounce: Bounce,
+        flow: Flow,
+    },
     /// Seen on another interface already.
     Duplicate,
     /// Held until its datagram is whole.

@@ -30,7 +30,11 @@ impl Rule for BadLink {
         if lost >= FEWEST_LOST && segments >= FEWEST_SAMPLES && loss >= BAD_LOSS {
             faults.push(format!(
                 "lost {:.0}% of reliable segments ({} of {} to the server, {} of {} to the client)",
-                loss * 100.0, up.lost, up.segments, down.lost, down.segments
+                loss * 100.0,
+                up.lost,
+                up.segments,
+                down.lost,
+                down.segments
             ));
         }
         // A frozen peer answers late too, and has a finding of its own.

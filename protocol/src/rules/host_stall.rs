@@ -46,10 +46,15 @@ impl Rule for HostStall {
         let (server, length) = (subject.parties.server, span(stall.to.since(quiet.from)));
         let summary = if quiet.audience < 2 {
             severity = Severity::Note;
-            format!("Nothing came from {server} for {length}. With one client in view, a cut link looks the same. {weight}")
+            format!(
+                "Nothing came from {server} for {length}. With one client in view, a cut link looks the same. {weight}"
+            )
         } else {
             let victims = list(incident.victims.values(), "and");
-            format!("The server {server} was silent to all {} clients for {length}: {victims}. {weight}", quiet.audience)
+            format!(
+                "The server {server} was silent to all {} clients for {length}: {victims}. {weight}",
+                quiet.audience
+            )
         };
         let advice = "The clients are not at fault. Find what stopped the host's game loop or link: a scene load, an \
                       ad, a breakpoint, the app in the background.";

@@ -63,7 +63,11 @@ impl Subject<'_> {
         let share = stall.length().div_duration_f64(budget) * 100.0;
         let yardstick = match measured {
             Some(_) => format!("the {} budget measured on another connection", span(budget)),
-            None => format!("{}'s default budget of {}; the capture does not show the real one", library.title, span(budget)),
+            None => format!(
+                "{}'s default budget of {}; the capture does not show the real one",
+                library.title,
+                span(budget)
+            ),
         };
         let severity = if share >= 100.0 / 3.0 { Severity::Warning } else { Severity::Note };
         (severity, format!("That is {share:.0}% of {yardstick}."))

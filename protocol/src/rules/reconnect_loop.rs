@@ -102,7 +102,8 @@ impl Loop {
             return true;
         }
         let follows = lap.start >= last.end && lap.start.since(last.end) <= LONGEST_PAUSE;
-        let keeps_time = self.period().is_none_or(|period| lap.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT));
+        let keeps_time =
+            self.period().is_none_or(|period| lap.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT));
         let is_linked = lap.client.machine() == last.client.machine()
             || (lap.message.is_some() && lap.message == last.message && keeps_time);
         follows && is_linked && lap.end.since(lap.start) <= LONGEST_LAP
@@ -138,7 +139,8 @@ impl Loop {
             }
         }
         let period = span(self.period().unwrap_or_default());
-        let mut summary = format!("{} connections in a row ended in {}, one every {period}.", self.laps, self.failure.0);
+        let mut summary =
+            format!("{} connections in a row ended in {}, one every {period}.", self.laps, self.failure.0);
         if !messages.is_empty() {
             let each = messages.iter().map(|(message, laps)| format!("{laps} on {message}"));
             summary += &format!(" They died: {}.", list(each, "and"));

@@ -231,7 +231,11 @@ impl Flight {
             None => lasted >= secs(5),
         };
         is_stuck.then(|| Stuck {
-            head: head.map(|head| StuckHead { last: head.last.0, copies: head.copies, datagram: head.smallest_datagram }),
+            head: head.map(|head| StuckHead {
+                last: head.last.0,
+                copies: head.copies,
+                datagram: head.smallest_datagram,
+            }),
             since: head.map_or(overtaken.first, |head| head.first.0),
             last_overtaken: overtaken.last,
             largest_passed: overtaken.largest_datagram,

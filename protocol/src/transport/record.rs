@@ -28,9 +28,13 @@ pub(crate) struct Record {
 pub(crate) enum Handshake {
     /// The capture starts later.
     Unseen,
-    Asked { tries: u32 },
+    Asked {
+        tries: u32,
+    },
     /// The server accepted, and nothing shows yet that the client knows.
-    Answered { at: Moment },
+    Answered {
+        at: Moment,
+    },
     Done,
 }
 
@@ -183,8 +187,10 @@ impl Record {
     pub fn stall(&self, side: Side, to: Moment) -> Option<Stall> {
         let stall = Stall { side, from: self.peers[side].last?, to };
         let talked = self.peers[side.other()].last?.since(stall.from);
-        (stall.length() >= self.library.stall && talked >= self.library.stall / 2 && self.saw_all_since(side, stall.from))
-            .then_some(stall)
+        (stall.length() >= self.library.stall
+            && talked >= self.library.stall / 2
+            && self.saw_all_since(side, stall.from))
+        .then_some(stall)
     }
 
     /// Whether nothing suggests that the capture missed a packet of `side` after `moment`.

@@ -4,6 +4,7 @@ use super::builtin::{Body, Builtin};
 use super::decoder::{Decoder, Misread, Read};
 use super::era::{Eras, Step};
 use super::varint;
+use crate::message::Label;
 use crate::reader::Reader;
 
 const CLOCK_BYTES: usize = 8;
@@ -28,6 +29,29 @@ pub(super) enum Content<'a> {
     Game(u16),
     /// Too short for an id, or behind a size that runs past the batch.
     Malformed,
+}
+
+impl Item<'_> {
+    #[inline]
+    pub fn label(&self) -> Label {
+        let (builtin, body) = match &self.content {
+            Content::Builtin(builtin, body) => (*builtin, body.as_ref().ok()),
+            &Content::Game(id) => return Label { kind: id.into(), ..Label::default() },
+            Content::Malformed => return Label { kind: u64::MAX, ..Label::default() },
+        };
+        let (function, object) = match body {
+            Some(Body::Call(call)) => (call.function, Some(call.net_id)),
+            Some(&(Body::Spawn { net_id, .. } | Body::State { net_id, .. } | Body::Gone { net_id })) => {
+                (0, Some(net_id))
+            }
+            _ => (0, None),
+        };
+        Label {
+            routine: builtin.is_routine() && body.is_some(),
+            kind: u64::from(function) << 32 | (builtin as u64 + 1) << 16,
+            object: object.map(i64::from),
+        }
+    }
 }
 
 impl<'a> Batch<'a> {

@@ -25,9 +25,8 @@ impl Inquiry<'_> {
     pub fn explain(&self, quit: Verdict) -> Verdict {
         let suspects = suspects::before_goodbye(self.session, self.catalogue, self.scene);
         // A server that stops says goodbye whatever it was reading, unless all that it dropped sent the same.
-        let is_kick = |suspect: &&Suspect<'_>| {
-            suspect.is_blamed() && (!self.scene.server_stopped() || suspect.other_closes > 0)
-        };
+        let is_kick =
+            |suspect: &&Suspect<'_>| suspect.is_blamed() && (!self.scene.server_stopped() || suspect.other_closes > 0);
         self.malformed_batch()
             .or_else(|| self.login(&suspects))
             .or_else(|| suspects.first().filter(is_kick).map(|suspect| self.fatal_message(suspect)))
@@ -136,7 +135,9 @@ impl Inquiry<'_> {
             .cite(joining.reply.map(|(_, arrival)| arrival.at), "the server's answer")
             .advise("Look at what the server's NetworkAuthenticator or OnServerConnect decided for this player.");
         match just_read {
-            None => verdict.and("The game may also have closed the connection for a reason of its own.").also([Cause::Quit]),
+            None => {
+                verdict.and("The game may also have closed the connection for a reason of its own.").also([Cause::Quit])
+            }
             Some(suspect) => verdict
                 .and(format!("It may also have failed to read or handle {}.", self.mention(suspect.kind)))
                 .also([Cause::PayloadMismatch, Cause::UnknownMessage, Cause::HandlerException]),
@@ -194,12 +195,17 @@ impl Inquiry<'_> {
         let (kind, seen) = suspects::before_shutdown(self.session, self.scene)?;
         let (name, delay) = (self.mention(kind), self.goodbye.at.since(seen.last.at));
         let times: Vec<_> = self.catalogue.of(seen).shutdowns.0.iter().map(|&(_, time)| time).collect();
-        let near = |time: &&crate::time::Time| time.since(self.goodbye.at.time).max(self.goodbye.at.time.since(**time)) < secs(120);
+        let near = |time: &&crate::time::Time| {
+            time.since(self.goodbye.at.time).max(self.goodbye.at.time.since(**time)) < secs(120)
+        };
         let mut laps: Vec<_> = times.iter().filter(near).collect();
         laps.dedup_by(|later, earlier| later.since(**earlier) < secs(1));
         let evidence = format!("the server sent {name}");
         if laps.len() < 2 {
-            let doubt = format!("{name} left {} before; if it threw in the host's own client, that would look the same.", span(delay));
+            let doubt = format!(
+                "{name} left {} before; if it threw in the host's own client, that would look the same.",
+                span(delay)
+            );
             return (delay < secs(1))
                 .then(|| quit.clone().and(doubt).also([Cause::HandlerException]).cite(seen.last.at, evidence));
         }
@@ -218,9 +224,11 @@ impl Inquiry<'_> {
 
     fn coincidence(&self, suspect: &Suspect<'_>, quit: Verdict) -> Verdict {
         let (name, earlier) = (self.mention(suspect.kind), suspect.seen.lengths.total - 1);
-        quit.and(format!("It was just reading {name}, but had survived {earlier} of those; a handler that threw would look the same."))
-            .also([Cause::HandlerException])
-            .cite(suspect.seen.last.at, format!("the {} sent {name}", suspect.kind.from))
+        quit.and(format!(
+            "It was just reading {name}, but had survived {earlier} of those; a handler that threw would look the same."
+        ))
+        .also([Cause::HandlerException])
+        .cite(suspect.seen.last.at, format!("the {} sent {name}", suspect.kind.from))
     }
 }
 

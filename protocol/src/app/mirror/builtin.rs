@@ -61,13 +61,24 @@ builtins! {
 pub(super) enum Body<'a> {
     Plain,
     /// Its values can give away who sent it.
-    Clock { sender: Option<Side> },
+    Clock {
+        sender: Option<Side>,
+    },
     Call(Call<'a>),
     /// Calls end to end.
     Calls(Reader<'a>),
-    Spawn { net_id: u32, prefab: Prefab, state: Reader<'a> },
-    State { net_id: u32, state: Reader<'a> },
-    Gone { net_id: u32 },
+    Spawn {
+        net_id: u32,
+        prefab: Prefab,
+        state: Reader<'a>,
+    },
+    State {
+        net_id: u32,
+        state: Reader<'a>,
+    },
+    Gone {
+        net_id: u32,
+    },
 }
 
 #[derive(Debug, Clone)]

@@ -87,9 +87,8 @@ impl Session {
         out: &mut Outlet<'_>,
     ) {
         let &Delivery { from, arrival, .. } = delivery;
-        let routine = matches!(item.content, Content::Builtin(builtin, Ok(_)) if builtin.is_routine());
         let context = Context { eras: self.eras_of(from), is_malformed: matches!(item.content, Content::Malformed) };
-        out.list(delivery, item.bytes, routine, &context.encode(), record);
+        out.list(delivery, item.bytes, item.label(), &context.encode(), record);
         if record.goodbye.is_some() {
             return;
         }
@@ -131,7 +130,9 @@ impl Reading<'_, '_> {
                     self.call(call);
                 }
             }
-            Body::Spawn { .. } if self.session.objects.len() == limits::OBJECTS => self.out.reached.note(Limit::Objects),
+            Body::Spawn { .. } if self.session.objects.len() == limits::OBJECTS => {
+                self.out.reached.note(Limit::Objects)
+            }
             Body::Spawn { net_id, prefab, .. } => _ = self.session.objects.insert(net_id, prefab),
             Body::Gone { net_id } => _ = self.session.objects.remove(&net_id),
             // A client survives any exception in state; hooks put off until the end of joining are the exception.

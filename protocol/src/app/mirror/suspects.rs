@@ -39,7 +39,11 @@ impl Suspect<'_> {
 }
 
 /// The likeliest first.
-pub(super) fn before_goodbye<'a>(session: &'a Session, catalogue: &'a Catalogue, scene: &Scene<'_>) -> Vec<Suspect<'a>> {
+pub(super) fn before_goodbye<'a>(
+    session: &'a Session,
+    catalogue: &'a Catalogue,
+    scene: &Scene<'_>,
+) -> Vec<Suspect<'a>> {
     let mut suspects: Vec<_> = (session.history.kinds.iter())
         .filter_map(|(&kind, seen)| {
             let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, catalogue.of(seen));

@@ -9,9 +9,8 @@ pub(super) fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {
     // An unreliable datagram has a cookie if its payload's clock lies behind one.
     let has_cookie = (bytes.first() == Some(&UNRELIABLE)).then(|| !tops_a_clock(bytes, 8) || tops_a_clock(bytes, 13));
     let datagram = Dialect { has_cookie, ..Dialect::default() }.read(bytes, Dialect::default())?;
-    let mut fields = Vec::from_iter(
-        datagram.cookie.map(|cookie| Field::new("cookie", Value::Text(format!("{cookie:08x}")), 1..5)),
-    );
+    let mut fields =
+        Vec::from_iter(datagram.cookie.map(|cookie| Field::new("cookie", Value::Text(format!("{cookie:08x}")), 1..5)));
     let mut payloads = Vec::new();
     let title = match datagram.body {
         Body::Unreliable { kind: Some(kind::UNRELIABLE_GOODBYE), .. } => "kcp2k goodbye",

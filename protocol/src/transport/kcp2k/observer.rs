@@ -24,7 +24,8 @@ const MOST_FRAGMENTS: u32 = 255;
 
 const SAME_RELEASE: &str = "Build client and server with the same Mirror release: kcp2k's format changed in Mirror \
                             v78.3.0, v82.8.2 and v86.15.4.";
-const NOT_KCP2K: &str = "kcp2k itself never sends this. Look for a modified client, or a wrapper that changes the bytes.";
+const NOT_KCP2K: &str =
+    "kcp2k itself never sends this. Look for a modified client, or a wrapper that changes the bytes.";
 
 #[derive(Default)]
 pub(super) struct Kcp2k {
@@ -270,7 +271,10 @@ impl Kcp2k {
                 by: from,
                 at,
                 cause: Cause::Oversize,
-                what: format!("a message of {size} bytes in {pieces} segments, where the receiver takes {}", window - 1),
+                what: format!(
+                    "a message of {size} bytes in {pieces} segments, where the receiver takes {}",
+                    window - 1
+                ),
                 advice: "Give both sides the same ReceiveWindowSize and MTU, or send the data in smaller messages.",
             });
         }

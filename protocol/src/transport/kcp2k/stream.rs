@@ -37,7 +37,12 @@ enum Footing {
 }
 
 pub(super) enum Output<'a> {
-    Message { arrival: Arrival, doubtful: bool, pieces: u32, bytes: Cow<'a, [u8]> },
+    Message {
+        arrival: Arrival,
+        doubtful: bool,
+        pieces: u32,
+        bytes: Cow<'a, [u8]>,
+    },
     /// A message arrived whole, but the capture does not have all of it.
     Unreadable(Moment),
     NotCaptured(u64),
