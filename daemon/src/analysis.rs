@@ -1,0 +1,94 @@
+//! Joins a source of packets to the engine, and the engine to whatever shows or keeps its results.
+
+use anyhow::Result;
+use dropscope_protocol::report::{CaptureReport, Event};
+use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Time};
+
+/// Results are passed on at least this often, so that the engine's buffers stay in the cache.
+const INPUTS_PER_FLUSH: u32 = 256;
+
+/// What a source yields, in order.
+#[derive(Debug, Clone, Copy)]
+pub enum Input<'a> {
+    Frame {
+        frame: Frame<'a>,
+        /// Its length on the wire, which a snap length does not cut.
+        length: u32,
+    },
+    /// Every packet up to this time has been given.
+    Tick(Time),
+    /// Packets up to this time may be missing.
+    Gap(Time),
+    /// What follows was captured elsewhere, during the same time.
+    Vantage,
+}
+
+pub trait Sink {
+    fn handle_input(&mut self, _: &Input<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// A connection is announced before its messages, and forgotten after them.
+    fn handle_event(&mut self, _: &Event) -> Result<()> {
+        Ok(())
+    }
+
+    fn handle_messages(&mut self, _: &MessageBuffer) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Analysis<'a> {
+    engine: Engine,
+    sinks: Vec<&'a mut dyn Sink>,
+    unflushed: u32,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(options: Options, sinks: Vec<&'a mut dyn Sink>) -> Self {
+        Self { engine: Engine::new(options), sinks, unflushed: 0 }
+    }
+
+    #[inline]
+    pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
+        for sink in &mut self.sinks {
+            sink.handle_input(&input)?;
+        }
+        match input {
+            Input::Frame { frame, .. } => self.engine.handle_frame(&frame),
+            Input::Tick(now) => self.engine.handle_tick(now),
+            Input::Gap(until) => self.engine.handle_gap(until),
+            Input::Vantage => self.engine.finish(),
+        }
+        self.unflushed += 1;
+        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.unflushed = 0;
+        let (engine, sinks) = (&mut self.engine, &mut self.sinks);
+        let mut forgotten = Vec::new();
+        while let Some(event) = engine.poll_event() {
+            match event {
+                Event::Forgotten(_) => forgotten.push(event),
+                _ => sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event))?,
+            }
+        }
+        engine
+            .poll_messages(|messages| sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages)))
+            .transpose()?;
+        forgotten.iter().try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(event)))
+    }
+
+    /// `warnings` are the source's own.
+    pub fn finish(mut self, warnings: Vec<String>) -> Result<CaptureReport> {
+        if let Some(link) = self.engine.unsupported_link() {
+            anyhow::bail!(link.refusal());
+        }
+        self.engine.finish();
+        self.flush()?;
+        let mut capture = self.engine.capture();
+        capture.warnings.splice(..0, warnings);
+        Ok(capture)
+    }
+}

@@ -1,0 +1,93 @@
+//! Several files as one capture, in whatever order they are given.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use dropscope_protocol::Time;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::file;
+use crate::analysis::Input;
+
+/// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
+const SEAM: Duration = Duration::from_secs(1);
+/// Packets of different interfaces can be written slightly out of order across a rotation.
+const DISORDER: Duration = Duration::from_millis(10);
+/// Anything smaller is read before a bar could be seen.
+const LONG_FILE: u64 = 16 << 20;
+
+/// Gives `each` all inputs, and returns the files' warnings. `-` is standard input.
+///
+/// A file is followed by the one that starts soonest after its end. Those that overlap it are another vantage.
+pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    let mut unread = paths.iter().map(|path| Ok((start(path, paths.len())?, path))).collect::<Result<Vec<_>>>()?;
+    unread.sort();
+    let progress = progress_bar(paths);
+    let (mut warnings, mut end) = (Vec::new(), None::<Time>);
+    while !unread.is_empty() {
+        let next = end.and_then(|end| unread.iter().position(|&(start, _)| start + DISORDER >= end));
+        let (_, path) = unread.remove(next.unwrap_or(0));
+        if end.is_some() && next.is_none() {
+            each(Input::Vantage)?;
+            end = None;
+        }
+        let (mut seam, mut failure) = (end, None);
+        let own = file::read(progress.wrap_read(open(path)?), |input| {
+            if let Input::Frame { frame, .. } = input {
+                if seam.take().is_some_and(|seam| frame.time.since(seam) > SEAM) {
+                    failure = each(Input::Gap(frame.time)).err();
+                }
+                end = end.max(Some(frame.time));
+            }
+            failure = failure.take().or_else(|| each(input).err());
+            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        failure.map_or(Ok(()), Err)?;
+        warnings.extend(named(path, own)?.iter().map(|warning| format!("{} {warning}", name(path))));
+    }
+    progress.finish_and_clear();
+    Ok(warnings)
+}
+
+/// The time of the first packet. A stream can be read only once, and so goes last.
+fn start(path: &Path, files: usize) -> Result<Time> {
+    let mut start = Time(u64::MAX);
+    if files > 1 && path.is_file() {
+        let outcome = file::read(open(path)?, |input| {
+            let Input::Frame { frame, .. } = input else { return ControlFlow::Continue(()) };
+            start = frame.time;
+            ControlFlow::Break(())
+        });
+        named(path, outcome)?;
+    }
+    Ok(start)
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
+}
+
+fn name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+fn named<T>(path: &Path, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| anyhow!("{} {error}", name(path)))
+}
+
+/// It shows only on a terminal.
+fn progress_bar(paths: &[PathBuf]) -> ProgressBar {
+    let bytes = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+    if bytes < LONG_FILE {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left");
+    ProgressBar::new(bytes).with_style(style.expect("the template is well formed"))
+}

@@ -1,0 +1,45 @@
+//! The command line. A command is a file with its `Args`, and a line here.
+
+mod decode;
+mod messages;
+mod replay;
+
+use anyhow::Result;
+
+use crate::Status;
+
+const EXAMPLES: &str = "\
+Examples:
+  dropscope replay kicked.pcapng --source path/to/UnityProject
+  dropscope proxy --listen 7778 --upstream 127.0.0.1:7777
+  dropscope sniff -i eth0 -f 'port 7777'
+
+Exit status: 0 ran, 1 could not run, 2 wrong usage, 3 --fail-on was met or a check failed.";
+
+/// Tells you why a player was dropped from a Unity multiplayer game, from the packets alone
+#[derive(clap::Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Say why each connection in a capture ended
+    Replay(replay::Args),
+    /// List every message in a capture, a line each
+    Messages(messages::Args),
+    /// Decode one datagram, batch or message pasted from a log
+    Decode(decode::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Status> {
+        match self.command {
+            Command::Replay(args) => replay::run(args),
+            Command::Messages(args) => messages::run(args),
+            Command::Decode(args) => decode::run(args),
+        }
+    }
+}

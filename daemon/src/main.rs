@@ -1,0 +1,37 @@
+//! The `dropscope` program: sources of packets, the engine, and the ways to show what it finds.
+
+mod analysis;
+mod capture;
+mod commands;
+mod output;
+mod settings;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// How a command that could run came out. Wrong usage is 2, which clap gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Ran = 0,
+    /// `--fail-on` was met, or a check failed.
+    Failed = 3,
+}
+
+fn main() -> ExitCode {
+    match commands::Cli::parse().run() {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::error(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The reader, such as `head`, has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let json = error.downcast_ref::<serde_json::Error>().and_then(serde_json::Error::io_error_kind);
+    json.or(error.downcast_ref::<io::Error>().map(io::Error::kind)) == Some(io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,32 @@
+//! Results as text and as JSON. They go to standard output, and all else to standard error.
+
+pub mod ledger;
+pub mod text;
+
+use std::fmt::Display;
+use std::io::{BufWriter, Write};
+
+use anstyle::Style;
+
+/// Colours pass only to a terminal, and not with `NO_COLOR`.
+pub fn stdout() -> BufWriter<anstream::AutoStream<std::io::Stdout>> {
+    BufWriter::new(anstream::stdout())
+}
+
+pub fn error(message: impl Display) {
+    remark("error: ", text::ERROR, message);
+}
+
+pub fn warn(message: impl Display) {
+    remark("warning: ", text::WARNING, message);
+}
+
+pub fn inform(message: impl Display) {
+    remark("", Style::new(), message);
+}
+
+fn remark(label: &str, style: Style, message: impl Display) {
+    let lines: Vec<String> = message.to_string().lines().map(|line| text::inert(line).into_owned()).collect();
+    // A closed standard error is no reason to stop, and there is nowhere to say so.
+    _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", lines.join("\n"));
+}

@@ -1,0 +1,120 @@
+//! Verdicts and findings for a terminal.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use chrono::{DateTime, Local};
+use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
+use dropscope_protocol::words::{count, span};
+
+pub const ERROR: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const FINE: Style = AnsiColor::Green.on_default();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+const NOTE: Style = AnsiColor::Cyan.on_default();
+const WIDEST: usize = 110;
+
+/// The text with every character that could act on a terminal, or reorder a line, written as an escape.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The time of day, where the user is.
+pub fn clock(seconds: f64) -> impl std::fmt::Display {
+    let time = DateTime::from_timestamp_micros((seconds * 1e6).round() as i64).unwrap_or_default();
+    time.with_timezone(&Local).format("%H:%M:%S%.3f")
+}
+
+pub fn connection(out: &mut impl Write, report: &ConnectionReport) -> io::Result<()> {
+    let ConnectionReport { id, client, server, stack, outcome, end, .. } = report;
+    let (style, ended) = (style_of(end.severity), clock(report.start + report.duration_s));
+    let when = if end.cause == Cause::Open { String::new() } else { format!(", at {ended}") };
+    writeln!(out, "{STRONG}#{id} {client} → {server}{STRONG:#}   {stack}   {style}{outcome}{style:#}{when}")?;
+    paragraph(out, style, &format!("{} ({}): ", end.cause, end.confidence), &end.summary)?;
+    details(out, &end.details)?;
+    if end.severity.is_some() {
+        for evidence in &end.evidence {
+            let frame = format!("frame {}", evidence.frame);
+            writeln!(out, "    {FAINT}{}  {frame:<12}{FAINT:#} {}", clock(evidence.time), inert(&evidence.text))?;
+        }
+    }
+    paragraph(out, STRONG, "What to do: ", &end.advice)?;
+    paragraph(out, FAINT, "Link: ", &link(report))?;
+    writeln!(out)
+}
+
+pub fn finding(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
+    let Finding { rule, severity, .. } = finding;
+    let style = style_of(Some(*severity));
+    let subject: Vec<&str> = finding.client.iter().chain(&finding.message).map(String::as_str).collect();
+    let times = if finding.count > 1 { format!("   ×{}", finding.count) } else { String::new() };
+    writeln!(out, "{style}{severity}: {rule}{style:#}   {}{times}", inert(&subject.join("   ")))?;
+    paragraph(out, Style::new(), "", &finding.summary)?;
+    details(out, &finding.details)?;
+    paragraph(out, STRONG, "What to do: ", &finding.advice)?;
+    let frames: Vec<String> = finding.frames.iter().map(u64::to_string).collect();
+    paragraph(out, FAINT, "Frames: ", &frames.join(", "))?;
+    writeln!(out)
+}
+
+fn style_of(severity: Option<Severity>) -> Style {
+    match severity {
+        Some(Severity::Error) => ERROR,
+        Some(Severity::Warning) => WARNING,
+        Some(Severity::Note) => NOTE,
+        None => FINE,
+    }
+}
+
+/// Writes nothing for an empty text.
+fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let first_indent = format!("  {style}{label}{style:#}");
+    let options = textwrap::Options::new(textwrap::termwidth().clamp(40, WIDEST))
+        .initial_indent(&first_indent)
+        .subsequent_indent("  ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    writeln!(out, "{}", textwrap::fill(&inert(text), options))
+}
+
+fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
+    lines.iter().try_for_each(|line| writeln!(out, "    {}", inert(line)))
+}
+
+/// Both directions together. Each round trip runs from the point of capture, so the two add up to the whole.
+fn link(report: &ConnectionReport) -> String {
+    let (up, down) = (&report.to_server, &report.to_client);
+    let millis = |values: [Option<f64>; 2]| {
+        values.into_iter().flatten().reduce(|a, b| a + b).map(|sum| span(Duration::from_secs_f64(sum / 1e3)))
+    };
+    let round_trip = millis([up, down].map(|way| way.round_trip_ms.as_ref().map(|spread| spread.p50)));
+    let silence = Duration::from_secs_f64(up.longest_silence_s.max(down.longest_silence_s));
+    let segments = up.segments + down.segments;
+    let parts = [
+        Some(count(up.packets + down.packets, "packet")),
+        round_trip.map(|time| format!("round trip {time}")),
+        millis([up.jitter_ms, down.jitter_ms]).map(|time| format!("jitter {time}")),
+        (segments > 0).then(|| format!("{} of {segments} lost", up.lost + down.lost)),
+        (segments > 0).then(|| format!("{} resent", up.resends + down.resends)),
+        Some(format!("longest silence {}", span(silence))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn wire_text_cannot_act_on_a_terminal() {
+        assert_eq!(super::inert("é\x1b[2J\r\n\u{9b}\u{202e}"), r"é\u{1b}[2J\r\n\u{9b}\u{202e}");
+    }
+}
