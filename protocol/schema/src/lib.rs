@@ -1,11 +1,15 @@
 //! The shapes of a Mirror game's messages, and what happens when two builds disagree on them.
 
+mod diff;
 pub mod hash;
 mod model;
+mod outline;
 mod reading;
 mod release;
 mod sample;
 
+pub use diff::{Change, Effect, Outcome, diff};
 pub use model::*;
+pub use outline::outline;
 pub use reading::misreads;
 pub use release::Release;

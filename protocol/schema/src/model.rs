@@ -16,6 +16,16 @@ pub struct Schema {
     /// The methods that subscribe to each event, by the event's full name.
     pub subscribers: BTreeMap<String, Vec<Code>>,
     pub unresolved: Vec<Problem>,
+    /// The game's enums that travel, by full name. Their numbers are no part of a shape, but two builds must agree.
+    #[serde(default)]
+    pub enums: BTreeMap<String, Enumeration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Enumeration {
+    pub place: Place,
+    /// Those whose number the declaration itself tells.
+    pub numbers: BTreeMap<String, i64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

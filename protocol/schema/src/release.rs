@@ -55,6 +55,10 @@ impl Release {
         self < Self(79, 0, 0)
     }
 
+    pub(crate) fn skips_leftover_bytes(self) -> bool {
+        self >= Self(81, 0, 0)
+    }
+
     pub(crate) fn writes_arrays_like_bytes(self) -> bool {
         self >= Self(89, 14, 3)
     }

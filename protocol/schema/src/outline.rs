@@ -1,0 +1,88 @@
+//! Shapes in words, and what they hold within them.
+
+use std::collections::HashSet;
+
+use crate::{Collection, CollectionKind, Layout, Member, Release, Schema, Shape};
+
+/// `{ int Seat, string Name }`, without the fields that this release does not write, or the source does not declare.
+pub fn outline(members: &[Member], release: Release) -> String {
+    let written = members.iter().filter(|member| !member.restricted || release.writes_restricted_fields());
+    let listed: Vec<_> = written
+        .filter(|member| !member.declared.is_empty())
+        .map(|member| format!("{} {}", member.declared, member.name))
+        .collect();
+    if listed.is_empty() { "{ }".to_owned() } else { format!("{{ {} }}", listed.join(", ")) }
+}
+
+impl Layout {
+    /// What a sender writes, in order.
+    pub fn written(&self) -> &[Member] {
+        match self {
+            Self::Struct(members) | Self::Class(members) | Self::Custom { written: members, .. } => members,
+        }
+    }
+
+    /// What a receiver reads, in order.
+    pub fn read(&self) -> &[Member] {
+        match self {
+            Self::Struct(members) | Self::Class(members) | Self::Custom { read: members, .. } => members,
+        }
+    }
+}
+
+impl Collection {
+    /// Its type, near enough as the source would spell it.
+    pub fn declared(&self) -> String {
+        let item = spell(&self.item);
+        match &self.kind {
+            CollectionKind::List => format!("SyncList<{item}>"),
+            CollectionKind::Set => format!("SyncSet<{item}>"),
+            CollectionKind::Dictionary { key } => format!("SyncDictionary<{}, {item}>", spell(key)),
+            CollectionKind::Single => format!("SyncVar<{item}>"),
+            CollectionKind::Opaque => item,
+        }
+    }
+}
+
+impl Schema {
+    /// Whether the source explains every byte that is written for these shapes.
+    pub fn explains<'a>(&'a self, shapes: impl IntoIterator<Item = &'a Shape>) -> bool {
+        let within = self.shapes_within(shapes, Release::of(self));
+        !within.into_iter().any(|shape| matches!(shape, Shape::Opaque { .. }))
+    }
+
+    /// The shapes and all that they hold, nearest first, entering each named type once.
+    pub(crate) fn shapes_within<'a>(
+        &'a self,
+        roots: impl IntoIterator<Item = &'a Shape>,
+        release: Release,
+    ) -> Vec<&'a Shape> {
+        let mut found: Vec<_> = roots.into_iter().collect();
+        let mut entered = HashSet::new();
+        let mut visited = 0;
+        while let Some(&shape) = found.get(visited) {
+            visited += 1;
+            match shape {
+                Shape::Nullable(inner) | Shape::List(inner) => found.push(inner),
+                Shape::Replaced { builtin, .. } if release.has_varints() => found.push(builtin),
+                Shape::Named(name) | Shape::Replaced { custom: name, .. } if entered.insert(name) => {
+                    let layout = self.types.get(name).map(|definition| &definition.layout);
+                    let members = layout.into_iter().flat_map(|layout| layout.written().iter().chain(layout.read()));
+                    let written = members.filter(|member| !member.restricted || release.writes_restricted_fields());
+                    found.extend(written.map(|member| &member.shape));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+}
+
+fn spell(shape: &Shape) -> String {
+    match shape {
+        Shape::Value(primitive) => format!("{primitive:?}"),
+        Shape::Nullable(inner) => format!("{}?", spell(inner)),
+        Shape::List(item) => format!("{}[]", spell(item)),
+        Shape::Named(name) | Shape::Replaced { custom: name, .. } | Shape::Opaque { name, .. } => name.clone(),
+    }
+}
