@@ -49,8 +49,9 @@ pub fn parse(path: &str, text: &str, defines: &[String]) -> File {
 
 /// Resolves names across the files. The result does not depend on their order, and names no Mirror version.
 pub fn link(mut files: Vec<File>) -> Schema {
-    // The parts of a partial class join in the order in which the compiler is given their files.
-    files.sort_by_cached_key(|file| (file.path.to_lowercase(), file.path.clone()));
+    // The parts of a partial class join in the order in which the compiler is given their files: by path,
+    // capitals first.
+    files.sort_by(|left, right| left.path.cmp(&right.path));
     link::schema(&files)
 }
 

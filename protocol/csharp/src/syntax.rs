@@ -134,6 +134,8 @@ pub(crate) struct Method {
     pub subscriptions: Vec<Subscription>,
     /// What it does with its `NetworkWriter` or `NetworkReader` parameter, in order.
     pub transfers: Vec<Transfer>,
+    /// A hash of its tokens, if it has transfers.
+    pub digest: u32,
 }
 
 #[derive(Debug, Default)]

@@ -19,6 +19,10 @@ pub struct Schema {
     /// The game's enums that travel, by full name. Their numbers are no part of a shape, but two builds must agree.
     #[serde(default)]
     pub enums: BTreeMap<String, Enumeration>,
+    /// A hash of the hand-written code that writes and reads a type or a behaviour's state, by its name. It tells that
+    /// the code was edited, where the shapes cannot.
+    #[serde(default)]
+    pub digests: BTreeMap<String, u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

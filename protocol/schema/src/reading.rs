@@ -191,7 +191,8 @@ impl Walk<'_> {
 }
 
 fn understands(sent: Encoding, read: Encoding) -> bool {
-    sent == read || (sent, read) == (Encoding::Fixed(Primitive::Bool, 1), Encoding::Fixed(Primitive::Byte, 1))
+    sent == read && sent != Encoding::TooLarge
+        || (sent, read) == (Encoding::Fixed(Primitive::Bool, 1), Encoding::Fixed(Primitive::Byte, 1))
 }
 
 /// The width of a value that has no length of its own. A varint is taken to be small, as most in a game are.
@@ -208,9 +209,10 @@ fn has_length(encoding: Encoding) -> bool {
 }
 
 fn is_opaque(atom: &Atom) -> bool {
-    matches!(atom.encoding, Encoding::Opaque(_) | Encoding::Recursion(_))
+    matches!(atom.encoding, Encoding::Opaque(_) | Encoding::Recursion(_) | Encoding::TooLarge)
 }
 
 fn name(atom: &Atom) -> String {
-    atom.path.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+    let parts: Vec<_> = atom.path.iter().copied().filter(|part| !part.is_empty()).collect();
+    if parts.is_empty() { "the body".to_owned() } else { parts.join(".") }
 }

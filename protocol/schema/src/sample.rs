@@ -30,6 +30,8 @@ pub(crate) enum Encoding<'a> {
     /// The type that was entered this many types ago, again.
     Recursion(usize),
     Opaque(&'a str),
+    /// Past the limits. Unlike two opaque values of one name, two of these are not taken to agree.
+    TooLarge,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +75,7 @@ impl<'a> Sampler<'a> {
     fn shape(&mut self, shape: &'a Shape, depth: usize) {
         self.steps += 1;
         if depth > MAX_DEPTH || self.steps > MAX_STEPS {
-            return self.push(Encoding::Opaque("a value too large to compare"));
+            return self.push(Encoding::TooLarge);
         }
         match shape {
             Shape::Value(primitive) => self.primitive(*primitive),

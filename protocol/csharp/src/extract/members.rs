@@ -94,6 +94,8 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
     let returns = returns.map_or(TypeName::Unreadable, |returns| code.type_name(returns));
     let body = node.child_by_field_name("body");
     let mut scan = Scan::new(Locals::new(code, &parameters));
+    let scanned = body.map(|body| scan.body(body, 0)).unwrap_or_default();
+    let transfers = body.map(|body| streams::transfers(&scan.locals, &parameters, body)).unwrap_or_default();
     let method = Method {
         name: code.name(name).to_owned(),
         line: line(name),
@@ -111,8 +113,9 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
         is_virtual: body.is_none() || modifiers.iter().any(|modifier| matches!(*modifier, "virtual" | "override")),
         is_deferred: modifiers.contains(&"async") || returns.last_name() == Some("IEnumerator"),
         has_weaver_priority: attributes.contains(&"WeaverPriority"),
-        body: body.map(|body| scan.body(body, 0)).unwrap_or_default(),
-        transfers: body.map(|body| streams::transfers(&scan.locals, &parameters, body)).unwrap_or_default(),
+        body: scanned,
+        digest: body.filter(|_| !transfers.is_empty()).map_or(0, |body| streams::digest(code, body)),
+        transfers,
         registrations: scan.registrations,
         subscriptions: scan.subscriptions,
         parameters,

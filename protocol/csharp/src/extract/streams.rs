@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::paths::{Locals, argument_value, arguments};
-use super::{MAX_NESTING, children, line};
+use super::{Code, MAX_NESTING, children, line};
 use crate::syntax::{Path, StreamCall, Transfer, Variable};
 
 pub(super) fn transfers(locals: &Locals<'_>, parameters: &[Variable], body: Node<'_>) -> Vec<Transfer> {
@@ -20,6 +20,18 @@ pub(super) fn transfers(locals: &Locals<'_>, parameters: &[Variable], body: Node
         }
     }
     follower.transfers
+}
+
+/// Comments and layout do not count.
+pub(super) fn digest(code: Code<'_>, body: Node<'_>) -> u32 {
+    let (mut tokens, mut pending) = (Vec::new(), vec![body]);
+    while let Some(node) = pending.pop() {
+        if node.child_count() == 0 && node.kind() != "comment" {
+            tokens.push(code.text(node));
+        }
+        pending.extend(node.children(&mut node.walk()));
+    }
+    dropscope_schema::hash::fnv(&tokens.join(" "))
 }
 
 struct Follower<'a> {

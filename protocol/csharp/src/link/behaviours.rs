@@ -33,6 +33,10 @@ pub(super) fn behaviour<'a>(class: &'a Declaration, shapes: &mut Shapes<'a>, bod
         collections: Vec::new(),
         calls: Vec::new(),
     };
+    if behaviour.serializes_itself {
+        let methods = program.methods(&class.name).map(|(_, method)| method.digest);
+        shapes.digests.insert(class.name.clone(), methods.fold(0, |all, digest| all ^ digest));
+    }
     for (part, field) in program.fields(&class.name).filter(|(_, field)| field.exposure.is_some()) {
         let of = program.resolve(&field.variable.type_name, part);
         let place = part.at(field.variable.line);

@@ -81,6 +81,7 @@ impl<'a> Serializers<'a> {
 struct Trace {
     members: Vec<Member>,
     calls: usize,
+    digest: u32,
     /// The names whose values are cast on the way.
     cast: Vec<String>,
 }
@@ -91,7 +92,8 @@ impl<'a> Shapes<'a> {
         let (part, method) = writer.or(reader)?;
         let place = part.at(method.line);
         let mut written = self.trace(of, writer, &place);
-        let mut read = self.trace(of, reader, &place).members;
+        let Trace { members: mut read, digest, .. } = self.trace(of, reader, &place);
+        self.digests.insert(of.full_name(), written.digest.rotate_left(1) ^ digest);
         let recovers_fields = self.recovers_fields(of, &written);
         for (member, position) in written.members.iter_mut().zip(1..).filter(|(member, _)| member.name.is_empty()) {
             member.name = format!("value{position}");
@@ -128,6 +130,7 @@ impl<'a> Shapes<'a> {
         depth: usize,
         trace: &mut Trace,
     ) -> Result<(), Place> {
+        trace.digest = trace.digest.rotate_left(1) ^ method.digest;
         for transfer in &method.transfers {
             let call = match transfer {
                 Transfer::Call(call) => call,

@@ -14,6 +14,7 @@ pub(super) struct Shapes<'a> {
     pub program: &'a Program<'a>,
     pub serializers: Serializers<'a>,
     pub problems: Vec<Problem>,
+    pub digests: BTreeMap<String, u32>,
     enums: BTreeMap<String, Enumeration>,
     named: HashSet<Type>,
     /// Named, and not yet laid out. A queue rather than recursion, since types may chain without end.
@@ -27,6 +28,7 @@ impl<'a> Shapes<'a> {
             program,
             serializers,
             problems: Vec::new(),
+            digests: BTreeMap::new(),
             enums: BTreeMap::new(),
             named: HashSet::new(),
             pending: Vec::new(),
@@ -40,6 +42,7 @@ impl<'a> Shapes<'a> {
                 schema.types.insert(next.full_name(), definition);
             }
         }
+        schema.digests = self.digests;
         schema.enums = self.enums;
         schema.unresolved = self.problems;
     }

@@ -25,12 +25,35 @@ impl<'a> Builds<'a> {
         old: &[Member],
         new: &[Member],
     ) -> Option<Change> {
-        let (summary, place) = self.list_edit(old, new, place).or_else(|| self.inner_edit(name, new))?;
+        let edit = self.list_edit(old, new, place).or_else(|| self.inner_edit(name, new));
+        let Some((summary, place)) = edit else { return self.rewritten(name, new) };
         let judge = |reading| judge(reading, carrier, self.release);
         let change = Change::at(name, Some(place), summary)
             .when_old_sends(judge(Reading::of(self.old, old, self.new, new, self.release)))
             .when_new_sends(judge(Reading::of(self.new, new, self.old, old, self.release)));
-        Some(change)
+        if change.effect == Effect::None { self.rewritten(name, new).or(Some(change)) } else { Some(change) }
+    }
+
+    pub(super) fn is_rewritten(self, name: &str) -> bool {
+        self.old.digests.get(name).zip(self.new.digests.get(name)).is_some_and(|(old, new)| old != new)
+    }
+
+    /// Hand-written code can pack the same calls with another meaning, or change where it could not be followed.
+    fn rewritten(self, owner: &str, members: &[Member]) -> Option<Change> {
+        let name = self.types_within(members).find(|name| self.is_rewritten(name))?;
+        let summary = format!("the custom writer or reader of {name} is edited; check that its bytes mean the same");
+        Some(Change::new(owner, Some(&self.new.types.get(name)?.place), Effect::Unknown, summary))
+    }
+
+    fn types_within<'m>(self, members: &'m [Member]) -> impl Iterator<Item = &'m str>
+    where
+        'a: 'm,
+    {
+        let within = self.new.shapes_within(members.iter().map(|member| &member.shape), self.release);
+        within.into_iter().filter_map(|shape| match shape {
+            Shape::Named(name) | Shape::Replaced { custom: name, .. } => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// The edit, and the first member that it touches.
@@ -51,9 +74,7 @@ impl<'a> Builds<'a> {
     where
         'a: 'm,
     {
-        let within = self.new.shapes_within(members.iter().map(|member| &member.shape), self.release);
-        within.into_iter().find_map(|shape| {
-            let (Shape::Named(name) | Shape::Replaced { custom: name, .. }) = shape else { return None };
+        self.types_within(members).find_map(|name| {
             let (summary, place) = self.type_edit(self.old.types.get(name)?, self.new.types.get(name)?)?;
             Some((if name == owner { summary } else { format!("in {name}, {summary}") }, place))
         })
@@ -88,9 +109,10 @@ fn judge(reading: Reading, carrier: Carrier, release: Release) -> Outcome {
     let suspect = reading.rename.filter(|_| matches!(reading.ending, Ending::Leftover(_)));
     match (reading.ending, reading.mixup.or(suspect).map(describe)) {
         (Ending::RunsOut(field), _) => Outcome::new(fails, format!("the bytes run out at {field}; {aftermath}")),
-        (Ending::FalseLength(field), _) => {
-            Outcome::new(fails, format!("the length of {field} is read from other bytes; nearly always {aftermath}"))
-        }
+        (Ending::FalseLength(field), _) => Outcome::new(
+            fails,
+            format!("the length of {field} is read from other bytes and nearly always overruns; {aftermath}"),
+        ),
         (Ending::Leftover(_), _) if carrier == Carrier::Message && !release.skips_leftover_bytes() => {
             Outcome::new(fails, format!("Mirror before v81 reads the bytes left over as the next message; {aftermath}"))
         }

@@ -54,6 +54,9 @@ fn changed(builds: Builds<'_>, old: &Behaviour, new: &Behaviour) -> Option<Chang
         _ if old.serializes_itself != new.serializes_itself => {
             unknown("only one build overrides OnSerialize, and the source does not tell what that writes".to_owned())
         }
+        _ if builds.is_rewritten(&new.name) => {
+            unknown("OnSerialize or OnDeserialize is edited; check that its bytes mean the same".to_owned())
+        }
         harmless => harmless?,
     };
     Some(change.advise(RESHAPE))
