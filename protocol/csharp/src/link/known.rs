@@ -25,7 +25,10 @@ pub(super) fn transferred(suffix: &str) -> Option<Primitive> {
         "VarInt" | "VarLong" => Primitive::VarInt,
         "VarUInt" | "VarULong" => Primitive::VarUint,
         "BytesAndSize" | "ArraySegmentAndSize" | "BytesAndSizeSegment" => Primitive::Bytes,
-        _ => VALUES.iter().find(|(_, method, _)| *method == suffix)?.2,
+        // Old releases named these methods for the .NET type, as in `WriteInt32`.
+        _ => {
+            VALUES.iter().find(|(name, method, _)| *method == suffix || name.strip_prefix("System.") == Some(suffix))?.2
+        }
     })
 }
 
