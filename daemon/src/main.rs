@@ -5,6 +5,7 @@ mod capture;
 mod commands;
 mod output;
 mod settings;
+mod source;
 
 use std::io;
 use std::process::ExitCode;

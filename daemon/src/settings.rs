@@ -6,15 +6,21 @@ use dropscope_protocol::Options;
 use dropscope_protocol::report::Severity;
 
 use crate::Status;
+use crate::source::SourceOptions;
 
 /// What the user knows of the game, and the traffic does not tell.
 #[derive(clap::Args)]
 #[command(next_help_heading = "The game")]
-pub struct Game {}
+pub struct Game {
+    #[command(flatten)]
+    sources: SourceOptions,
+}
 
 impl Game {
     pub fn options(&self) -> Result<Options> {
-        Ok(Options::default())
+        let mut options = Options::default();
+        options.builds = self.sources.load()?;
+        Ok(options)
     }
 }
 

@@ -6,6 +6,7 @@
 //! The crate serves the `dropscope` program and is not published; the stable interfaces are that program's.
 
 mod app;
+mod builds;
 mod diagnosis;
 mod dissect;
 mod engine;
@@ -23,6 +24,7 @@ mod transport;
 pub mod words;
 
 pub use app::Describer;
+pub use builds::{Build, Builds};
 pub use dissect::{Dissected, dissect};
 pub use engine::{Engine, Options};
 pub use field::{Field, Value};

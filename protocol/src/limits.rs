@@ -15,6 +15,7 @@ pub(crate) const FRAGMENTED_DATAGRAMS: usize = 1024;
 pub(crate) const OBJECTS: usize = 100_000;
 pub(crate) const MESSAGE_KINDS: usize = 16_384;
 pub(crate) const FINDINGS: usize = 100_000;
+pub(crate) const CLIENT_BUILDS: usize = 15;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Limit {

@@ -1,8 +1,10 @@
 //! The command line. A command is a file with its `Args`, and a line here.
 
 mod decode;
+mod diff;
 mod messages;
 mod replay;
+mod schema;
 
 use anyhow::Result;
 
@@ -32,6 +34,10 @@ enum Command {
     Messages(messages::Args),
     /// Decode one datagram, batch or message pasted from a log
     Decode(decode::Args),
+    /// List the ids, names and shapes in a game's C# source
+    Schema(schema::Args),
+    /// Check whether two builds of a game can talk to each other
+    Diff(diff::Args),
 }
 
 impl Cli {
@@ -40,6 +46,8 @@ impl Cli {
             Command::Replay(args) => replay::run(args),
             Command::Messages(args) => messages::run(args),
             Command::Decode(args) => decode::run(args),
+            Command::Schema(args) => schema::run(args),
+            Command::Diff(args) => diff::run(args),
         }
     }
 }

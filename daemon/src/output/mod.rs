@@ -13,6 +13,21 @@ pub fn stdout() -> BufWriter<anstream::AutoStream<std::io::Stdout>> {
     BufWriter::new(anstream::stdout())
 }
 
+/// Writes the whole of a command's result, as lines that cannot act on a terminal.
+pub fn lines(lines: Vec<String>) -> std::io::Result<()> {
+    let mut out = stdout();
+    lines.iter().try_for_each(|line| writeln!(out, "{}", text::inert(line)))?;
+    out.flush()
+}
+
+/// Writes the whole of a command's result, as JSON.
+pub fn document(document: &impl serde::Serialize) -> std::io::Result<()> {
+    let mut out = stdout();
+    serde_json::to_writer_pretty(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
+
 pub fn error(message: impl Display) {
     remark("error: ", text::ERROR, message);
 }

@@ -16,6 +16,7 @@ use foldhash::HashMap;
 use slab::Slab;
 
 use crate::app;
+use crate::builds::Builds;
 use crate::findings::Findings;
 use crate::limits::{Limit, Reached};
 use crate::message::MessageBuffer;
@@ -41,6 +42,7 @@ pub struct Options {
     pub lists_messages: bool,
     /// Whether open connections report their figures every second.
     pub reports_figures: bool,
+    pub builds: Builds,
 }
 
 /// Frames and time in; verdicts, findings and messages out.

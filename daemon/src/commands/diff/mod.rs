@@ -1,0 +1,72 @@
+//! `dropscope diff`: whether two builds can talk to each other.
+
+mod ignore;
+mod render;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dropscope_schema::Change;
+
+use crate::source::{BuildOptions, Source};
+use crate::{Status, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The build that players have: a Unity project's root, FOLDER@REVISION, or a file from `schema --json`
+    old: OsString,
+    /// The build that is about to ship, in any of the same forms
+    new: OsString,
+    /// Write one JSON document
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// A file with the names of accepted breaks, one a line
+    #[arg(long, value_name = "FILE")]
+    ignore: Option<PathBuf>,
+    #[command(flatten)]
+    build: BuildOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For a terminal
+    Text,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+struct Comparison {
+    old: Source,
+    new: Source,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    change: Change,
+    /// A break that the ignore file accepts.
+    is_ignored: bool,
+}
+
+impl Entry {
+    fn fails(&self) -> bool {
+        self.change.effect.is_breaking() && !self.is_ignored
+    }
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let accepted = args.ignore.as_deref().map(ignore::List::read).transpose()?.unwrap_or_default();
+    let (old, new) = (args.build.load(&args.old)?, args.build.load(&args.new)?);
+    let changes = dropscope_schema::diff(&old.schema, &new.schema);
+    accepted.warn_of_unused(&changes);
+    let entries = changes.into_iter().map(|change| Entry { is_ignored: accepted.covers(&change), change }).collect();
+    let comparison = Comparison { old, new, entries };
+    match args.format {
+        _ if args.json => output::document(&render::json(&comparison))?,
+        Format::Text => output::lines(render::text(&comparison))?,
+        Format::Github => output::lines(render::github(&comparison))?,
+    }
+    Ok(if comparison.entries.iter().any(Entry::fails) { Status::Failed } else { Status::Ran })
+}

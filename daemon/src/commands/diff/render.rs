@@ -1,0 +1,111 @@
+//! A comparison as text, as GitHub annotations and as JSON.
+
+use std::path::{Component, Path};
+
+use dropscope_protocol::words::count;
+use dropscope_schema::{Change, Effect, Outcome};
+use serde_json::{Value, json};
+
+use super::{Comparison, Entry};
+
+pub(super) fn text(comparison: &Comparison) -> Vec<String> {
+    let mut lines = Vec::new();
+    for entry in &comparison.entries {
+        let change = &entry.change;
+        let source = if change.is_removal { &comparison.old } else { &comparison.new };
+        let place = change.place.as_ref().map(|place| format!("   {}/{place}", source.label)).unwrap_or_default();
+        lines.push(format!("{}{place}", title(entry)));
+        lines.extend(details(change).into_iter().map(|line| format!("  {line}")));
+        lines.push(String::new());
+    }
+    lines.extend(conclusion(comparison));
+    lines
+}
+
+pub(super) fn github(comparison: &Comparison) -> Vec<String> {
+    let annotations = comparison.entries.iter().map(|entry| {
+        let change = &entry.change;
+        let level = match change.effect {
+            _ if entry.fails() => "error",
+            Effect::Unknown => "warning",
+            _ => "notice",
+        };
+        // What was removed has no line in the commit that is being checked.
+        let place = change.place.as_ref().filter(|_| !change.is_removal).map(|place| {
+            let file = from_working_folder(comparison.new.root.as_deref(), &place.file);
+            format!("file={},line={},", escape_property(&file), place.line)
+        });
+        let (title, message) = (escape_property(&title(entry)), escape_message(&details(change).join("\n")));
+        format!("::{level} {}title={title}::{message}", place.unwrap_or_default())
+    });
+    annotations.chain(conclusion(comparison)).collect()
+}
+
+pub(super) fn json(comparison: &Comparison) -> Value {
+    let changes = comparison.entries.iter().map(|Entry { change, is_ignored }| {
+        json!({
+            "name": change.name,
+            "breaking": change.effect.is_breaking(),
+            "effect": change.effect,
+            "summary": change.summary,
+            "file": change.place.as_ref().map(|place| &place.file),
+            "line": change.place.as_ref().map(|place| place.line),
+            "removed": change.is_removal,
+            "ignored": is_ignored,
+            "old_to_new": change.old_to_new,
+            "new_to_old": change.new_to_old,
+            "advice": change.advice,
+        })
+    });
+    json!({ "format": 1, "changes": changes.collect::<Vec<_>>() })
+}
+
+fn title(Entry { change, is_ignored }: &Entry) -> String {
+    let effect = if change.effect == Effect::None { "harmless" } else { change.effect.as_str() };
+    format!("{effect}{}: {}", if *is_ignored { " (ignored)" } else { "" }, change.name)
+}
+
+fn details(change: &Change) -> Vec<String> {
+    let line = |who: &str, outcome: &Option<Outcome>| Some(format!("{who} {}", outcome.as_ref()?.summary));
+    let outcomes = if change.old_to_new == change.new_to_old {
+        [line("either way:", &change.old_to_new), None]
+    } else {
+        [line("old sends, new reads:", &change.old_to_new), line("new sends, old reads:", &change.new_to_old)]
+    };
+    let lines = [Some(change.summary.clone())].into_iter().chain(outcomes).chain([change.advice.map(str::to_owned)]);
+    lines.flatten().collect()
+}
+
+fn conclusion(Comparison { old, new, entries }: &Comparison) -> Vec<String> {
+    let tally = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
+    let others = [
+        (tally(|entry| entry.is_ignored), "ignored"),
+        (tally(|entry| entry.change.effect == Effect::Unknown), "to check by hand"),
+        (tally(|entry| entry.change.effect == Effect::None), "harmless"),
+    ];
+    let others: String =
+        others.iter().filter(|(number, _)| *number > 0).map(|(n, what)| format!(", {n} {what}")).collect();
+    let found =
+        if entries.is_empty() { "no wire changes".to_owned() } else { count(tally(Entry::fails), "break") + &others };
+    let mut lines = vec![format!("From {} to {}: {found}.", old.label, new.label)];
+    if !entries.is_empty() && old.schema.mirror_version.is_none() && new.schema.mirror_version.is_none() {
+        lines.push("Judged by Mirror's current release, as neither build states one; see --mirror-version.".to_owned());
+    }
+    lines
+}
+
+/// GitHub wants a path from the repository's root, which is where a job's steps run.
+fn from_working_folder(root: Option<&Path>, file: &str) -> String {
+    let path = root.unwrap_or(Path::new("")).join(file);
+    let here = std::env::current_dir().unwrap_or_default();
+    let parts = path.strip_prefix(here).unwrap_or(&path).components().filter(|part| *part != Component::CurDir);
+    parts.collect::<std::path::PathBuf>().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+fn escape_message(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_message(text).replace(':', "%3A").replace(',', "%2C")
+}
