@@ -8,7 +8,7 @@ mod silence;
 
 use std::time::Duration;
 
-use crate::report::Verdict;
+use crate::report::{Cause, Verdict};
 use crate::side::{PerSide, Side};
 use crate::time::Time;
 use crate::transport::Record;
@@ -68,7 +68,14 @@ pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict)
     let timeout = |wait: Wait| wait.verdict(goodbye, scene);
     (path::black_hole(goodbye, scene))
         .or_else(|| wait.filter(|wait| wait.is_known_budget(goodbye.by, scene)).map(timeout))
-        .or_else(|| backlog::dead_link(goodbye, scene))
+        .or_else(|| {
+            // Resends go on all through a silence, so one may just happen to leave right before the timeout.
+            let dead_link = backlog::dead_link(goodbye, scene)?;
+            Some(match wait {
+                Some(wait) if wait.is_on_the_dot() => timeout(wait).also([Cause::DeadLink]),
+                _ => dead_link.also(wait.map(|_| Cause::Timeout)),
+            })
+        })
         .or_else(|| backlog::choked(goodbye, scene))
         .or_else(|| silence::woke_and_left(goodbye, scene))
         .or_else(|| wait.filter(|wait| !wait.was_survived_before(goodbye.by, scene)).map(timeout))

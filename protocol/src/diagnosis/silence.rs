@@ -82,6 +82,11 @@ impl Wait {
         scene.record.peers[by.other()].stall.is_some_and(|stall| stall.length() > self.length + self.slack)
     }
 
+    /// Round to within a frame or two, which a limit on resends seldom is.
+    pub fn is_on_the_dot(&self) -> bool {
+        !self.was_deaf && !self.is_lower_bound && Self { slack: TIMER_SLACK / 2, ..*self }.is_round()
+    }
+
     fn is_round(&self) -> bool {
         (self.length + self.slack / 2).as_millis() % ROUND.as_millis() <= (self.slack * 3 / 2).as_millis()
     }
