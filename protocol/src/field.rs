@@ -41,6 +41,17 @@ impl Value {
             _ => &[],
         }
     }
+
+    /// Replaces each value inside that overlaps `secret`.
+    pub(crate) fn mask(&mut self, secret: &Range<usize>) {
+        let (Value::List(fields) | Value::Struct(fields)) = self else {
+            return *self = Value::Text("********".into());
+        };
+        for field in fields.iter_mut().filter(|field| field.bytes.start < secret.end && secret.start < field.bytes.end)
+        {
+            field.value.mask(secret);
+        }
+    }
 }
 
 impl Serialize for Value {

@@ -28,7 +28,7 @@ pub use builds::{Build, Builds};
 pub use dissect::{Dissected, dissect};
 pub use engine::{Engine, Options};
 pub use field::{Field, Value};
-pub use message::{Call, Description, Effect, Label, Life, Message, MessageBuffer, Method};
+pub use message::{Call, Description, Effect, Fate, Forwarded, Label, Life, Message, MessageBuffer, Method};
 pub use net::{Bounce, Frame, LinkType, compose};
 pub use side::Side;
 pub use time::{Moment, Time};

@@ -1,6 +1,7 @@
 //! Application messages as the engine hands them out: raw, with just enough context to decode them later.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -15,6 +16,9 @@ pub struct Message<'a> {
     pub at: Moment,
     pub from: Side,
     pub method: Method,
+    /// The sequence channel, where the transport has several.
+    pub channel: Option<u8>,
+    pub fate: Fate,
     pub label: Label,
     pub bytes: &'a [u8],
     /// The app layer's place in the list, if there is one.
@@ -38,14 +42,53 @@ pub struct Label {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Method {
     Unreliable,
+    UnreliableSequenced,
+    ReliableUnordered,
+    ReliableSequenced,
     ReliableOrdered,
 }
 
 impl Method {
-    const ALL: [Method; 2] = [Method::Unreliable, Method::ReliableOrdered];
+    const ALL: [Method; 5] = [
+        Method::Unreliable,
+        Method::UnreliableSequenced,
+        Method::ReliableUnordered,
+        Method::ReliableSequenced,
+        Method::ReliableOrdered,
+    ];
+
+    pub fn is_reliable(self) -> bool {
+        !matches!(self, Method::Unreliable | Method::UnreliableSequenced)
+    }
 
     pub fn is_ordered(self) -> bool {
         self == Method::ReliableOrdered
+    }
+}
+
+/// What the receiving transport does with a message, judged by the order at the point of capture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    Delivered,
+    /// Delivered, after waiting for an earlier one.
+    HeldBack,
+    /// A further copy of a message that was listed before.
+    Duplicate,
+    /// Discarded, because a newer one came first.
+    Stale,
+    /// Discarded, because it lay beyond the receiver's window, or the receiver had no connection for it.
+    Ignored,
+    /// What a handshake carried for the game, such as a login.
+    Hail,
+}
+
+impl Fate {
+    const ALL: [Fate; 6] = [Fate::Delivered, Fate::HeldBack, Fate::Duplicate, Fate::Stale, Fate::Ignored, Fate::Hail];
+
+    /// Whether it counts as a message of the game's. Each of those is listed once.
+    pub fn is_delivered(self) -> bool {
+        matches!(self, Fate::Delivered | Fate::HeldBack)
     }
 }
 
@@ -62,6 +105,7 @@ impl MessageBuffer {
             out.extend(number.to_le_bytes());
         }
         out.extend([message.from as u8, message.method as u8, routine.into(), message.app.unwrap_or(u8::MAX)]);
+        out.extend([message.channel.unwrap_or(u8::MAX), message.fate as u8]);
         for part in [message.context, message.bytes] {
             out.extend((part.len() as u32).to_le_bytes());
             out.extend(part);
@@ -74,13 +118,15 @@ impl MessageBuffer {
             let connection = reader.u64().ok()?;
             let at = Moment { time: Time(reader.u64().ok()?), frame: reader.u64().ok()? };
             let (kind, object) = (reader.u64().ok()?, Some(reader.i64().ok()?).filter(|&id| id != i64::MIN));
-            let [from, method, routine, app] = reader.array().ok()?;
+            let [from, method, routine, app, channel, fate] = reader.array().ok()?;
             let mut part = || reader.u32().and_then(|length| reader.take(length as usize)).ok();
             Some(Message {
                 connection,
                 at,
                 from: *Side::BOTH.get(usize::from(from))?,
                 method: *Method::ALL.get(usize::from(method))?,
+                channel: (channel != u8::MAX).then_some(channel),
+                fate: *Fate::ALL.get(usize::from(fate))?,
                 label: Label { routine: routine != 0, kind, object },
                 app: (app != u8::MAX).then_some(app),
                 context: part()?,
@@ -109,6 +155,21 @@ pub struct Description {
     /// Why the fields stop short of the bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// Set where a server passed on another message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded: Option<Forwarded>,
+    /// Bytes that [`Description::mask`] hides, such as a password.
+    #[serde(skip)]
+    pub secrets: Vec<Range<usize>>,
+}
+
+/// The message that a forwarded one is a copy of.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Forwarded {
+    pub connection: u64,
+    pub frame: u64,
+    /// From the capture of that message to the capture of this one.
+    pub delay_ms: f64,
 }
 
 /// One step in an object's history. Folding the facts by name, in order, gives the object's state.
@@ -150,6 +211,16 @@ impl Description {
             (Some(name), _) => name.clone(),
             (None, Some(id)) => format!("0x{id:04X}"),
             (None, None) => "data".into(),
+        }
+    }
+
+    /// Hides the secrets, in the fields and in the message's `bytes`. Call it before showing either on a page.
+    pub fn mask(&mut self, bytes: &mut [u8]) {
+        for secret in &self.secrets {
+            bytes.iter_mut().take(secret.end).skip(secret.start).for_each(|byte| *byte = b'*');
+            if let Some(fields) = &mut self.fields {
+                fields.mask(secret);
+            }
         }
     }
 

@@ -52,6 +52,14 @@ pub struct ConnectionReport {
     pub to_client: DirectionReport,
     /// The objects that the client knows of, where the app layer has any.
     pub live_objects: Option<u64>,
+    /// What else the app layer knows of this client, ready to show.
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+pub struct Fact {
+    pub name: &'static str,
+    pub value: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]

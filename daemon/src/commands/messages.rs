@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use dropscope_protocol::report::Event;
-use dropscope_protocol::{Describer, Description, Message, MessageBuffer, Side};
+use dropscope_protocol::{Describer, Description, Fate, Message, MessageBuffer, Method, Side};
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -56,6 +56,10 @@ struct Line<'a> {
     server: &'a str,
     dir: &'static str,
     ordered: bool,
+    method: Method,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    channel: Option<u8>,
+    fate: Fate,
     hex: String,
     #[serde(flatten)]
     description: Description,
@@ -74,18 +78,31 @@ impl<W: Write> Sink for Lister<W> {
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
-        messages.iter().try_for_each(|message| self.list(&message))
+        messages.iter().filter(|message| message.fate.is_delivered()).try_for_each(|message| self.list(&message))
     }
 }
 
 impl<W: Write> Lister<W> {
     fn list(&mut self, message: &Message<'_>) -> Result<()> {
-        let &Message { connection, at, from, bytes, .. } = message;
+        let &Message { connection, at, from, method, channel, fate, bytes, .. } = message;
         let (client, server) = &self.parties[&connection];
         let (description, time) = (self.describer.describe(message), at.time.seconds());
         if self.is_json {
-            let (dir, ordered, hex) = (from.direction(), message.method.is_ordered(), hex::encode(bytes));
-            let line = Line { connection, frame: at.frame, time, client, server, dir, ordered, hex, description };
+            let (dir, ordered, hex) = (from.direction(), method.is_ordered(), hex::encode(bytes));
+            let line = Line {
+                connection,
+                frame: at.frame,
+                time,
+                client,
+                server,
+                dir,
+                ordered,
+                method,
+                channel,
+                fate,
+                hex,
+                description,
+            };
             serde_json::to_writer(&mut self.out, &line)?;
             return Ok(writeln!(self.out)?);
         }

@@ -8,8 +8,8 @@ use crate::diagnosis::Scene;
 use crate::engine::{Handle, Options, Parties};
 use crate::findings::Findings;
 use crate::limits::Reached;
-use crate::message::{Description, Label, Message, MessageBuffer};
-use crate::report::Verdict;
+use crate::message::{Description, Fate, Label, Message, MessageBuffer};
+use crate::report::{Fact, Verdict};
 use crate::side::Side;
 use crate::transport::{Delivery, Record};
 
@@ -46,6 +46,12 @@ pub(crate) trait App: Send {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
 
+    /// Lists a payload that the receiving game does not get as a message: see [`Fate`].
+    fn handle_undelivered(&mut self, _: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
+        out.layer = None;
+        out.list(delivery, delivery.bytes, Label::default(), &[], record);
+    }
+
     /// Returns the connections whose verdicts this goodbye may change.
     fn handle_goodbye(&mut self, session: usize, scene: &Scene<'_>) -> Vec<Handle>;
 
@@ -59,6 +65,10 @@ pub(crate) trait App: Send {
     fn version(&self, session: usize, side: Side) -> Option<String>;
 
     fn live_objects(&self, session: usize) -> u64;
+
+    fn facts(&self, _session: usize) -> Vec<Fact> {
+        Vec::new()
+    }
 
     fn close(&mut self, session: usize);
 }
@@ -79,11 +89,22 @@ pub(crate) struct Outlet<'a> {
 impl Outlet<'_> {
     #[inline]
     pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], label: Label, context: &[u8], record: &mut Record) {
-        record.peers[delivery.from].stats.messages += 1;
+        record.peers[delivery.from].stats.messages += u64::from(delivery.fate.is_delivered());
         if let Some(messages) = &mut self.messages {
-            let &Delivery { from, method, arrival, .. } = delivery;
+            let &Delivery { from, method, channel, fate, arrival, .. } = delivery;
             let (connection, app) = (self.connection, self.layer);
-            messages.push(&Message { connection, at: arrival.at, from, method, label, bytes, app, context });
+            messages.push(&Message {
+                connection,
+                at: arrival.at,
+                from,
+                method,
+                channel,
+                fate,
+                label,
+                bytes,
+                app,
+                context,
+            });
         }
     }
 }
@@ -99,6 +120,10 @@ impl Describer {
 
     pub fn describe(&mut self, message: &Message<'_>) -> Description {
         let layer = message.app.and_then(|index| self.0.get_mut(usize::from(index)));
-        layer.map(|layer| layer.describe(message)).unwrap_or_default()
+        layer.map(|layer| layer.describe(message)).unwrap_or_else(|| {
+            // A hail of unknown shape may hold a password anywhere.
+            let secrets = Vec::from_iter((message.fate == Fate::Hail).then_some(0..message.bytes.len()));
+            Description { secrets, ..Description::default() }
+        })
     }
 }

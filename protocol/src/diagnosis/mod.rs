@@ -5,13 +5,14 @@ mod handshake;
 mod parting;
 mod path;
 mod silence;
+mod stated;
 
 use std::time::Duration;
 
 use crate::report::{Cause, Verdict};
 use crate::side::{PerSide, Side};
 use crate::time::Time;
-use crate::transport::Record;
+use crate::transport::{Goodbye, Record};
 pub(crate) use path::describe_stuck;
 use silence::Wait;
 
@@ -54,6 +55,13 @@ impl Scene<'_> {
 
 /// Tries the causes from the best evidence to the weakest. `ask_app` may turn a plain goodbye into more.
 pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
+    match &scene.record.goodbye {
+        Some(goodbye @ Goodbye { reason: Some(reason), .. }) => stated::judge(goodbye, reason, scene, ask_app),
+        _ => infer(scene, ask_app),
+    }
+}
+
+fn infer(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
     let proven = parting::violation(scene)
         .or_else(|| handshake::failure(scene))
         .or_else(|| path::address_change(scene))

@@ -26,7 +26,7 @@ pub(super) fn open(scene: &Scene<'_>) -> Verdict {
         if scene.now.since(last.time) >= record.library.stall {
             verdict = (verdict.and(format!("The {side} has gone silent.")).also([Cause::Timeout]))
                 .cite(last, format!("the {side}'s last packet"));
-        } else if peer.flight.stuck().is_some() {
+        } else if peer.stuck().is_some() {
             verdict = verdict.and(format!("The {side}'s reliable messages are stuck.")).also([Cause::MtuBlackHole]);
         }
     }

@@ -75,9 +75,9 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
 pub(super) fn black_hole(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let record = scene.record;
     let (sender, stuck) =
-        Side::BOTH.into_iter().filter_map(|side| Some((side, record.peers[side].flight.stuck()?))).find(
-            |(_, stuck)| stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2,
-        )?;
+        Side::BOTH.into_iter().filter_map(|side| Some((side, record.peers[side].stuck()?))).find(|(_, stuck)| {
+            stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2
+        })?;
     let ran_out = goodbye.by == sender && super::backlog::dead_link(goodbye, scene).is_some();
     let (ending, rival) = match ran_out {
         true => (format!("The {sender} then ran out of resends."), Cause::DeadLink),

@@ -38,7 +38,7 @@ impl Wait {
         let record = scene.record;
         let (silent, deaf) = (Self::in_silence(goodbye, record), Self::unanswering(goodbye, record));
         let wait = deaf.filter(|deaf| deaf.length > silent.length + record.library.keep_alive).unwrap_or(silent);
-        (wait.length >= record.library.keep_alive * 3 / 2).then_some(wait)
+        (wait.length >= record.library.keep_alive * 3 / 2 || goodbye.states(Cause::Timeout)).then_some(wait)
     }
 
     fn in_silence(goodbye: &Goodbye, record: &Record) -> Self {
@@ -111,7 +111,7 @@ impl Wait {
             ),
         };
         let is_alone = silent == Side::Server && scene.company.silent_to < 2;
-        let is_known = self.is_known_budget(by, scene);
+        let is_known = self.is_known_budget(by, scene) || goodbye.states(Cause::Timeout);
         let confidence = match is_known {
             true if !is_alone && !self.was_deaf => Confidence::Certain,
             _ if is_known || self.is_round() => Confidence::Likely,

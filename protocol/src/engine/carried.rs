@@ -41,7 +41,11 @@ impl Above for Lift<'_> {
         match self.carried {
             &mut Carried::App { layer, session } => {
                 out.layer = Some(layer);
-                apps[usize::from(layer)].handle_delivery(session, delivery, record, &mut out);
+                let app = &mut apps[usize::from(layer)];
+                match delivery.fate.is_delivered() {
+                    true => app.handle_delivery(session, delivery, record, &mut out),
+                    false => app.handle_undelivered(session, delivery, record, &mut out),
+                }
             }
             Carried::Bytes if delivery.doubtful => {}
             Carried::Bytes => out.list(delivery, delivery.bytes, Label::default(), &[], record),

@@ -111,6 +111,7 @@ impl Connection {
             to_server: self.direction(Side::Client, apps),
             to_client: self.direction(Side::Server, apps),
             live_objects: self.session().map(|(layer, session)| apps[layer].live_objects(session)),
+            facts: self.session().map(|(layer, session)| apps[layer].facts(session)).unwrap_or_default(),
         })
     }
 

@@ -17,7 +17,7 @@ impl Rule for StuckStream {
     fn handle(&mut self, signal: Signal<'_>, subject: &Subject<'_>, findings: &mut Findings) {
         let Signal::Checkup = signal else { return };
         for sender in Side::BOTH {
-            let stuck = subject.record.peers[sender].flight.stuck();
+            let stuck = subject.record.peers[sender].stuck();
             if let Some(stuck) = stuck.filter(|stuck| stuck.last_overtaken.since(stuck.since) >= HANG) {
                 let (summary, advice) = describe_stuck(sender, &stuck);
                 let finding = Finding::new("stuck-stream", Severity::Warning, summary, advice);

@@ -14,11 +14,11 @@ use std::time::Duration;
 
 use crate::field::Field;
 use crate::limits::Limit;
-use crate::message::Method;
+use crate::message::{Fate, Method};
 use crate::net::{Endpoint, Packet};
 use crate::side::Side;
 pub(crate) use flight::Stuck;
-pub(crate) use record::{Arrival, Bounced, Goodbye, Handshake, Move, Reaction, Record, Stall, Violation};
+pub(crate) use record::{Arrival, Bounced, Goodbye, Handshake, Move, Reaction, Reason, Record, Stall, Violation};
 
 pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT];
 
@@ -99,14 +99,27 @@ pub(crate) struct Delivery<'a> {
     pub from: Side,
     pub arrival: Arrival,
     pub method: Method,
+    pub channel: Option<u8>,
+    pub fate: Fate,
+    /// The fragments that it came in, where the transport says.
+    pub pieces: u32,
+    /// The high bits of the last byte that are no part of it.
+    pub spare_bits: u8,
     /// It follows a hole in the capture, and so may be the mere tail of a payload.
     pub doubtful: bool,
     pub bytes: &'a [u8],
 }
 
-impl Delivery<'_> {
+impl<'a> Delivery<'a> {
+    /// Whole bytes, delivered, on a transport without sequence channels.
+    #[inline]
+    pub fn new(from: Side, arrival: Arrival, method: Method, bytes: &'a [u8]) -> Self {
+        let fate = Fate::Delivered;
+        Self { from, arrival, method, channel: None, fate, pieces: 1, spare_bits: 0, doubtful: false, bytes }
+    }
+
     pub fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Delivery<'b> {
-        let &Delivery { from, arrival, method, doubtful, bytes: _ } = self;
-        Delivery { from, arrival, method, doubtful, bytes }
+        let &Delivery { from, arrival, method, channel, fate, pieces, spare_bits, doubtful, bytes: _ } = self;
+        Delivery { from, arrival, method, channel, fate, pieces, spare_bits, doubtful, bytes }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Library;
-use super::flight::Flight;
+use super::flight::{Flight, Stuck};
 use super::link::LinkStats;
 use crate::net::{Bounce, Endpoint, Packet};
 use crate::report::Cause;
@@ -68,13 +68,39 @@ pub(crate) struct Peer {
     pub version: Option<&'static str>,
     /// What it sent reliably.
     pub flight: Flight,
+    /// The same for each further reliable channel, on a transport that numbers them apart.
+    pub channels: Vec<Flight>,
     pub stats: LinkStats,
+}
+
+impl Peer {
+    pub fn stuck(&self) -> Option<Stuck> {
+        std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck)
+    }
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Goodbye {
     pub by: Side,
     pub at: Moment,
+    /// Set wherever the protocol has a place for one.
+    pub reason: Option<Reason>,
+}
+
+impl Goodbye {
+    pub fn states(&self, cause: Cause) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.cause == Some(cause))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Reason {
+    /// As on the wire. It may be empty.
+    pub text: String,
+    /// Set where the text is the library's own, and the traffic does not belie it.
+    pub cause: Option<Cause>,
+    /// What lies behind it, in whole sentences, and what to do.
+    pub explanation: Option<(String, &'static str)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -235,7 +261,11 @@ impl Record {
     }
 
     pub fn handle_goodbye(&mut self, by: Side, at: Moment) {
-        self.goodbye.get_or_insert(Goodbye { by, at });
+        self.goodbye.get_or_insert(Goodbye { by, at, reason: None });
+    }
+
+    pub fn handle_goodbye_with(&mut self, reason: Reason, by: Side, at: Moment) {
+        self.goodbye.get_or_insert(Goodbye { by, at, reason: Some(reason) });
     }
 
     pub fn handle_violation(&mut self, violation: Violation) {

@@ -77,7 +77,7 @@ impl Observer for Kcp2k {
                         record.handle_renewal(from, packet.at);
                         if packet.cut == 0 && !payload.is_empty() {
                             let (arrival, method) = (Arrival { at: packet.at, position: None }, Method::Unreliable);
-                            let delivery = Delivery { from, arrival, method, doubtful: false, bytes: payload };
+                            let delivery = Delivery::new(from, arrival, method, payload);
                             above.handle_delivery(&delivery, record);
                         }
                     }
@@ -247,8 +247,8 @@ impl Kcp2k {
         let what = match *bytes {
             [kind::DATA, _, ..] => {
                 self.check_size(pieces, bytes.len(), from, arrival.at, record);
-                let (method, bytes) = (Method::ReliableOrdered, &bytes[1..]);
-                return above.handle_delivery(&Delivery { from, arrival, method, doubtful, bytes }, record);
+                let delivery = Delivery::new(from, arrival, Method::ReliableOrdered, &bytes[1..]);
+                return above.handle_delivery(&Delivery { doubtful, pieces, ..delivery }, record);
             }
             [kind::PING, ..] => return,
             [kind::RELIABLE_GOODBYE] if self.senders[from].dialect.has_kind != Some(true) => {
