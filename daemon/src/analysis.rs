@@ -36,6 +36,11 @@ pub trait Sink {
     fn handle_messages(&mut self, _: &MessageBuffer) -> Result<()> {
         Ok(())
     }
+
+    /// The source has nothing more for now: the time to write out what is buffered.
+    fn handle_lull(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Analysis<'a> {
@@ -64,7 +69,12 @@ impl<'a> Analysis<'a> {
         if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
     }
 
-    pub fn flush(&mut self) -> Result<()> {
+    pub fn lull(&mut self) -> Result<()> {
+        self.flush()?;
+        self.sinks.iter_mut().try_for_each(|sink| sink.handle_lull())
+    }
+
+    fn flush(&mut self) -> Result<()> {
         self.unflushed = 0;
         let (engine, sinks) = (&mut self.engine, &mut self.sinks);
         let mut forgotten = Vec::new();
@@ -86,7 +96,7 @@ impl<'a> Analysis<'a> {
             anyhow::bail!(link.refusal());
         }
         self.engine.finish();
-        self.flush()?;
+        self.lull()?;
         let mut capture = self.engine.capture();
         capture.warnings.splice(..0, warnings);
         Ok(capture)

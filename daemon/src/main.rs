@@ -3,9 +3,14 @@
 mod analysis;
 mod capture;
 mod commands;
+mod live;
 mod output;
+mod proxy;
 mod settings;
+#[cfg(feature = "sniff")]
+mod sniffer;
 mod source;
+mod system;
 
 use std::io;
 use std::process::ExitCode;

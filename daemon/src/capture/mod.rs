@@ -3,8 +3,10 @@
 mod blocks;
 mod file;
 mod series;
+mod writer;
 
 pub use series::read;
+pub use writer::Writer;
 
 /// The interface of the proxy's recordings, by which a replay knows that peers never saw their ICMP errors.
 const PROXY_INTERFACE: &str = "dropscope proxy";

@@ -3,8 +3,10 @@
 mod decode;
 mod diff;
 mod messages;
+mod proxy;
 mod replay;
 mod schema;
+mod sniff;
 
 use anyhow::Result;
 
@@ -30,6 +32,10 @@ pub struct Cli {
 enum Command {
     /// Say why each connection in a capture ended
     Replay(replay::Args),
+    /// Relay a game's traffic, and say why each connection ends; needs no driver or privileges
+    Proxy(proxy::Args),
+    /// Watch a network interface, and say why each connection ends
+    Sniff(sniff::Args),
     /// List every message in a capture, a line each
     Messages(messages::Args),
     /// Decode one datagram, batch or message pasted from a log
@@ -44,6 +50,8 @@ impl Cli {
     pub fn run(self) -> Result<Status> {
         match self.command {
             Command::Replay(args) => replay::run(args),
+            Command::Proxy(args) => proxy::run(args),
+            Command::Sniff(args) => sniff::run(args),
             Command::Messages(args) => messages::run(args),
             Command::Decode(args) => decode::run(args),
             Command::Schema(args) => schema::run(args),

@@ -1,0 +1,87 @@
+//! Verdicts and findings, as they happen.
+
+use std::io::Write;
+
+use anyhow::Result;
+use dropscope_protocol::Side;
+use dropscope_protocol::report::{Cause, ConnectionReport, Event, Finding, Severity};
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::analysis::Sink;
+use crate::output::text::{self, FAINT};
+
+type Gist = (Cause, Option<Side>, Option<String>);
+
+/// JSON gets every revision. A person gets one only where the gist has changed.
+pub struct Printer<W> {
+    out: W,
+    is_json: bool,
+    verdicts: HashMap<u64, Gist>,
+    /// The severity and count at which each finding was last shown.
+    findings: HashMap<u64, (Severity, u64)>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line<'a> {
+    Connection(&'a ConnectionReport),
+    Finding(&'a Finding),
+}
+
+impl<W: Write> Printer<W> {
+    pub fn new(out: W, is_json: bool) -> Self {
+        Self { out, is_json, verdicts: HashMap::default(), findings: HashMap::default() }
+    }
+
+    fn json(&mut self, line: Line<'_>) -> Result<()> {
+        serde_json::to_writer(&mut self.out, &line)?;
+        Ok(writeln!(self.out)?)
+    }
+
+    fn connection(&mut self, report: &ConnectionReport) -> Result<()> {
+        let ConnectionReport { id, client, server, stack, end, .. } = report;
+        let gist = (end.cause, end.by, end.message.clone());
+        match self.verdicts.insert(*id, gist.clone()) {
+            Some(earlier) if earlier == gist => {}
+            None if end.cause == Cause::Open => {
+                let time = text::clock(report.start);
+                writeln!(self.out, "{FAINT}#{id} {client} → {server}   {stack}   seen at {time}{FAINT:#}")?;
+            }
+            earlier => {
+                if earlier.is_some_and(|(cause, ..)| cause != Cause::Open) {
+                    writeln!(self.out, "{FAINT}Revised:{FAINT:#}")?;
+                }
+                text::connection(&mut self.out, report)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Again when it gets worse, or its count has grown tenfold.
+    fn finding(&mut self, finding: &Finding) -> Result<()> {
+        let shown = self.findings.get(&finding.id);
+        if shown.is_none_or(|&(severity, count)| finding.severity > severity || finding.count >= count * 10) {
+            self.findings.insert(finding.id, (finding.severity, finding.count));
+            text::finding(&mut self.out, finding)?;
+        }
+        Ok(())
+    }
+}
+
+impl<W: Write> Sink for Printer<W> {
+    fn handle_event(&mut self, event: &Event) -> Result<()> {
+        match event {
+            Event::Connection(report) if self.is_json => self.json(Line::Connection(report)),
+            Event::Finding(finding) if self.is_json => self.json(Line::Finding(finding)),
+            Event::Connection(report) => self.connection(report),
+            Event::Finding(finding) => self.finding(finding),
+            Event::Forgotten(id) => Ok(_ = self.verdicts.remove(id)),
+            Event::Figures(_) => Ok(()),
+        }
+    }
+
+    fn handle_lull(&mut self) -> Result<()> {
+        Ok(self.out.flush()?)
+    }
+}

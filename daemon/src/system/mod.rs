@@ -1,0 +1,76 @@
+//! All that differs between Linux, Windows and macOS.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::path::Path;
+
+use dropscope_protocol::Bounce;
+use mio::net::UdpSocket;
+use socket2::{Domain, Socket, Type};
+
+#[cfg(target_os = "linux")]
+pub use linux::Listener;
+#[cfg(not(target_os = "linux"))]
+pub use portable::Listener;
+
+/// Room for a burst while the proxy's thread is off the processor. The system may grant less.
+const SOCKET_BUFFER: usize = 4 << 20;
+
+#[cfg(feature = "sniff")]
+pub const CAPTURE_RIGHTS: &str = if cfg!(windows) {
+    "to get the right to, run as administrator"
+} else if cfg!(target_os = "linux") {
+    "to get the right to, run with sudo or `setcap cap_net_raw+ep` on the program"
+} else {
+    "to get the right to, run with sudo"
+};
+
+/// A missing library would end the program at its first call, since it is loaded only then.
+#[cfg(feature = "sniff")]
+pub fn check_capture_driver() -> anyhow::Result<()> {
+    if cfg!(windows) {
+        let search = ["PATH", "SystemRoot"].map(|name| std::env::var_os(name).unwrap_or_default());
+        let mut folders = std::env::split_paths(&search[0]).chain([Path::new(&search[1]).join("System32")]);
+        anyhow::ensure!(
+            folders.any(|folder| folder.join("wpcap.dll").exists()),
+            "Npcap is missing; install it in WinPcap-compatible mode or put System32\\Npcap on PATH, or use `dropscope proxy`"
+        );
+    }
+    Ok(())
+}
+
+/// Recordings hold passwords and tokens as they crossed the wire, so only their owner may read them.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
+}
+
+/// On `[::]` it takes IPv4 too, which is not every system's default.
+pub fn udp_socket(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(false)?;
+    }
+    socket.set_recv_buffer_size(SOCKET_BUFFER)?;
+    socket.set_send_buffer_size(SOCKET_BUFFER)?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    Ok(UdpSocket::from_std(socket.into()))
+}
+
+/// The ICMP error that a UDP socket's error stands for. Windows calls a closed port a reset.
+pub fn bounce_of(error: &io::Error) -> Option<Bounce> {
+    match error.kind() {
+        ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Some(Bounce::PortClosed),
+        ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => Some(Bounce::Unreachable),
+        _ => None,
+    }
+}
