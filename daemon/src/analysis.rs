@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use dropscope_protocol::report::{CaptureReport, Event};
-use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Time};
+use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Sighting, Time};
 
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
 const INPUTS_PER_FLUSH: u32 = 256;
@@ -34,6 +34,10 @@ pub trait Sink {
     }
 
     fn handle_messages(&mut self, _: &MessageBuffer) -> Result<()> {
+        Ok(())
+    }
+
+    fn handle_sighting(&mut self, _: &Sighting) -> Result<()> {
         Ok(())
     }
 
@@ -87,6 +91,9 @@ impl<'a> Analysis<'a> {
         engine
             .poll_messages(|messages| sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages)))
             .transpose()?;
+        for sighting in engine.poll_sightings() {
+            sinks.iter_mut().try_for_each(|sink| sink.handle_sighting(&sighting))?;
+        }
         forgotten.iter().try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(event)))
     }
 

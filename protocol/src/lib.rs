@@ -19,6 +19,7 @@ mod reader;
 pub mod report;
 mod rules;
 mod side;
+mod sighting;
 mod time;
 mod transport;
 pub mod words;
@@ -31,6 +32,7 @@ pub use field::{Field, Value};
 pub use message::{Call, Description, Effect, Fate, Forwarded, Label, Life, Message, MessageBuffer, Method};
 pub use net::{Bounce, Frame, LinkType, compose};
 pub use side::Side;
+pub use sighting::Sighting;
 pub use time::{Moment, Time};
 
 /// Each transport's bytes, to parse and to encode.

@@ -4,6 +4,7 @@ use crate::app::{self, App, Outlet};
 use crate::engine::Parties;
 use crate::limits::{Limit, Reached};
 use crate::message::{Label, MessageBuffer};
+use crate::sighting::Sighting;
 use crate::transport::{Above, Delivery, Record};
 
 /// Every app layer shows itself within its first few payloads.
@@ -25,6 +26,7 @@ pub(super) enum Carried {
 pub(super) struct Shared {
     pub apps: Vec<Box<dyn App>>,
     pub messages: Option<MessageBuffer>,
+    pub sightings: Option<Vec<Sighting>>,
     pub reached: Reached,
 }
 
@@ -36,7 +38,7 @@ pub(super) struct Lift<'a> {
 
 impl Above for Lift<'_> {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
-        let Shared { apps, messages, reached } = self.shared;
+        let Shared { apps, messages, reached, .. } = self.shared;
         let mut out = Outlet { connection: self.parties.handle.id, layer: None, messages: messages.as_mut(), reached };
         match self.carried {
             &mut Carried::App { layer, session } => {

@@ -6,6 +6,7 @@ use crate::diagnosis::{self, Company, Scene};
 use crate::net::{Endpoint, Flow, Packet};
 use crate::report::{Cause, ConnectionReport, DirectionReport, Verdict};
 use crate::side::Side;
+use crate::sighting::{Counters, Sighting};
 use crate::time::Time;
 use crate::transport::{Detected, Observer, Record};
 use crate::words::span;
@@ -63,8 +64,13 @@ impl Connection {
 
     #[inline]
     pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
+        let before = shared.sightings.is_some().then(|| Counters::of(&self.record, from));
         let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
         self.observer.handle(packet, from, &mut self.record, &mut lift);
+        if let (Some(before), Some(sightings)) = (before, &mut shared.sightings) {
+            let sighting = Sighting::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
+            sightings.push(before.added_by(sighting, &self.record));
+        }
     }
 
     pub fn flush(&mut self, shared: &mut Shared) {

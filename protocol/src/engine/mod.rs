@@ -24,6 +24,7 @@ use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
 use crate::report::{CaptureReport, Event};
 use crate::rules::{self, Rule};
 use crate::side::Side;
+use crate::sighting::Sighting;
 use crate::time::{Moment, Time};
 use crate::transport::Bounced;
 use carried::Shared;
@@ -40,6 +41,8 @@ use tally::Tally;
 pub struct Options {
     /// Whether [`Engine::poll_messages`] gives any.
     pub lists_messages: bool,
+    /// Whether [`Engine::poll_sightings`] gives any.
+    pub lists_packets: bool,
     /// Whether open connections report their figures every second.
     pub reports_figures: bool,
     pub builds: Builds,
@@ -87,6 +90,7 @@ impl Engine {
             shared: Shared {
                 apps: app::ALL.iter().map(|layer| (layer.start)(&options)).collect(),
                 messages: options.lists_messages.then(MessageBuffer::default),
+                sightings: options.lists_packets.then(Vec::new),
                 reached: Reached::default(),
             },
             rules: rules::all(),
@@ -152,6 +156,11 @@ impl Engine {
         let result = read(messages);
         messages.0.clear();
         Some(result)
+    }
+
+    /// The packets that were given to connections since the last call.
+    pub fn poll_sightings(&mut self) -> impl Iterator<Item = Sighting> {
+        self.shared.sightings.iter_mut().flat_map(|sightings| sightings.drain(..))
     }
 
     pub fn capture(&self) -> CaptureReport {

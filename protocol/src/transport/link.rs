@@ -19,7 +19,7 @@ pub(crate) struct LinkStats {
     pub round_trip: Spread,
     /// The time between packets.
     pub silence: Spread,
-    last_round_trip: Option<Duration>,
+    pub last_round_trip: Option<Duration>,
     jitter: Option<Duration>,
 }
 
