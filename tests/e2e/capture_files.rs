@@ -1,0 +1,133 @@
+//! One capture, saved as other systems and tools save it, and files that are broken.
+
+use std::io::Write;
+
+use flate2::write::GzEncoder;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::harness::{endings, items, packets, pcap, run, run_with};
+
+const CASE: &str = "mirror/emote-new-to-old.pcap";
+const RAW_IP: u32 = 101;
+
+fn behind(header: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> {
+    move |ip| vec![[header, ip].concat()]
+}
+
+fn raw() -> Vec<u8> {
+    pcap(RAW_IP, &packets(CASE), behind(&[]))
+}
+
+fn replay(file: &[u8]) -> Value {
+    run_with(["replay", "--json", "-"], file).json()
+}
+
+fn gist(report: &Value) -> (Vec<String>, Vec<[Value; 2]>) {
+    let messages = |connection: &Value| ["to_server", "to_client"].map(|way| connection[way]["messages"].clone());
+    (endings(report), items(&report["connections"]).iter().map(messages).collect())
+}
+
+fn udp(port: u16, payload: &[u8]) -> Vec<u8> {
+    let mut ip = Vec::new();
+    etherparse::PacketBuilder::ipv4([10, 0, 0, 1], [10, 0, 0, 2], 64)
+        .udp(50_000, port)
+        .write(&mut ip, payload)
+        .unwrap();
+    ip
+}
+
+fn fragments(ip: &[u8]) -> Vec<Vec<u8>> {
+    let Ok((mut header, body)) = etherparse::Ipv4Header::from_slice(ip) else { return vec![ip.into()] };
+    header.identification = body.iter().fold(0, |hash: u16, &byte| hash.wrapping_mul(31) ^ u16::from(byte));
+    let piece = |(index, part): (usize, &[u8])| {
+        header.fragment_offset = (index as u16 * 4).try_into().unwrap();
+        header.more_fragments = index * 32 + part.len() < body.len();
+        header.set_payload_len(part.len()).unwrap();
+        [&header.to_bytes(), part].concat()
+    };
+    body.chunks(32).enumerate().rev().map(piece).collect()
+}
+
+#[test]
+fn every_form_decodes_as_the_original() {
+    let (packets, original) = (packets(CASE), gist(&run(["replay", "--json", CASE]).json()));
+    let ethernet = [&[2; 12][..], &[8, 0]].concat();
+    let cooked2 = |interface: u8| [&[8, 0, 0, 0, 0, 0, 0, interface, 0, 1, 0, 6][..], &[0; 8]].concat();
+    let pktap = [&[108, 0, 0, 0, 1, 0, 0, 0, 101, 0, 0, 0][..], b"en0", &[0; 93]].concat();
+    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&raw()).unwrap();
+    let forms = [
+        ("raw IP", raw()),
+        ("gzip", gzip.finish().unwrap()),
+        ("loopback", pcap(0, &packets, behind(&[2, 0, 0, 0]))),
+        ("VLAN", pcap(1, &packets, behind(&[&[2; 12][..], &[0x81, 0, 0, 100, 8, 0]].concat()))),
+        ("cooked", pcap(113, &packets, behind(&[&[0, 0, 0, 1, 0, 6][..], &[0; 8], &[8, 0]].concat()))),
+        ("PKTAP", pcap(258, &packets, behind(&pktap))),
+        ("two interfaces", pcap(276, &packets, |ip| [3, 7].map(|one| [&cooked2(one), ip].concat()).into())),
+        ("VXLAN", pcap(RAW_IP, &packets, |ip| vec![udp(4789, &[&[8, 0, 0, 0, 0, 0, 1, 0], &*ethernet, ip].concat())])),
+        ("fragments, backwards", pcap(RAW_IP, &packets, fragments)),
+    ];
+    assert_eq!(original.0.len(), 2);
+    for (name, file) in forms {
+        assert_eq!(gist(&replay(&file)), original, "{name}");
+    }
+}
+
+#[test]
+fn rotated_files_join_in_any_order_and_overlapping_ones_are_separate_vantages() {
+    let (folder, packets) = (TempDir::new().unwrap(), packets(CASE));
+    let save = |(index, part)| {
+        let path = folder.path().join(format!("{index}.pcap")).to_str().unwrap().to_owned();
+        std::fs::write(&path, pcap(RAW_IP, part, behind(&[]))).unwrap();
+        path
+    };
+    let parts: Vec<String> = packets.chunks(packets.len() / 3 + 1).enumerate().map(save).collect();
+    let whole = gist(&replay(&raw()));
+    assert_eq!(gist(&run(["replay", "--json", &parts[2], &parts[0], &parts[1]]).json()), whole);
+    let twice = run(["replay", "--json", &parts[1], CASE, &parts[0], &parts[2]]).json();
+    assert_eq!(endings(&twice), [whole.0.clone(), whole.0].concat());
+}
+
+#[test]
+fn a_cut_off_capture_gives_what_came_before_the_cut() {
+    let file = raw();
+    let outcome = run_with(["replay", "--json", "-"], &file[..file.len() - 9]);
+    assert_eq!(endings(&outcome.json()), endings(&replay(&file)));
+    assert!(outcome.err.contains("standard input is cut off after"), "{}", outcome.err);
+}
+
+#[test]
+fn a_length_that_claims_gigabytes_is_damage() {
+    let mut file = raw();
+    file.extend([0, 0, 0xffff_fff0u32, 0xffff_fff0].into_iter().flat_map(u32::to_le_bytes).chain([0; 64]));
+    let report = replay(&file);
+    assert_eq!(endings(&report).len(), 2);
+    assert!(report["capture"]["warnings"][0].as_str().unwrap().contains("is damaged after"), "{}", report["capture"]);
+}
+
+#[test]
+fn a_short_snap_length_is_named_and_blames_no_peer() {
+    let report = replay(&pcap(RAW_IP, &packets(CASE), |ip| vec![ip[..ip.len().min(62)].into()]));
+    assert!(report["capture"]["warnings"].to_string().contains("snap length"));
+    assert_eq!(endings(&report).len(), 2);
+    assert!(items(&report["connections"]).iter().all(|connection| connection["end"]["severity"] != "error"));
+}
+
+#[test]
+fn a_capture_without_a_game_says_what_it_held() {
+    let outcome = run_with(["replay", "-"], &pcap(RAW_IP, &packets(CASE)[..3], |_| vec![udp(53, b"a question")]));
+    assert_eq!(
+        (outcome.status, outcome.err.trim()),
+        (0, "warning: no game traffic in 3 packets; they are UDP port 53 (3)")
+    );
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_with_the_cure() {
+    run(["replay", "mirror/ipv6.truth.json"]).assert_refused("ipv6.truth.json is not a capture; save it as pcap");
+    run(["replay", "absent.pcap"]).assert_refused("cannot open absent.pcap");
+    run(["replay", "mirror"]).assert_refused("mirror cannot be read");
+    run(["replay", "-"]).assert_refused("is empty");
+    run_with(["replay", "-"], &pcap(127, &packets(CASE), behind(&[]))).assert_refused("link type 127 is not supported");
+}

@@ -1,0 +1,130 @@
+//! A running proxy or sniffer, and sockets that play a capture past it.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
+use std::net::{SocketAddr, UdpSocket};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Only a test that fails waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Live {
+    child: Child,
+    events: Receiver<String>,
+    remarks: Receiver<String>,
+    /// What it said on starting, up to the line with "Ctrl-C".
+    pub greeting: String,
+    folder: TempDir,
+}
+
+impl Live {
+    /// Adds `--json`, `--report` and `-w`, and `--http off` unless `args` has that flag.
+    pub fn start(args: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut command = Command::new(super::PROGRAM);
+        command.args(args).arg("--json").current_dir(super::bundled(""));
+        command.arg("--report").arg(folder.path().join("report.json")).arg("-w").arg(folder.path().join("live.pcapng"));
+        if !args.contains(&"--http") {
+            command.args(["--http", "off"]);
+        }
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (events, remarks) = (lines(child.stdout.take().unwrap()), lines(child.stderr.take().unwrap()));
+        let mut live = Self { child, events, remarks, greeting: String::new(), folder };
+        while !live.greeting.contains("Ctrl-C") {
+            let line = live.remarks.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no start: {}", live.greeting));
+            live.greeting += &(line + "\n");
+        }
+        live
+    }
+
+    /// A proxy on a free port of loopback, and that port.
+    pub fn proxy(upstream: SocketAddr, more: &[&str]) -> (Self, SocketAddr) {
+        let live =
+            Self::start(&[&["proxy", "--listen", "127.0.0.1:0", "--upstream", &upstream.to_string()], more].concat());
+        let entrance = live.word_after("Relaying ").parse().unwrap();
+        (live, entrance)
+    }
+
+    pub fn word_after(&self, start: &str) -> &str {
+        self.greeting.split_once(start).unwrap().1.split_whitespace().next().unwrap()
+    }
+
+    /// The next event that `wanted` accepts.
+    #[track_caller]
+    pub fn await_event(&self, wanted: impl Fn(&Value) -> bool) -> Value {
+        let mut events = std::iter::from_fn(|| self.events.recv_timeout(PATIENCE).ok());
+        events.find_map(|line| Some(serde_json::from_str(&line).unwrap()).filter(&wanted)).expect("no such event came")
+    }
+
+    /// Sends SIGTERM. Gives the exit status, the report, and all that it said on standard error since its greeting.
+    pub fn stop(&mut self) -> (i32, Value, String) {
+        assert!(Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap().success());
+        let status = self.child.wait().unwrap().code().unwrap();
+        let report = serde_json::from_slice(&std::fs::read(self.folder.path().join("report.json")).unwrap()).unwrap();
+        (status, report, self.remarks.iter().collect::<Vec<_>>().join("\n"))
+    }
+
+    pub fn recording(&self) -> PathBuf {
+        self.folder.path().join("live.pcapng")
+    }
+
+    /// The report of a replay of its recording.
+    pub fn replayed(&self, more: &[&str]) -> Value {
+        super::run([&["replay", "--json", self.recording().to_str().unwrap()], more].concat()).json()
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn lines(stream: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    receiver
+}
+
+pub fn socket(address: &str) -> UdpSocket {
+    let socket = UdpSocket::bind(address).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket
+}
+
+/// A socket for each client of a capture.
+#[derive(Default)]
+pub struct Players {
+    /// By the address in the capture: its socket, and its address as the server sees it.
+    pub clients: HashMap<SocketAddr, (UdpSocket, SocketAddr)>,
+}
+
+impl Players {
+    /// Sends each datagram once the one before has arrived, and checks that it is unchanged.
+    pub fn play(&mut self, datagrams: &[(SocketAddr, SocketAddr, Vec<u8>)], server: &UdpSocket, entrance: SocketAddr) {
+        let (recorded_server, mut buffer) = (datagrams[0].1, vec![0; 65_536]);
+        for (source, target, payload) in datagrams {
+            let length = if *target == recorded_server {
+                let (client, seen_as) = self.clients.entry(*source).or_insert_with(|| (socket("127.0.0.1:0"), *source));
+                client.send_to(payload, entrance).unwrap();
+                let length;
+                (length, *seen_as) = server.recv_from(&mut buffer).unwrap();
+                length
+            } else {
+                let (client, seen_as) = &self.clients[target];
+                server.send_to(payload, seen_as).unwrap();
+                client.recv(&mut buffer).unwrap()
+            };
+            assert_eq!(&buffer[..length], payload);
+        }
+    }
+}

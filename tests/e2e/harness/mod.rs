@@ -1,0 +1,69 @@
+//! Ways to run the program and to read what it says.
+
+mod live;
+mod packets;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+pub use live::{Live, PATIENCE, Players, socket};
+pub use packets::{datagrams, packets, pcap};
+use serde_json::Value;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dropscope");
+
+/// A path under `captures/`.
+pub fn bundled(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("captures").join(path)
+}
+
+pub struct Outcome {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// Runs in `captures/`, so that arguments can name bundled files.
+pub fn run<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Outcome {
+    run_with(args, &[])
+}
+
+pub fn run_with<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>, input: &[u8]) -> Outcome {
+    let mut command = assert_cmd::Command::new(PROGRAM);
+    command.args(args).current_dir(bundled("")).env("TZ", "UTC").write_stdin(input).timeout(PATIENCE * 4);
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert_eq!(self.status, 0, "{}", self.err);
+        serde_json::from_str(&self.out).unwrap()
+    }
+
+    #[track_caller]
+    pub fn json_lines(&self) -> Vec<Value> {
+        assert_eq!(self.status, 0, "{}", self.err);
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// It could not run, and said why in one line.
+    #[track_caller]
+    pub fn assert_refused(&self, words: &str) {
+        assert_eq!((self.status, self.err.lines().count()), (1, 1), "{}", self.err);
+        assert!(self.err.contains(words), "{}", self.err);
+    }
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap()
+}
+
+/// Each connection's cause and who ended it, such as `timeout by server`.
+pub fn endings(report: &Value) -> Vec<String> {
+    let ending =
+        |end: &Value| format!("{} by {}", end["cause"].as_str().unwrap(), end["by"].as_str().unwrap_or("nobody"));
+    items(&report["connections"]).iter().map(|connection| ending(&connection["end"])).collect()
+}

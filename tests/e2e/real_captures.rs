@@ -1,0 +1,101 @@
+//! Every bundled capture against what the real peers logged.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use flate2::read::GzDecoder;
+use serde_json::Value;
+
+use crate::harness::{bundled, items, run};
+
+struct Case {
+    /// The path without its suffixes.
+    stem: String,
+    truth: Value,
+}
+
+impl Case {
+    fn all() -> Vec<Case> {
+        let paths = walkdir::WalkDir::new(bundled("")).into_iter().map(|entry| entry.unwrap().into_path());
+        let case = |path: PathBuf| {
+            let stem = path.to_str()?.strip_suffix(".truth.json")?.into();
+            Some(Case { stem, truth: serde_json::from_slice(&fs::read(&path).unwrap()).unwrap() })
+        };
+        let cases: Vec<_> = paths.filter_map(case).collect();
+        assert!(cases.len() > 20);
+        cases
+    }
+
+    fn run(&self, command: &str) -> crate::harness::Outcome {
+        let mut args = vec![command.into(), "--json".into(), format!("{}.pcap", self.stem)];
+        for (side, folder) in self.truth["sources"].as_object().into_iter().flatten() {
+            let folder = folder.as_str().unwrap();
+            args.extend([format!("--{side}-source"), folder.into()]);
+            let rules = format!("{}.toml", folder.replace("games/", "rules/"));
+            if side == "server" && bundled(&rules).exists() {
+                args.extend(["--rules".into(), rules]);
+            }
+        }
+        run(args)
+    }
+}
+
+#[test]
+fn verdicts_and_findings_are_those_of_the_peers_logs() {
+    for case in Case::all() {
+        let (report, name) = (case.run("replay").json(), &case.stem);
+        let mut reported: Vec<&Value> = items(&report["connections"]).iter().collect();
+        for connection in items(&case.truth["connections"]) {
+            let place = reported.iter().position(|one| one["client"] == connection["client"]);
+            let (want, got) = (&connection["end"], &reported.remove(place.expect(name))["end"]);
+            if got["cause"] != want["cause"] {
+                assert!(want["also"].as_array().is_some_and(|also| also.contains(&got["cause"])), "{name}: {got}");
+                continue;
+            }
+            let has_ender = !["reset", "address-change", "mtu-black-hole"].contains(&want["cause"].as_str().unwrap());
+            for key in ["message", "silent", "reason"].into_iter().chain(has_ender.then_some("by")) {
+                assert!(want[key].is_null() || want[key] == got[key], "{name}: {key} in {got}");
+            }
+            if let Some(budget) = want["timeout_s"].as_f64().filter(|_| want["cause"] == "timeout") {
+                assert!(
+                    (got["timeout_s"].as_f64().unwrap() - budget).abs() <= (budget / 20.0).max(0.7),
+                    "{name}: {got}"
+                );
+            }
+        }
+        assert!(reported.is_empty(), "{name}: {reported:?}");
+        let rules: Vec<&Value> = items(&report["findings"]).iter().map(|finding| &finding["rule"]).collect();
+        for finding in items(&case.truth["findings"]) {
+            assert!(rules.contains(&&finding["rule"]), "{name}: {finding} is not among {rules:?}");
+        }
+    }
+}
+
+#[test]
+fn every_delivered_message_is_listed_and_no_reliable_one_twice() {
+    let mut logs = 0;
+    for case in Case::all() {
+        let Ok(log) = File::open(format!("{}.messages.jsonl.gz", case.stem)) else { continue };
+        logs += 1;
+        let key = |line: &Value| ["client", "dir", "hex"].map(|key| line[key].to_string());
+        // How often each must be listed, and how often it may be: the network itself repeats unreliable ones.
+        let mut bounds = HashMap::<_, (usize, usize)>::new();
+        for line in BufReader::new(GzDecoder::new(log)).lines() {
+            let sent: Value = serde_json::from_str(&line.unwrap()).unwrap();
+            let (least, most) = bounds.entry(key(&sent)).or_default();
+            *least += usize::from(sent["delivered"] == true);
+            *most += if sent["ordered"] == true { 1 } else { 3 };
+        }
+        let mut listed = HashMap::<_, usize>::new();
+        for line in case.run("messages").json_lines() {
+            *listed.entry(key(&line)).or_default() += 1;
+        }
+        for key in bounds.keys().chain(listed.keys()) {
+            let (least, most) = bounds.get(key).copied().unwrap_or_default();
+            assert!((least..=most).contains(listed.get(key).unwrap_or(&0)), "{}: {key:?}", case.stem);
+        }
+    }
+    assert!(logs > 3);
+}
