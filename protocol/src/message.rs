@@ -27,6 +27,16 @@ pub struct Message<'a> {
     pub(crate) context: &'a [u8],
 }
 
+/// Messages of one kind have the same name and the same remote call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Kind(Option<u8>, u64);
+
+impl Message<'_> {
+    pub fn kind(&self) -> Kind {
+        Kind(self.app, self.label.kind)
+    }
+}
+
 /// What can be said of a message without building its fields, so that millions can be counted and grouped.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Label {
@@ -49,13 +59,18 @@ pub enum Method {
 }
 
 impl Method {
-    const ALL: [Method; 5] = [
+    pub(crate) const ALL: [Method; 5] = [
         Method::Unreliable,
         Method::UnreliableSequenced,
         Method::ReliableUnordered,
         Method::ReliableSequenced,
         Method::ReliableOrdered,
     ];
+
+    pub fn name(self) -> &'static str {
+        ["Unreliable", "UnreliableSequenced", "ReliableUnordered", "ReliableSequenced", "ReliableOrdered"]
+            [self as usize]
+    }
 
     pub fn is_reliable(self) -> bool {
         !matches!(self, Method::Unreliable | Method::UnreliableSequenced)
@@ -84,7 +99,12 @@ pub enum Fate {
 }
 
 impl Fate {
-    const ALL: [Fate; 6] = [Fate::Delivered, Fate::HeldBack, Fate::Duplicate, Fate::Stale, Fate::Ignored, Fate::Hail];
+    pub(crate) const ALL: [Fate; 6] =
+        [Fate::Delivered, Fate::HeldBack, Fate::Duplicate, Fate::Stale, Fate::Ignored, Fate::Hail];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["delivered", "held-back", "duplicate", "stale", "ignored", "hail"][self as usize]
+    }
 
     /// Whether it counts as a message of the game's. Each of those is listed once.
     pub fn is_delivered(self) -> bool {
@@ -214,6 +234,10 @@ impl Description {
         }
     }
 
+    pub fn all_calls(&self) -> impl Iterator<Item = &Call> {
+        self.call.iter().chain(&self.calls)
+    }
+
     /// Hides the secrets, in the fields and in the message's `bytes`. Call it before showing either on a page.
     pub fn mask(&mut self, bytes: &mut [u8]) {
         for secret in &self.secrets {
@@ -226,7 +250,7 @@ impl Description {
 
     /// The content on one line; the bytes themselves where nothing is known of them.
     pub fn content(&self, bytes: &[u8]) -> String {
-        let calls: Vec<String> = self.call.iter().chain(&self.calls).map(Call::to_string).collect();
+        let calls: Vec<String> = self.all_calls().map(Call::to_string).collect();
         let known = match &self.fields {
             _ if !calls.is_empty() => calls.join("; "),
             Some(fields) => Fields(fields.children()).to_string(),

@@ -32,6 +32,19 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>, last: &str) -
     }
 }
 
+/// "; did you mean `x`?" with the nearest of the names, each also taken without its namespace.
+pub(crate) fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let ends = name.match_indices(['.', '+']).map(|(at, _)| &name[at + 1..]).chain([name.as_str()]);
+        let like = |end| strsim::normalized_damerau_levenshtein(end, &given) + strsim::jaro_winkler(end, &given);
+        ends.map(like).fold(0.0, f64::max)
+    };
+    let nearest = names.into_iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

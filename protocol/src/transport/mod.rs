@@ -20,6 +20,9 @@ use crate::side::Side;
 pub(crate) use flight::Stuck;
 pub(crate) use record::{Arrival, Bounced, Goodbye, Handshake, Move, Reaction, Reason, Record, Stall, Violation};
 
+/// As in the JSON.
+pub(crate) const NAMES: [&str; 6] = ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2"];
+
 pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT];
 
 pub(crate) struct Transport {
