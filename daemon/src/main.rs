@@ -1,11 +1,13 @@
 //! The `dropscope` program: sources of packets, the engine, and the ways to show what it finds.
 
 mod analysis;
+mod bandwidth;
 mod capture;
 mod commands;
 mod live;
 mod output;
 mod proxy;
+mod query;
 mod settings;
 #[cfg(feature = "sniff")]
 mod sniffer;
@@ -16,8 +18,11 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use dropscope_protocol::FilterError;
 
-/// How a command that could run came out. Wrong usage is 2, which clap gives.
+const WRONG_USAGE: u8 = 2;
+
+/// How a command that could run came out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {
     Ran = 0,
@@ -31,7 +36,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::error(format_args!("{error:#}"));
-            ExitCode::FAILURE
+            if error.is::<FilterError>() { ExitCode::from(WRONG_USAGE) } else { ExitCode::FAILURE }
         }
     }
 }

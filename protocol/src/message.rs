@@ -49,7 +49,7 @@ pub struct Label {
 }
 
 /// How the transport was asked to deliver a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub enum Method {
     Unreliable,
     UnreliableSequenced,

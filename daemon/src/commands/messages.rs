@@ -1,39 +1,31 @@
 //! `dropscope messages`: every delivered message, a line each.
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use anyhow::Result;
-use dropscope_protocol::report::Event;
-use dropscope_protocol::{Describer, Description, Fate, Message, MessageBuffer, Method, Side};
-use foldhash::HashMap;
+use dropscope_protocol::report::{ConnectionReport, Event};
+use dropscope_protocol::{Description, Fate, Message, MessageBuffer, Method, Side};
 use serde::Serialize;
 
-use crate::analysis::{Analysis, Sink};
+use crate::analysis::Sink;
 use crate::output::text::{self, FAINT, STRONG};
-use crate::settings::Game;
-use crate::{Status, capture, output};
+use crate::query::{Query, QueryArgs, Selection};
+use crate::{Status, output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// pcap or pcapng, plain or in gzip; several files are one capture, and - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
     /// Write JSON Lines
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    game: Game,
+    query: QueryArgs,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let mut options = args.game.options()?;
-    options.lists_messages = true;
-    let (describer, parties) = (Describer::new(&options), HashMap::default());
-    let mut lister = Lister { out: output::stdout(), is_json: args.json, describer, parties };
-    let mut analysis = Analysis::new(options, vec![&mut lister]);
-    let warnings = capture::read(&args.files, |input| analysis.handle(input))?;
-    let capture = analysis.finish(warnings)?;
+    let mut query = Query::new(args.query)?;
+    let mut lister = Lister { out: output::stdout(), is_json: args.json, selection: query.selection()? };
+    query.options.lists_messages = true;
+    let capture = query.run(&mut lister)?;
     lister.out.flush()?;
     capture.warnings.iter().for_each(output::warn);
     Ok(Status::Ran)
@@ -42,9 +34,7 @@ pub fn run(args: Args) -> Result<Status> {
 struct Lister<W> {
     out: W,
     is_json: bool,
-    describer: Describer,
-    /// Each connection's client and server.
-    parties: HashMap<u64, (String, String)>,
+    selection: Selection,
 }
 
 #[derive(Serialize)]
@@ -67,26 +57,21 @@ struct Line<'a> {
 
 impl<W: Write> Sink for Lister<W> {
     fn handle_event(&mut self, event: &Event) -> Result<()> {
-        match event {
-            Event::Connection(report) => {
-                self.parties.insert(report.id, (report.client.clone(), report.server.clone()));
-            }
-            Event::Forgotten(id) => _ = self.parties.remove(id),
-            _ => {}
-        }
-        Ok(())
+        self.selection.handle_event(event)
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
-        messages.iter().filter(|message| message.fate.is_delivered()).try_for_each(|message| self.list(&message))
+        messages
+            .iter()
+            .try_for_each(|message| if self.selection.selects(&message) { self.list(&message) } else { Ok(()) })
     }
 }
 
 impl<W: Write> Lister<W> {
     fn list(&mut self, message: &Message<'_>) -> Result<()> {
         let &Message { connection, at, from, method, channel, fate, bytes, .. } = message;
-        let (client, server) = &self.parties[&connection];
-        let (description, time) = (self.describer.describe(message), at.time.seconds());
+        let (description, time) = (self.selection.describer.describe(message), at.time.seconds());
+        let ConnectionReport { client, server, .. } = self.selection.connection(connection).expect("it was selected");
         if self.is_json {
             let (dir, ordered, hex) = (from.direction(), method.is_ordered(), hex::encode(bytes));
             let line = Line {

@@ -2,11 +2,13 @@
 
 mod decode;
 mod diff;
+mod extract;
 mod messages;
 mod proxy;
 mod replay;
 mod schema;
 mod sniff;
+mod stats;
 
 use anyhow::Result;
 
@@ -38,6 +40,10 @@ enum Command {
     Sniff(sniff::Args),
     /// List every message in a capture, a line each
     Messages(messages::Args),
+    /// Count bytes and messages by type, remote call, object, channel and connection
+    Stats(stats::Args),
+    /// Cut whole connections out of a capture, with the verdicts as packet comments
+    Extract(extract::Args),
     /// Decode one datagram, batch or message pasted from a log
     Decode(decode::Args),
     /// List the ids, names and shapes in a game's C# source
@@ -53,6 +59,8 @@ impl Cli {
             Command::Proxy(args) => proxy::run(args),
             Command::Sniff(args) => sniff::run(args),
             Command::Messages(args) => messages::run(args),
+            Command::Stats(args) => stats::run(args),
+            Command::Extract(args) => extract::run(args),
             Command::Decode(args) => decode::run(args),
             Command::Schema(args) => schema::run(args),
             Command::Diff(args) => diff::run(args),

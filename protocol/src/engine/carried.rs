@@ -1,10 +1,12 @@
 //! Finds out which app layer a connection carries, and passes it the transport's deliveries.
 
 use crate::app::{self, App, Outlet};
-use crate::engine::Parties;
+use crate::engine::{Handle, Parties};
 use crate::limits::{Limit, Reached};
 use crate::message::{Label, MessageBuffer};
+use crate::side::Side;
 use crate::sighting::Sighting;
+use crate::time::Moment;
 use crate::transport::{Above, Delivery, Record};
 
 /// Every app layer shows itself within its first few payloads.
@@ -28,6 +30,16 @@ pub(super) struct Shared {
     pub messages: Option<MessageBuffer>,
     pub sightings: Option<Vec<Sighting>>,
     pub reached: Reached,
+}
+
+impl Shared {
+    /// Lists frames that belong to a connection, but hold no whole packet of its own.
+    #[inline]
+    pub fn sight(&mut self, connection: Handle, from: Side, frames: &[Moment]) {
+        if let Some(sightings) = &mut self.sightings {
+            sightings.extend(frames.iter().map(|&at| Sighting::new(connection.id, at, from, None)));
+        }
+    }
 }
 
 pub(super) struct Lift<'a> {

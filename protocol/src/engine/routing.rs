@@ -50,6 +50,7 @@ impl Engine {
             return self.tally.foreign(Other::Icmp, 1);
         };
         self.tally.decoded += 1;
+        self.shared.sight(self.connections[slot].parties.handle, from.other(), &[bounced.at]);
         self.connections[slot].record.handle_bounce(from.other(), bounced);
         self.schedule(slot, bounced.at.time + SETTLE);
     }
@@ -70,6 +71,7 @@ impl Engine {
             let is_newest = address + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
+        self.shared.sight(connection.parties.handle, from, self.net.earlier_pieces(packet));
         connection.observe(packet, from, &mut self.shared);
         if connection.token.is_none()
             && let Some(token) = connection.observer.token()

@@ -8,21 +8,25 @@ use etherparse::defrag::IpDefragBuf;
 use etherparse::{IpFragOffset, IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
 
 use crate::limits::{self, Limit, Reached};
-use crate::time::{Time, secs};
+use crate::time::{Moment, Time, secs};
 
 /// Linux's `ipfrag_time`: after this the receiver has given up too, and the id may be used again.
 const PATIENCE: Duration = secs(30);
+/// A datagram of 64 KiB, in pieces of the smallest size.
+const MOST_PIECES: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Fragments {
     by_age: VecDeque<Unfinished>,
+    /// The frames of the latest whole datagrams, which may still wait for detection.
+    finished: VecDeque<Vec<Moment>>,
 }
 
 struct Unfinished {
     key: (IpAddr, IpAddr, IpNumber, u32),
     since: Time,
     buffer: IpDefragBuf,
-    pieces: u32,
+    pieces: Vec<Moment>,
 }
 
 /// Which datagram a packet belongs to, and where in it.
@@ -55,8 +59,8 @@ impl Position {
 
 impl Fragments {
     /// The datagram's whole payload and the number of its pieces, once this fragment completes it.
-    pub fn handle(&mut self, ip: &LaxIpSlice<'_>, now: Time, reached: &mut Reached) -> Option<(Vec<u8>, u32)> {
-        let (position, payload) = (Position::of(ip)?, ip.payload());
+    pub fn handle(&mut self, ip: &LaxIpSlice<'_>, at: Moment, reached: &mut Reached) -> Option<(Vec<u8>, u32)> {
+        let (position, payload, now) = (Position::of(ip)?, ip.payload(), at.time);
         while self.by_age.front().is_some_and(|oldest| now.since(oldest.since) > PATIENCE) {
             self.by_age.pop_front();
         }
@@ -67,15 +71,26 @@ impl Fragments {
                 self.by_age.pop_front();
             }
             let buffer = IpDefragBuf::new(payload.ip_number, Vec::new(), Vec::new());
-            self.by_age.push_back(Unfinished { key, since: now, buffer, pieces: 0 });
+            self.by_age.push_back(Unfinished { key, since: now, buffer, pieces: Vec::new() });
             self.by_age.len() - 1
         });
         let Unfinished { buffer, pieces, .. } = &mut self.by_age[index];
-        *pieces += 1;
+        if pieces.len() < MOST_PIECES {
+            pieces.push(at);
+        }
         buffer.add(position.offset, position.more, payload.payload).ok()?;
         if !buffer.is_complete() {
             return None;
         }
-        self.by_age.remove(index).map(|whole| (whole.buffer.take_bufs().0, whole.pieces))
+        let Unfinished { buffer, pieces, .. } = self.by_age.remove(index)?;
+        let count = pieces.len() as u32;
+        self.finished.truncate(limits::FRAGMENTED_DATAGRAMS);
+        self.finished.push_front(pieces);
+        Some((buffer.take_bufs().0, count))
+    }
+
+    /// The other frames of the datagram that this one completed.
+    pub fn before(&self, last: Moment) -> &[Moment] {
+        self.finished.iter().find_map(|pieces| pieces.strip_suffix(&[last])).unwrap_or_default()
     }
 }

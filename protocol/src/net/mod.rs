@@ -115,6 +115,11 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
+    /// The frames that carried a packet before the one that completed it.
+    pub fn earlier_pieces(&self, packet: &Packet<'_>) -> &[Moment] {
+        if packet.frames > 1 { self.fragments.before(packet.at) } else { &[] }
+    }
+
     /// `whole` lends room for a datagram that has to be put together.
     #[inline]
     pub fn decode<'a>(
@@ -141,7 +146,7 @@ impl Decoder {
             }
             let (mut payload, mut frames) = (carried.payload, 1);
             if carried.fragmented {
-                let Some((joined, pieces)) = self.fragments.handle(&ip, at.time, reached) else {
+                let Some((joined, pieces)) = self.fragments.handle(&ip, at, reached) else {
                     return Ok(Content::Fragment);
                 };
                 let whole = whole.take().ok_or(Other::Damaged)?;

@@ -1,0 +1,153 @@
+//! The counts as tables, each with its largest row first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{Bandwidth, BySide, Packets, SENDERS, Sizes};
+
+const OTHERS: &str = "others";
+
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[ts(rename = "BandwidthTables")]
+pub struct Tables {
+    /// From the first thing counted to the last. Rates are over this time, but a connection's are over its own.
+    pub duration_s: f64,
+    pub totals: Vec<Row>,
+    pub types: Vec<Row>,
+    pub calls: Vec<Row>,
+    pub objects: Vec<Row>,
+    pub channels: Vec<Row>,
+    pub connections: Vec<Row>,
+}
+
+/// One thing's traffic in one direction.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[ts(rename = "BandwidthRow")]
+pub struct Row {
+    pub name: String,
+    /// An object's or a connection's.
+    pub id: Option<i64>,
+    pub dir: &'static str,
+    pub messages: u64,
+    pub bytes: u64,
+    /// Of all messages' bytes, in both directions.
+    pub percent: f64,
+    /// Null where no time passed.
+    pub messages_per_s: Option<f64>,
+    pub bytes_per_s: Option<f64>,
+    pub size_p50: u32,
+    pub size_p90: u32,
+    pub size_p99: u32,
+    pub size_max: u32,
+    /// This and the rest are for connections and totals, where packets were counted.
+    pub packets: Option<u64>,
+    /// Above UDP or TCP.
+    pub packet_bytes: Option<u64>,
+    /// What of that was no message: headers, acknowledgements, keep-alives and resends.
+    pub overhead_bytes: Option<u64>,
+    pub resends: Option<u64>,
+}
+
+/// What shares and rates are measured against.
+#[derive(Clone, Copy)]
+struct Scale {
+    bytes: u64,
+    seconds: f64,
+}
+
+impl Bandwidth {
+    pub fn tables(&self, name_of_connection: impl Fn(u64) -> String) -> Tables {
+        let periods = self.connections.values().filter_map(|connection| connection.period);
+        let period = periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let seconds = |period: Option<(_, dropscope_protocol::Time)>| {
+            period.map_or(0.0, |(first, last)| last.since(first).as_secs_f64())
+        };
+        let (mut messages, mut packets) = (BySide::<Sizes>::default(), BySide::<Packets>::default());
+        for connection in self.connections.values() {
+            merge(&mut messages, &connection.messages);
+            packets.iter_mut().zip(connection.packets).for_each(|(sum, own)| sum.add(own));
+        }
+        let scale = Scale { bytes: messages.iter().map(Sizes::bytes).sum(), seconds: seconds(period) };
+
+        let kinds = || self.kinds.named.values();
+        let types = kinds().map(|(names, sizes)| (names.message.as_str(), sizes));
+        let calls = kinds().filter_map(|(names, sizes)| Some((names.call.as_deref()?, sizes)));
+        let objects = self.objects.named.iter().flat_map(|(&id, (prefab, sizes))| {
+            let name = prefab.as_ref().map_or(format!("#{id}"), |prefab| format!("#{id} {prefab}"));
+            scale.rows(&name, Some(id), sizes, None)
+        });
+        let channels = self.channels.iter().flat_map(|((method, channel), sizes)| {
+            let name = channel.map_or(method.name().into(), |channel| format!("{} {channel}", method.name()));
+            scale.rows(&name, None, sizes, None)
+        });
+        let connections = self.connections.iter().flat_map(|(&id, own)| {
+            let scale = Scale { seconds: seconds(own.period), ..scale };
+            scale.rows(&name_of_connection(id), Some(id as i64), &own.messages, Some(own.packets))
+        });
+        Tables {
+            duration_s: rounded(scale.seconds),
+            totals: scale.rows("all", None, &messages, Some(packets)),
+            types: scale.by_name(types.chain([(OTHERS, &self.kinds.others)])),
+            calls: scale.by_name(calls),
+            objects: sorted(objects.chain(scale.rows(OTHERS, None, &self.objects.others, None))),
+            channels: sorted(channels),
+            connections: sorted(connections),
+        }
+    }
+}
+
+impl Scale {
+    /// Several kinds can have one name, as every remote call has its envelope's.
+    fn by_name<'a>(self, parts: impl Iterator<Item = (&'a str, &'a BySide<Sizes>)>) -> Vec<Row> {
+        let mut merged = BTreeMap::<&str, BySide<Sizes>>::new();
+        parts.for_each(|(name, sizes)| merge(merged.entry(name).or_default(), sizes));
+        sorted(merged.iter().flat_map(|(name, sizes)| self.rows(name, None, sizes, None)))
+    }
+
+    /// One for each direction that had traffic.
+    fn rows(self, name: &str, id: Option<i64>, sizes: &BySide<Sizes>, packets: Option<BySide<Packets>>) -> Vec<Row> {
+        let rate = |amount: u64| (self.seconds > 0.0).then(|| rounded(amount as f64 / self.seconds));
+        let rows = SENDERS.into_iter().filter_map(|sender| {
+            let sizes = &sizes[sender as usize];
+            let packets = packets.map(|both| both[sender as usize]).filter(|packets| packets.count > 0);
+            let (messages, bytes) = (sizes.count(), sizes.bytes());
+            let [size_p50, size_p90, size_p99, size_max] = sizes.percentiles([50, 90, 99, 100]);
+            (messages > 0 || packets.is_some()).then(|| Row {
+                name: name.into(),
+                id,
+                dir: sender.direction(),
+                messages,
+                bytes,
+                percent: rounded(bytes as f64 * 100.0 / self.bytes.max(1) as f64),
+                messages_per_s: rate(messages),
+                bytes_per_s: rate(bytes),
+                size_p50,
+                size_p90,
+                size_p99,
+                size_max,
+                packets: packets.map(|packets| packets.count),
+                packet_bytes: packets.map(|packets| packets.bytes),
+                overhead_bytes: packets.map(|packets| packets.bytes.saturating_sub(bytes)),
+                resends: packets.map(|packets| packets.resends),
+            })
+        });
+        rows.collect()
+    }
+}
+
+fn merge(sum: &mut BySide<Sizes>, part: &BySide<Sizes>) {
+    sum.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part));
+}
+
+fn sorted(rows: impl Iterator<Item = Row>) -> Vec<Row> {
+    let mut rows: Vec<Row> = rows.collect();
+    rows.sort_by_cached_key(|row| (Reverse(row.bytes), row.id, row.name.clone(), row.dir));
+    rows
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 1e3).round() / 1e3
+}
