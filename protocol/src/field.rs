@@ -18,6 +18,12 @@ impl Field {
     pub(crate) fn new(name: &str, value: Value, bytes: Range<usize>) -> Self {
         Self { name: name.into(), value, bytes }
     }
+
+    pub(crate) fn mask(&mut self, secret: &Range<usize>) {
+        if self.bytes.start < secret.end && secret.start < self.bytes.end {
+            self.value.mask(secret);
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,15 +48,22 @@ impl Value {
         }
     }
 
+    /// Equal, wherever the two lie in their messages.
+    pub(crate) fn is_like(&self, other: &Value) -> bool {
+        match (self.children(), other.children()) {
+            ([], _) | (_, []) => self == other,
+            (ours, theirs) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.value.is_like(&b.value))
+            }
+        }
+    }
+
     /// Replaces each value inside that overlaps `secret`.
     pub(crate) fn mask(&mut self, secret: &Range<usize>) {
         let (Value::List(fields) | Value::Struct(fields)) = self else {
             return *self = Value::Text("********".into());
         };
-        for field in fields.iter_mut().filter(|field| field.bytes.start < secret.end && secret.start < field.bytes.end)
-        {
-            field.value.mask(secret);
-        }
+        fields.iter_mut().for_each(|field| field.mask(secret));
     }
 }
 

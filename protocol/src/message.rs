@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use crate::field::{Field, Fields, Value};
+use crate::mismatch::{Handler, Mismatch};
 use crate::reader::Reader;
 use crate::side::Side;
 use crate::time::{Moment, Time};
@@ -175,6 +176,14 @@ pub struct Description {
     /// Why the fields stop short of the bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// Every component of its object so far. Only [`Describer::follow`](crate::Describer::follow) gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Value>,
+    /// Set where the receiver's build reads the bytes otherwise than they were written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mismatch: Option<Box<Mismatch>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handler: Option<Handler>,
     /// Set where a server passed on another message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded: Option<Forwarded>,
@@ -245,6 +254,11 @@ impl Description {
             if let Some(fields) = &mut self.fields {
                 fields.mask(secret);
             }
+            let readings = self.mismatch.iter_mut().flat_map(|both| both.sender.iter_mut().chain(&mut both.receiver));
+            readings.for_each(|reading| reading.fields.mask(secret));
+            let args = self.call.iter_mut().chain(&mut self.calls).flat_map(|call| &mut call.args);
+            let facts = self.effect.iter_mut().flat_map(|effect| &mut effect.facts);
+            args.chain(facts).for_each(|field| field.mask(secret));
         }
     }
 

@@ -50,6 +50,12 @@ impl<'a> Reader<'a> {
         Ok(taken)
     }
 
+    /// The same without its first `length` bytes, or without any if it has fewer.
+    #[inline]
+    pub fn after(self, length: usize) -> Self {
+        Self { rest: self.rest.get(length..).unwrap_or_default(), ..self }
+    }
+
     /// A reader over the next `length` bytes, whose offsets go on from this one's.
     #[inline]
     pub fn part(&mut self, length: usize) -> Result<Reader<'a>, Short> {

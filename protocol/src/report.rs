@@ -66,6 +66,8 @@ pub struct Fact {
 pub struct DirectionReport {
     /// The library versions that the sender's traffic fits.
     pub sender: Option<String>,
+    /// The label of the given source that the sender seems to run; null if its traffic fits none.
+    pub build: Option<String>,
     pub packets: u64,
     pub bytes: u64,
     pub messages: u64,

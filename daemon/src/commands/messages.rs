@@ -23,7 +23,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
-    let mut lister = Lister { out: output::stdout(), is_json: args.json, selection: query.selection()? };
+    let shows_state = args.json && query.options.builds.iter().next().is_some();
+    let mut lister = Lister { out: output::stdout(), is_json: args.json, shows_state, selection: query.selection()? };
     query.options.lists_messages = true;
     let capture = query.run(&mut lister)?;
     lister.out.flush()?;
@@ -34,6 +35,8 @@ pub fn run(args: Args) -> Result<Status> {
 struct Lister<W> {
     out: W,
     is_json: bool,
+    /// An object's state rests on the messages that are not listed too.
+    shows_state: bool,
     selection: Selection,
 }
 
@@ -57,20 +60,28 @@ struct Line<'a> {
 
 impl<W: Write> Sink for Lister<W> {
     fn handle_event(&mut self, event: &Event) -> Result<()> {
+        if let Event::Forgotten(connection) = event {
+            self.selection.describer.forget(*connection);
+        }
         self.selection.handle_event(event)
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
-        messages
-            .iter()
-            .try_for_each(|message| if self.selection.selects(&message) { self.list(&message) } else { Ok(()) })
+        for message in messages.iter() {
+            if self.selection.selects(&message) {
+                self.list(&message)?;
+            } else if self.shows_state && !message.label.routine {
+                self.selection.describer.follow(&message);
+            }
+        }
+        Ok(())
     }
 }
 
 impl<W: Write> Lister<W> {
     fn list(&mut self, message: &Message<'_>) -> Result<()> {
         let &Message { connection, at, from, method, channel, fate, bytes, .. } = message;
-        let (description, time) = (self.selection.describer.describe(message), at.time.seconds());
+        let (description, time) = (self.selection.describer.follow(message), at.time.seconds());
         let ConnectionReport { client, server, .. } = self.selection.connection(connection).expect("it was selected");
         if self.is_json {
             let (dir, ordered, hex) = (from.direction(), method.is_ordered(), hex::encode(bytes));

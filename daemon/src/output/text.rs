@@ -46,6 +46,7 @@ pub fn connection(out: &mut impl Write, report: &ConnectionReport) -> io::Result
         }
     }
     paragraph(out, STRONG, "What to do: ", &end.advice)?;
+    paragraph(out, FAINT, "Builds: ", &builds(report))?;
     paragraph(out, FAINT, "Link: ", &link(report))?;
     writeln!(out)
 }
@@ -89,6 +90,17 @@ fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &str) -> io:
 
 fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
     lines.iter().try_for_each(|line| writeln!(out, "    {}", inert(line)))
+}
+
+/// Empty without any source.
+fn builds(report: &ConnectionReport) -> String {
+    let builds = [&report.to_client, &report.to_server].map(|way| way.build.as_deref());
+    let [server, client] = builds.map(|build| build.unwrap_or("a build that was not given"));
+    if builds == [None; 2] {
+        String::new()
+    } else {
+        format!("the server runs {server}; the client seems to run {client}")
+    }
 }
 
 /// Both directions together. Each round trip runs from the point of capture, so the two add up to the whole.

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::{Collection, CollectionKind, Layout, Member, Release, Schema, Shape};
+use crate::sample::same_members;
+use crate::{Collection, CollectionKind, Layout, Member, Release, Schema, Shape, TypeDef};
 
 /// `{ int Seat, string Name }`, without the fields that this release does not write, or the source does not declare.
 pub fn outline(members: &[Member], release: Release) -> String {
@@ -44,7 +45,49 @@ impl Collection {
     }
 }
 
+impl Shape {
+    /// What is left without the lists and nullables around it.
+    pub fn innermost(&self) -> &Shape {
+        match self {
+            Shape::Nullable(inner) | Shape::List(inner) | Shape::Replaced { builtin: inner, .. } => inner.innermost(),
+            _ => self,
+        }
+    }
+}
+
 impl Schema {
+    /// What a receiver reads for a named type, or for each item of a list of them.
+    pub fn members_of(&self, shape: &Shape) -> &[Member] {
+        let Shape::Named(name) = shape.innermost() else { return &[] };
+        self.types.get(name).map_or(&[], |definition| definition.layout.read())
+    }
+
+    /// The deepest member that a path of names leads to.
+    pub fn member_at<'a>(
+        &'a self,
+        mut members: &'a [Member],
+        path: impl Iterator<Item = impl AsRef<str>>,
+    ) -> Option<&'a Member> {
+        let mut found = None;
+        for name in path {
+            let Some(member) = members.iter().find(|member| member.name == name.as_ref()) else { break };
+            (found, members) = (Some(member), self.members_of(&member.shape));
+        }
+        found
+    }
+
+    /// The nearest type within `members` that has other fields in another build.
+    pub fn differing_type<'a>(&'a self, members: &'a [Member], other: &Schema) -> Option<(&'a String, &'a TypeDef)> {
+        let within = self.shapes_within(members.iter().map(|member| &member.shape), Release::of(self));
+        let mut types = within.into_iter().filter_map(|shape| match shape {
+            Shape::Named(name) => self.types.get_key_value(name),
+            _ => None,
+        });
+        types.find(|(name, ours)| {
+            other.types.get(*name).is_some_and(|theirs| !same_members(ours.layout.written(), theirs.layout.written()))
+        })
+    }
+
     /// Whether the source explains every byte that is written for these shapes.
     pub fn explains<'a>(&'a self, shapes: impl IntoIterator<Item = &'a Shape>) -> bool {
         let within = self.shapes_within(shapes, Release::of(self));

@@ -30,7 +30,7 @@ impl Release {
         Self::named_by(schema).unwrap_or(Self::CURRENT)
     }
 
-    pub(crate) fn named_by(schema: &Schema) -> Option<Self> {
+    pub fn named_by(schema: &Schema) -> Option<Self> {
         Self::parse(schema.mirror_version.as_deref()?)
     }
 

@@ -12,6 +12,7 @@ use crate::message::{Description, Fate, Label, Message, MessageBuffer};
 use crate::report::{Fact, Verdict};
 use crate::side::Side;
 use crate::transport::{Delivery, Record};
+pub use mirror::{Rehearsal, Vocabulary};
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER];
 
@@ -64,6 +65,11 @@ pub(crate) trait App: Send {
     /// The releases that one side's traffic fits.
     fn version(&self, session: usize, side: Side) -> Option<String>;
 
+    /// The label of the given build that one side's traffic fits.
+    fn build(&self, _session: usize, _side: Side) -> Option<String> {
+        None
+    }
+
     fn live_objects(&self, session: usize) -> u64;
 
     fn facts(&self, _session: usize) -> Vec<Fact> {
@@ -75,6 +81,12 @@ pub(crate) trait App: Send {
 
 pub(crate) trait Describe: Send {
     fn describe(&mut self, message: &Message<'_>) -> Description;
+
+    fn follow(&mut self, message: &Message<'_>) -> Description {
+        self.describe(message)
+    }
+
+    fn forget(&mut self, _connection: u64) {}
 }
 
 /// Where an app layer's output goes.
@@ -116,6 +128,19 @@ impl Describer {
     /// Takes the options of the engine that listed them.
     pub fn new(options: &Options) -> Self {
         Self(ALL.iter().map(|layer| (layer.describer)(options)).collect())
+    }
+
+    /// For messages that come in their order, each once: adds what follows from the earlier ones.
+    pub fn follow(&mut self, message: &Message<'_>) -> Description {
+        match message.app.and_then(|index| self.0.get_mut(usize::from(index))) {
+            Some(layer) => layer.follow(message),
+            None => self.describe(message),
+        }
+    }
+
+    /// Frees what [`Describer::follow`] has kept of a connection.
+    pub fn forget(&mut self, connection: u64) {
+        self.0.iter_mut().for_each(|layer| layer.forget(connection));
     }
 
     pub fn describe(&mut self, message: &Message<'_>) -> Description {

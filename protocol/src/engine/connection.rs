@@ -130,6 +130,7 @@ impl Connection {
         let unfinished = self.record.stall(sender, end).map(|stall| stall.length()).unwrap_or_default();
         DirectionReport {
             sender: (!versions.is_empty()).then(|| versions.join(", ")),
+            build: self.session().and_then(|(layer, session)| apps[layer].build(session, sender)),
             packets: stats.packets,
             bytes: stats.bytes,
             messages: stats.messages,

@@ -9,6 +9,8 @@ use crate::reader::Reader;
 
 const CLOCK_BYTES: usize = 8;
 pub(super) const ID_BYTES: usize = 2;
+/// A batch of several messages is no longer than a datagram.
+const TAIL_SEARCHED: usize = 1500;
 /// Seconds since the process started: some 30 years at most.
 const PLAUSIBLE_CLOCK: std::ops::Range<f64> = 1e-6..1e9;
 
@@ -41,9 +43,12 @@ impl Item<'_> {
         };
         let (function, object) = match body {
             Some(Body::Call(call)) => (call.function, Some(call.net_id)),
-            Some(&(Body::Spawn { net_id, .. } | Body::State { net_id, .. } | Body::Gone { net_id })) => {
-                (0, Some(net_id))
-            }
+            Some(
+                &(Body::Spawn { net_id, .. }
+                | Body::State { net_id, .. }
+                | Body::Owner { net_id }
+                | Body::Gone { net_id }),
+            ) => (0, Some(net_id)),
             _ => (0, None),
         };
         Label {
@@ -73,7 +78,7 @@ impl<'a> Batch<'a> {
     ///
     /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
     #[inline]
-    pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(u16, &[u8]) -> Option<usize>) -> Option<Item<'a>> {
+    pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(&[u8]) -> Option<usize>) -> Option<Item<'a>> {
         let rest = self.rest.rest();
         if rest.is_empty() {
             return None;
@@ -86,7 +91,7 @@ impl<'a> Batch<'a> {
         };
         let (length, content) = match Builtin::with_id(id, framed) {
             None if self.has_sizes => (room.len(), Content::Game(id)),
-            None => (game_length(id, room).unwrap_or(room.len()), Content::Game(id)),
+            None => (game_length(room).unwrap_or_else(|| length_before_builtins(room, framed)), Content::Game(id)),
             Some((builtin, candidates)) => match read_builtin(builtin, room, candidates, self.has_sizes) {
                 Ok(((body, length), fitting)) => {
                     *eras = fitting;
@@ -100,6 +105,20 @@ impl<'a> Batch<'a> {
         }
         Some(Item { bytes: &room[..length], content })
     }
+}
+
+/// For a message of unknown shape: it ends where built-in messages fill the rest of the batch exactly.
+#[cold]
+fn length_before_builtins(room: &[u8], eras: Eras) -> usize {
+    let fills = |mut rest: &[u8]| {
+        while let Some((builtin, eras)) = Reader::new(rest).u16().ok().and_then(|id| Builtin::with_id(id, eras)) {
+            let Ok(((_, length), _)) = read_builtin(builtin, rest, eras, false) else { break };
+            rest = &rest[length..];
+        }
+        rest.is_empty()
+    };
+    let earliest = room.len().saturating_sub(TAIL_SEARCHED).max(ID_BYTES);
+    (earliest..room.len()).find(|&end| fills(&room[end..])).unwrap_or(room.len())
 }
 
 type Fitted<'a> = Result<((Body<'a>, usize), Eras), Misread>;

@@ -1,35 +1,44 @@
 //! Verdicts for a goodbye that the transport cannot explain (`Core/NetworkServer.cs`, `NetworkClient.cs`).
 
 use super::builtin::Builtin;
-use super::history::{Catalogue, Kind};
-use super::session::Session;
+use super::history::Kind;
+use super::plan::{Plan, Subject};
+use super::session::{Common, Session};
 use super::suspects::{self, Suspect};
 use crate::diagnosis::Scene;
 use crate::report::{Cause, Confidence, Verdict};
 use crate::side::Side;
-use crate::time::secs;
-use crate::transport::{Goodbye, Handshake};
+use crate::time::{Time, secs};
+use crate::transport::Goodbye;
 use crate::words::{count, list, span};
-
-/// A client that has said more than this was past any login, even in a game that never gets ready.
-const LOGIN_MESSAGES: u32 = 3;
 
 pub(super) struct Inquiry<'a> {
     pub session: &'a Session,
-    pub catalogue: &'a Catalogue,
+    pub common: &'a Common,
+    pub plan: &'a Plan,
     pub scene: &'a Scene<'a>,
     pub goodbye: &'a Goodbye,
 }
 
 impl Inquiry<'_> {
     pub fn explain(&self, quit: Verdict) -> Verdict {
-        let suspects = suspects::before_goodbye(self.session, self.catalogue, self.scene);
+        let suspects = suspects::before_goodbye(self.session, self.common, self.scene);
         // A server that stops says goodbye whatever it was reading, unless all that it dropped sent the same.
         let is_kick =
             |suspect: &&Suspect<'_>| suspect.is_blamed() && (!self.scene.server_stopped() || suspect.other_closes > 0);
+        let kick = suspects.first().filter(is_kick);
+        let is_the_games =
+            |it: &&Suspect<'_>| self.builtin(it.kind).is_none() && self.subject(it.kind).is_none_or(|it| !it.is_stock);
+        let accuse = |suspect| self.valid_message(suspect).unwrap_or_else(|| self.fatal_message(suspect));
         self.malformed_batch()
-            .or_else(|| self.login(&suspects))
-            .or_else(|| suspects.first().filter(is_kick).map(|suspect| self.fatal_message(suspect)))
+            .or_else(|| self.other_release(true))
+            .or_else(|| self.too_early(&suspects))
+            .or_else(|| self.fatal_clash())
+            .or_else(|| self.turned_down(&suspects))
+            .or_else(|| self.host_loop(kick))
+            .or_else(|| kick.filter(is_the_games).map(accuse))
+            .or_else(|| self.other_release(false))
+            .or_else(|| kick.map(accuse))
             .or_else(|| self.hosts_own_client(&quit))
             .unwrap_or_else(|| match suspects.first().filter(|_| !self.scene.server_stopped()) {
                 Some(suspect) if !suspect.reaction.acknowledged => self.coincidence(suspect, quit),
@@ -38,29 +47,34 @@ impl Inquiry<'_> {
     }
 
     pub fn name(&self, kind: Kind) -> String {
-        match (kind.is_call, kind.from) {
-            (true, Side::Client) => format!("Command 0x{:04X}", kind.id),
-            (true, Side::Server) => format!("Rpc 0x{:04X}", kind.id),
-            (false, from) => Builtin::with_id(kind.id as u16, self.session.eras_of(from))
-                .map_or_else(|| format!("0x{:04X}", kind.id), |(builtin, _)| builtin.name().into()),
-        }
+        self.known_name(kind).map_or_else(|| kind.to_string(), str::to_owned)
     }
 
-    /// The name as it reads in a sentence. Mirror's logs give ids in decimal.
-    fn mention(&self, kind: Kind) -> String {
-        match self.name(kind) {
-            id if id.starts_with("0x") => format!("message {id} (id {})", kind.id),
-            name => name,
-        }
+    /// The name as it reads in a sentence.
+    pub fn mention(&self, kind: Kind) -> String {
+        self.known_name(kind).map_or_else(|| kind.mention(), str::to_owned)
     }
 
-    fn verdict(&self, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
+    fn known_name(&self, kind: Kind) -> Option<&str> {
+        self.builtin(kind).map(Builtin::name).or_else(|| Some(&self.subject(kind)?.name))
+    }
+
+    fn builtin(&self, kind: Kind) -> Option<Builtin> {
+        let found = Builtin::with_id(kind.id as u16, self.session.eras_of(kind.from));
+        found.filter(|_| !kind.is_call).map(|(builtin, _)| builtin)
+    }
+
+    fn subject(&self, kind: Kind) -> Option<&Subject> {
+        Some(&self.plan.subjects[self.plan.find(kind.is_call, kind.id, self.session.eras_of(kind.from))?.0])
+    }
+
+    pub fn verdict(&self, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
         let Goodbye { by, at, .. } = *self.goodbye;
         Verdict::new(cause, Some(by), confidence, summary).cite(at, format!("the {by} said goodbye"))
     }
 
     /// A verdict that opens with the message and the goodbye's delay.
-    fn accusing(&self, suspect: &Suspect<'_>, cause: Cause, confidence: Confidence) -> Verdict {
+    pub fn accusing(&self, suspect: &Suspect<'_>, cause: Cause, confidence: Confidence) -> Verdict {
         let Suspect { kind, seen, reaction, .. } = suspect;
         let (by, what) = (self.goodbye.by, self.mention(*kind));
         let summary = format!("The {by} hung up {} after {what}, just as it read it.", span(reaction.delay));
@@ -78,70 +92,6 @@ impl Inquiry<'_> {
         Some(verdict.cite(arrival.at, "the malformed batch").also([Cause::PayloadMismatch]).advise(
             "Check that both sides have the same Mirror release and the same transport wrappers, such as encryption.",
         ))
-    }
-
-    /// Endings before the server has let the client in.
-    fn login(&self, suspects: &[Suspect<'_>]) -> Option<Verdict> {
-        let joining = &self.session.joining;
-        let saw_start = self.scene.record.handshake != Handshake::Unseen;
-        if !saw_start || joining.is_admitted || self.scene.server_stopped() {
-            return None;
-        }
-        let is_game_message = |kind: Kind| {
-            !kind.is_call && Builtin::with_id(kind.id as u16, self.session.eras_of(Side::Client)).is_none()
-        };
-        if self.goodbye.by == Side::Server && joining.reply.is_none() {
-            let login = self.catalogue.usual_opening.or(joining.opening).filter(|&kind| is_game_message(kind));
-            let early = suspects.iter().filter(|suspect| login.is_some_and(|login| suspect.kind != login));
-            if let Some(early) = early.min_by_key(|suspect| suspect.seen.serial) {
-                return Some(self.unauthenticated(early));
-            }
-        }
-        let is_login = joining.opening.is_none_or(is_game_message);
-        if joining.is_ready || !is_login || joining.client_messages > LOGIN_MESSAGES {
-            return None;
-        }
-        let answers_reply = suspects.iter().any(|suspect| joining.reply.is_some_and(|(kind, _)| kind == suspect.kind));
-        (self.goodbye.by == Side::Server || (joining.opening.is_some() && answers_reply))
-            .then(|| self.refused(suspects.first().filter(|suspect| !suspect.reaction.acknowledged)))
-    }
-
-    fn unauthenticated(&self, early: &Suspect<'_>) -> Verdict {
-        self.accusing(early, Cause::Unauthenticated, Confidence::Likely)
-            .and("No login had been answered yet, and until one is, Mirror drops a client for any other message.")
-            .and("A handler that threw would look the same.")
-            .also([Cause::HandlerException, Cause::Refused])
-            .advise(
-                "Send nothing but the login until OnClientConnect has run, or register this message with \
-                 requireAuthentication: false.",
-            )
-    }
-
-    fn refused(&self, just_read: Option<&Suspect<'_>>) -> Verdict {
-        let (joining, by) = (&self.session.joining, self.goodbye.by);
-        let summary = match (joining.opening, joining.reply) {
-            (None, _) => "The server hung up on a client that had sent no login and was not ready.".into(),
-            (Some(login), None) => format!("The server hung up without answering the login, {}.", self.mention(login)),
-            (Some(login), Some((reply, _))) => format!(
-                "The server answered the login, {}, with {}. The client never got ready, and the {by} hung up.",
-                self.mention(login),
-                self.mention(reply)
-            ),
-        };
-        let login = joining.opening.and_then(|login| self.session.history.kinds.get(&login));
-        let verdict = self
-            .verdict(Cause::Refused, Confidence::Likely, summary)
-            .cite(login.map(|seen| seen.last.at), "the client's login")
-            .cite(joining.reply.map(|(_, arrival)| arrival.at), "the server's answer")
-            .advise("Look at what the server's NetworkAuthenticator or OnServerConnect decided for this player.");
-        match just_read {
-            None => {
-                verdict.and("The game may also have closed the connection for a reason of its own.").also([Cause::Quit])
-            }
-            Some(suspect) => verdict
-                .and(format!("It may also have failed to read or handle {}.", self.mention(suspect.kind)))
-                .also([Cause::PayloadMismatch, Cause::UnknownMessage, Cause::HandlerException]),
-        }
     }
 
     /// Without the source, only lengths tell a message that does not fit from one whose handler throws.
@@ -192,23 +142,33 @@ impl Inquiry<'_> {
 
     /// A call that throws in a host's own client drops no packet, but the game then stops its server.
     fn hosts_own_client(&self, quit: &Verdict) -> Option<Verdict> {
-        let (kind, seen) = suspects::before_shutdown(self.session, self.scene)?;
+        let (kind, seen) = suspects::before_shutdown(self.session, self.common, self.scene)?;
         let (name, delay) = (self.mention(kind), self.goodbye.at.since(seen.last.at));
-        let times: Vec<_> = self.catalogue.of(seen).shutdowns.0.iter().map(|&(_, time)| time).collect();
-        let near = |time: &&crate::time::Time| {
-            time.since(self.goodbye.at.time).max(self.goodbye.at.time.since(**time)) < secs(120)
-        };
-        let mut laps: Vec<_> = times.iter().filter(near).collect();
-        laps.dedup_by(|later, earlier| later.since(**earlier) < secs(1));
-        let evidence = format!("the server sent {name}");
-        if laps.len() < 2 {
-            let doubt = format!(
-                "{name} left {} before; if it threw in the host's own client, that would look the same.",
-                span(delay)
-            );
-            return (delay < secs(1))
-                .then(|| quit.clone().and(doubt).also([Cause::HandlerException]).cite(seen.last.at, evidence));
+        let doubt = format!(
+            "{name} left {} before; if it threw in the host's own client, that would look the same.",
+            span(delay)
+        );
+        let verdict = Verdict { details: self.code_details(kind, seen), ..quit.clone() };
+        (delay < secs(1)).then(|| {
+            verdict.and(doubt).also([Cause::HandlerException]).cite(seen.last.at, format!("the server sent {name}"))
+        })
+    }
+
+    /// The same, lap after lap. A server that kicks for a message sends nothing after it.
+    fn host_loop(&self, kick: Option<&Suspect<'_>>) -> Option<Verdict> {
+        let (kind, seen) = suspects::before_shutdown(self.session, self.common, self.scene)?;
+        let soonest_answer = self.scene.record.peers[Side::Client].stats.round_trip.min();
+        let outlived =
+            |kick: &Suspect<'_>| kick.reaction.acknowledged || seen.last.at.since(kick.seen.last.at) > soonest_answer;
+        let (now, shutdowns) = (self.goodbye.at.time, &self.common.catalogue.of(seen).shutdowns);
+        let is_near = |time: &Time| time.since(now).max(now.since(*time)) < secs(120);
+        let mut laps: Vec<_> = shutdowns.0.iter().map(|&(_, time)| time).filter(is_near).collect();
+        laps.dedup_by(|later, earlier| later.since(*earlier) < secs(1));
+        if laps.len() < 2 || !kick.is_none_or(outlived) {
+            return None;
         }
+        let (name, delay) = (self.mention(kind), self.goodbye.at.since(seen.last.at));
+        let evidence = format!("the server sent {name}");
         let summary = format!(
             "The server said goodbye to everyone {} after it sent {name}, and has done so {} times. The call \
              probably throws in the host's own client, which has no packets, and the game then restarts the host. \
@@ -217,6 +177,7 @@ impl Inquiry<'_> {
             laps.len()
         );
         let verdict = self.verdict(Cause::HandlerException, Confidence::Likely, summary);
+        let verdict = Verdict { details: self.code_details(kind, seen), ..verdict };
         Some(verdict.blame(self.name(kind)).also([Cause::Quit]).cite(seen.last.at, evidence).advise(
             "Search the host's log for \"caused an Exception\". Guard that call's body, and do not replay it on recovery.",
         ))
@@ -232,7 +193,7 @@ impl Inquiry<'_> {
     }
 }
 
-fn repeats(other_closes: usize) -> String {
+pub(super) fn repeats(other_closes: usize) -> String {
     match other_closes {
         0 => String::new(),
         closes => format!("It also came just before the end of {}.", count(closes, "other connection")),

@@ -14,6 +14,8 @@ macro_rules! builtins {
         }
 
         impl Builtin {
+            pub const ALL: &[Builtin] = &[$(Builtin::$kind),*];
+
             pub fn name(self) -> &'static str {
                 match self {
                     $(Builtin::$kind => concat!("Mirror.", $name),)*
@@ -76,6 +78,9 @@ pub(super) enum Body<'a> {
         net_id: u32,
         state: Reader<'a>,
     },
+    Owner {
+        net_id: u32,
+    },
     Gone {
         net_id: u32,
     },
@@ -94,6 +99,8 @@ pub(super) struct Call<'a> {
 pub(super) enum Prefab {
     Scene(u64),
     Asset(u128),
+    /// The capture lacks the spawn of the object with this id.
+    Unseen(u32),
 }
 
 impl Builtin {
@@ -145,8 +152,9 @@ impl Builtin {
                 decoder.flag("customHandling")?;
             }
             Builtin::ChangeOwner => {
-                decoder.uint("netId")?;
+                let net_id = decoder.uint("netId")?;
                 read_ownership(decoder, ["isOwner", "isLocalPlayer"])?;
+                return Ok(Body::Owner { net_id });
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! Reads as `NetworkReader` does, and fails where it throws. Builds a field tree only if asked to.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::era::{Era, Step};
 use super::varint;
@@ -9,7 +10,7 @@ use crate::reader::{Reader, Short};
 use crate::words::count;
 
 /// `NetworkReader.AllocationLimit`.
-const MOST_ITEMS: u64 = 1 << 24;
+const MOST_ITEMS: u32 = 1 << 24;
 
 pub(super) struct Decoder<'a, 'e> {
     pub reader: Reader<'a>,
@@ -39,6 +40,11 @@ impl Tree {
         path
     }
 
+    /// The names in [`Tree::failed_field`], without the indexes.
+    pub fn failed_path(&self) -> impl Iterator<Item = &String> {
+        self.failed_in.iter().rev().filter(|name| !name.starts_with('['))
+    }
+
     pub fn explain(&self, misread: Misread) -> String {
         match self.failed_at {
             Some(offset) => format!("{} at byte {offset}: {misread}", self.failed_field()),
@@ -51,10 +57,14 @@ impl Tree {
 pub(super) enum Misread {
     Short(Short),
     NotUtf8,
-    TooMany(u64),
+    TooMany(u32),
     Leftover(usize),
     /// The release on trial never sends this.
     WrongEra,
+    /// No writer of this shape would have written it.
+    Implausible,
+    /// The source does not explain the bytes from here on. Nothing follows from that.
+    Opaque,
 }
 
 impl From<Short> for Misread {
@@ -72,6 +82,8 @@ impl fmt::Display for Misread {
             Misread::TooMany(items) => write!(f, "claims {items} items, more than Mirror allows"),
             Misread::Leftover(bytes) => write!(f, "{} left over", count(bytes, "byte")),
             Misread::WrongEra => f.write_str("this side's release of Mirror never sends it"),
+            Misread::Implausible => f.write_str("no such value is ever written"),
+            Misread::Opaque => f.write_str("the source does not say how it is written"),
         }
     }
 }
@@ -131,6 +143,81 @@ impl<'a, 'e> Decoder<'a, 'e> {
         result
     }
 
+    /// Reads a count, mask or flag that is no field of its own. `name` is for a failure.
+    #[inline]
+    pub fn hidden<T>(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        let (start, tree) = (self.reader.offset(), self.tree.take());
+        let result = read(self);
+        self.tree = tree;
+        if let (Some(tree), Err(_)) = (&mut self.tree, &result) {
+            tree.fail(name, start);
+        }
+        result
+    }
+
+    /// Shows the last `length` bytes as a field.
+    pub fn repeat_as(&mut self, name: &str, value: Value, length: usize) {
+        let end = self.reader.offset();
+        if let Some(tree) = &mut self.tree {
+            tree.fields.push(Field::new(name, value, end - length..end));
+        }
+    }
+
+    /// Puts a field first in the group that is being read.
+    pub fn prepend(&mut self, name: &str, value: Value, bytes: Range<usize>) {
+        if let Some(tree) = &mut self.tree {
+            tree.fields.insert(0, Field::new(name, value, bytes));
+        }
+    }
+
+    /// Reads a presence byte. An absent value becomes a null field.
+    #[inline]
+    pub fn is_present(&mut self, name: &str) -> Read<bool> {
+        let is_present = self.hidden(name, |this| Ok(this.reader.u8()? != 0))?;
+        if !is_present {
+            self.repeat_as(name, Value::Null, 1);
+        }
+        Ok(is_present)
+    }
+
+    /// The count before an array's items; `None` for a null one.
+    #[inline]
+    pub fn count(&mut self, name: &str) -> Read<Option<usize>> {
+        self.hidden(name, |this| {
+            let count = match this.era.since(Step::CountPlusOne) {
+                true => this.length()?,
+                false => u32::try_from(this.reader.i32()?).ok(),
+            };
+            count.map(within_limit).transpose()
+        })
+    }
+
+    /// An array with its count.
+    #[inline]
+    pub fn list(&mut self, name: &str, read_item: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+        let start = self.reader.offset();
+        let Some(count) = self.count(name)? else {
+            self.repeat_as(name, Value::Null, self.reader.offset() - start);
+            return Ok(());
+        };
+        self.items(name, count, read_item)
+    }
+
+    /// Nothing is reserved for `count`: a false one runs off the end like any other read.
+    #[inline]
+    pub fn items(&mut self, name: &str, count: usize, mut read_item: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+        self.group(name, Value::List, |this| {
+            (0..count).try_for_each(|index| {
+                let start = this.reader.offset();
+                read_item(this).inspect_err(|_| {
+                    if let Some(tree) = &mut this.tree {
+                        tree.fail(&format!("[{index}]"), start);
+                    }
+                })
+            })
+        })
+    }
+
     #[inline]
     pub fn unsigned(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Read<u64>) -> Read<u64> {
         self.field(name, read, |&value| Value::UInt(value))
@@ -174,15 +261,8 @@ impl<'a, 'e> Decoder<'a, 'e> {
     #[inline]
     pub fn bytes(&mut self, name: &str) -> Read<Reader<'a>> {
         let read = |this: &mut Self| {
-            let length_plus_one = match this.era.since(Step::VarLengths) {
-                true => varint::unsigned(&mut this.reader)? as u32,
-                false => this.reader.u32()?,
-            };
-            let length = u64::from(length_plus_one.saturating_sub(1));
-            if length > MOST_ITEMS {
-                return Err(Misread::TooMany(length));
-            }
-            Ok((length_plus_one > 0, this.reader.part(length as usize)?))
+            let length = this.length()?;
+            Ok((length.is_some(), this.reader.part(within_limit(length.unwrap_or(0))?)?))
         };
         let show = |(present, part): &(bool, Reader<'_>)| match present {
             true => Value::Bytes(part.rest().into()),
@@ -234,6 +314,16 @@ impl<'a, 'e> Decoder<'a, 'e> {
         self.field(name, |this| Ok(this.reader.array()?), show)
     }
 
+    /// A length plus one, where zero is null.
+    #[inline]
+    fn length(&mut self) -> Read<Option<u32>> {
+        let plus_one = match self.era.since(Step::VarLengths) {
+            true => varint::unsigned(&mut self.reader)? as u32,
+            false => self.reader.u32()?,
+        };
+        Ok(plus_one.checked_sub(1))
+    }
+
     /// Fails if bytes are left.
     #[inline]
     pub fn finish(&self) -> Read<()> {
@@ -242,6 +332,11 @@ impl<'a, 'e> Decoder<'a, 'e> {
             left => Err(Misread::Leftover(left)),
         }
     }
+}
+
+#[inline]
+fn within_limit(count: u32) -> Read<usize> {
+    if count > MOST_ITEMS { Err(Misread::TooMany(count)) } else { Ok(count as usize) }
 }
 
 impl Tree {

@@ -1,75 +1,222 @@
 //! A message's name and fields, for whoever looks at it.
 
 use super::batch::{self, Batch, Content, ID_BYTES};
-use super::builtin::Builtin;
+use super::builtin::{self, Body, Builtin, Prefab};
+use super::components::Parts;
+use super::context::Context;
 use super::decoder::{Decoder, Tree};
 use super::era::Eras;
-use crate::app::Describe;
-use crate::field::Value;
-use crate::message::{Description, Message};
+use super::objects::{Objects, Update};
+use super::plan::{Dialect, Payload, Plan, Role, SERVER};
+use super::readings;
+use crate::app::{Describe, Described};
+use crate::field::{Field, Value};
+use crate::message::{Call, Description, Effect, Life, Message};
+use crate::mismatch::Handler;
 use crate::reader::Reader;
+use crate::side::Side;
 
-/// What was known when a message arrived.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Context {
-    pub eras: Eras,
-    pub is_malformed: bool,
+pub(super) struct Describer {
+    plan: Plan,
+    objects: Objects,
 }
 
-impl Context {
-    #[inline]
-    pub fn encode(self) -> [u8; 5] {
-        let [a, b, c, d] = self.eras.0.to_le_bytes();
-        [a, b, c, d, self.is_malformed.into()]
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        let mut reader = Reader::new(bytes);
-        Some(Self { eras: Eras(reader.u32().ok()?), is_malformed: reader.u8().ok()? != 0 })
+impl Describer {
+    pub fn new(plan: Plan) -> Self {
+        Self { plan, objects: Objects::default() }
     }
 }
-
-pub(super) struct Describer;
 
 impl Describe for Describer {
     fn describe(&mut self, message: &Message<'_>) -> Description {
-        describe(message.bytes, Context::decode(message.context).unwrap_or_default())
+        Draft::of(&self.plan, message).description
+    }
+
+    fn follow(&mut self, message: &Message<'_>) -> Description {
+        let Draft { mut description, updates, .. } = Draft::of(&self.plan, message);
+        self.objects.apply(message, updates, &mut description, &self.plan);
+        description
+    }
+
+    fn forget(&mut self, connection: u64) {
+        self.objects.forget(connection);
     }
 }
 
-fn describe(bytes: &[u8], context: Context) -> Description {
-    let mut reader = Reader::new(bytes);
-    let Some(id) = reader.u16().ok().filter(|_| !context.is_malformed) else {
-        return Description { problem: Some("not a whole message".into()), ..Description::default() };
-    };
-    let mut description = Description { id: Some(id.into()), ..Description::default() };
-    if let Some((builtin, eras)) = Builtin::with_id(id, context.eras) {
-        let era = batch::read_builtin(builtin, bytes, eras, true).map_or(eras, |(_, fitting)| fitting).newest();
-        let mut tree = Tree::default();
-        let mut decoder = Decoder::new(reader, &era, Some(&mut tree));
-        let result = builtin.read(&mut decoder).and_then(|_| decoder.finish());
-        description.name = Some(builtin.name().into());
-        description.problem = result.err().map(|misread| tree.explain(misread));
-        description.fields = Some(Value::Struct(tree.fields));
+/// A description in the making.
+struct Draft<'p> {
+    plan: &'p Plan,
+    from: Side,
+    context: Context,
+    description: Description,
+    updates: Vec<Update>,
+}
+
+impl<'p> Draft<'p> {
+    fn of(plan: &'p Plan, message: &Message<'_>) -> Self {
+        Self::new(plan, message.bytes, message.from, Context::decode(message.context).unwrap_or_default())
     }
-    description
+
+    fn new(plan: &'p Plan, bytes: &[u8], from: Side, context: Context) -> Self {
+        let mut draft = Self { plan, from, context, description: Description::default(), updates: Vec::new() };
+        let (mut body, eras) = (Reader::new(bytes), draft.context.dialect.eras);
+        let Some(id) = body.u16().ok().filter(|_| !draft.context.is_malformed) else {
+            draft.description.problem = Some("not a whole message".into());
+            return draft;
+        };
+        draft.description.id = Some(id.into());
+        if let Some((builtin, eras)) = Builtin::with_id(id, eras) {
+            draft.builtin(builtin, bytes, eras);
+        } else if let Some((name, fields)) = draft.by_id(false, id.into(), body) {
+            (draft.description.name, draft.description.fields) = (Some(name), Some(Value::Struct(fields)));
+        }
+        draft
+    }
+
+    fn builtin(&mut self, builtin: Builtin, bytes: &[u8], eras: Eras) {
+        self.context.dialect.eras =
+            batch::read_builtin(builtin, bytes, eras, true).map_or(eras, |(_, fitting)| fitting);
+        let (era, mut tree) = (self.context.dialect.eras.newest(), Tree::default());
+        let mut decoder = Decoder::new(Reader::new(bytes).after(ID_BYTES), &era, Some(&mut tree));
+        let result = builtin.read(&mut decoder).and_then(|body| decoder.finish().map(|()| body));
+        self.description.name = Some(builtin.name().into());
+        self.description.problem = result.as_ref().err().map(|&misread| tree.explain(misread));
+        let mut fields = tree.fields;
+        let (life, mut facts) = match result {
+            Ok(Body::Call(call)) => {
+                self.description.call = self.call(call, 0);
+                (Life::Changed, Vec::new())
+            }
+            Ok(Body::Calls(reader)) => {
+                let mut decoder = Decoder::new(reader, &era, None);
+                let calls = std::iter::from_fn(|| builtin::read_call(&mut decoder).ok()).enumerate();
+                let unnamed = |id: u32| Call { method: format!("Rpc 0x{id:04X}"), args: Vec::new() };
+                let named = calls.map(|(place, call)| self.call(call.clone(), place).unwrap_or(unnamed(call.function)));
+                self.description.calls = named.collect();
+                self.description.fields = Some(Value::Struct(fields));
+                return;
+            }
+            Ok(Body::Spawn { net_id, prefab, state }) => {
+                let facts = spawn_facts(&fields, prefab);
+                fields.extend(self.state(net_id, state, builtin));
+                (Life::Spawned, facts)
+            }
+            Ok(Body::State { net_id, state }) => {
+                fields.extend(self.state(net_id, state, builtin));
+                (Life::Changed, Vec::new())
+            }
+            Ok(Body::Owner { .. }) => (Life::Changed, ownership(&fields).into_iter().collect()),
+            Ok(Body::Gone { .. }) => (Life::Gone, Vec::new()),
+            _ => (Life::Changed, Vec::new()),
+        };
+        facts.extend(self.updates.iter().flat_map(|update| update.fields.iter().cloned()));
+        self.description.effect = (life != Life::Changed || !facts.is_empty()).then_some(Effect { life, facts });
+        self.description.fields = Some(Value::Struct(fields));
+    }
+
+    /// `place` is its position among the message's calls.
+    fn call(&mut self, call: builtin::Call<'_>, place: usize) -> Option<Call> {
+        let (method, args) = self.by_id(true, call.function, call.arguments)?;
+        let class = self.context.classes.get(place).copied().flatten();
+        self.updates.extend(Update::of_transform_call(&method, &args, call.net_id, call.component, class));
+        Some(Call { method, args })
+    }
+
+    /// A field that holds each component, by its class or else by its index.
+    fn state(&mut self, net_id: u32, state: Reader<'_>, builtin: Builtin) -> Option<Field> {
+        let whole = state.offset()..state.offset() + state.rest().len();
+        let is_full = matches!(builtin, Builtin::Spawn | Builtin::Baseline);
+        let mut components = Vec::new();
+        for ((index, bytes), class) in Parts::of(state, self.context.dialect.eras).zip(self.context.classes.clone()) {
+            let range = bytes.offset()..bytes.offset() + bytes.rest().len();
+            let unknown = Field::new(&format!("component {index}"), Value::Bytes(bytes.rest().into()), range.clone());
+            match class.and_then(|class| Some((class, self.read(class, bytes.clone(), is_full)?))) {
+                Some((class, fields)) => {
+                    components.push(Field::new(&self.plan.subjects[class].name, Value::Struct(fields.clone()), range));
+                    self.updates.push(Update { net_id, index, class: Some(class), fields, builtin });
+                }
+                None if bytes.is_empty() => {}
+                None => components.push(unknown),
+            }
+        }
+        (!components.is_empty()).then(|| Field::new("components", Value::Struct(components), whole))
+    }
+
+    fn by_id(&mut self, is_call: bool, id: u32, bytes: Reader<'_>) -> Option<(String, Vec<Field>)> {
+        let (subject, eras) = self.plan.find(is_call, id, self.context.dialect.eras)?;
+        self.context.dialect.eras = eras;
+        Some((self.plan.subjects[subject].name.clone(), self.read(subject, bytes, false)?))
+    }
+
+    /// The values by the sender's build, or by another that could have written them.
+    fn read(&mut self, subject: usize, bytes: Reader<'_>, is_full: bool) -> Option<Vec<Field>> {
+        let (plan, from, client) = (self.plan, self.from, self.context.client);
+        let payload = Payload { subject, bytes, from, is_full, dialect: self.context.dialect };
+        let (sender, receiver) = if from == Side::Client { (client, SERVER) } else { (SERVER, client) };
+        let mut builds = std::iter::once(sender).chain(0..plan.builds.len());
+        let fitting = builds.clone().find(|&build| plan.fit(&payload, build, Role::Writer).0.is_plausible());
+        // Bytes that do not fit one of Mirror's own belong to something else with the same id.
+        let is_stock = plan.subjects[subject].is_stock;
+        let build = fitting.or_else(|| builds.find(|&build| !is_stock && plan.form(subject, build).is_some()))?;
+        let (tree, misread) = plan.tree(&payload, build, Role::Writer)?;
+        let description = &mut self.description;
+        description.problem = description.problem.take().or(misread.map(|misread| tree.explain(misread)));
+        description.secrets.extend(readings::secrets(&tree.fields));
+        if !is_stock {
+            if description.mismatch.is_none() && plan.exchange(&payload, client).harm.is_some() {
+                description.mismatch = Some(readings::mismatch(plan, &payload, client).into());
+            }
+            let handler = plan.form(subject, receiver).and_then(|form| form.handler(from.other()));
+            let handler = handler.map(|handler| Handler::new(&plan.builds[receiver], &handler.code));
+            description.handler = description.handler.take().or(handler);
+        }
+        Some(tree.fields)
+    }
+}
+
+fn spawn_facts(fields: &[Field], prefab: Prefab) -> Vec<Field> {
+    let named = |name: &str| fields.iter().find(|field| field.name == name);
+    let source = named(if matches!(prefab, Prefab::Scene(_)) { "sceneId" } else { "assetId" });
+    let prefab = source.map(|field| match (prefab, &field.value) {
+        (Prefab::Scene(id), _) => Field::new("prefab", Value::Text(format!("scene 0x{id:x}")), field.bytes.clone()),
+        (_, Value::UInt(id)) => Field::new("prefab", Value::Text(format!("asset 0x{id:x}")), field.bytes.clone()),
+        (_, guid) => Field::new("prefab", guid.clone(), field.bytes.clone()),
+    });
+    prefab.into_iter().chain(ownership(fields)).chain(named("position").cloned()).collect()
+}
+
+/// A client is told only whether the owner is itself.
+fn ownership(fields: &[Field]) -> Option<Field> {
+    let field = fields.iter().find(|field| field.name == "isOwner" || field.name == "spawnFlags")?;
+    let is_owner =
+        matches!(field.value, Value::Bool(true)) || matches!(field.value, Value::UInt(flags) if flags & 1 == 1);
+    let owner = if is_owner { Value::Text("this client".into()) } else { Value::Null };
+    Some(Field::new("owner", owner, field.bytes.clone()))
 }
 
 /// Pasted bytes are a batch if they split as one, and else a single message.
-pub(super) fn dissect(bytes: &[u8]) -> Vec<(Description, Vec<u8>)> {
-    let mut eras = Eras::ANY;
-    let whole = describe(bytes, Context::default());
+pub(super) fn dissect(bytes: &[u8], plan: &Plan) -> Vec<Described> {
+    let mut dialect = Dialect { eras: Eras::ANY, leaning: plan.leaning };
+    let whole = describe_pasted(plan, bytes, dialect, false);
     let is_whole_message = whole.name.is_some() && whole.problem.is_none();
-    let batch = Batch::open(bytes, eras).filter(|_| !is_whole_message && Batch::is_plausible(bytes, eras));
-    let mut messages = Vec::new();
+    let batch =
+        Batch::open(bytes, dialect.eras).filter(|_| !is_whole_message && Batch::is_plausible(bytes, dialect.eras));
+    let (mut messages, any) = (Vec::new(), dialect);
     if let Some(mut batch) = batch {
-        while let Some(item) = batch.next(&mut eras, |_, _| None) {
-            let context = Context { eras, is_malformed: matches!(item.content, Content::Malformed) };
-            messages.push((describe(item.bytes, context), item.bytes.into()));
+        while let Some(item) = batch.next(&mut dialect.eras, |room| plan.message_length(room, SERVER, any)) {
+            let is_malformed = matches!(item.content, Content::Malformed);
+            messages.push((describe_pasted(plan, item.bytes, dialect, is_malformed), item.bytes.into()));
         }
     }
     if messages.is_empty() && bytes.len() >= ID_BYTES {
         messages.push((whole, bytes.into()));
     }
     messages
+}
+
+/// Nothing says who sent it, except which side has a handler for it.
+fn describe_pasted(plan: &Plan, bytes: &[u8], dialect: Dialect, is_malformed: bool) -> Description {
+    let context = Context { dialect, is_malformed, client: plan.candidates[0], ..Context::default() };
+    let [to_server, to_client] = Side::BOTH.map(|from| Draft::new(plan, bytes, from, context.clone()).description);
+    if to_server.handler.is_none() && to_client.handler.is_some() { to_client } else { to_server }
 }

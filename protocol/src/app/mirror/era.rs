@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::fmt;
 
+use dropscope_schema::Release;
+
 macro_rules! steps {
     ($($(#[$doc:meta])* $name:ident = $tag:literal,)*) => {
         /// The first tag after each change to the wire.
@@ -20,7 +22,6 @@ macro_rules! steps {
 
 steps! {
     /// A function's id is its place among all the build's remote calls.
-    #[expect(dead_code, reason = "nothing is older, so nothing asks")]
     FunctionIndex = "v66.0.0",
     WideFunctionHash = "v66.0.9",
     NarrowFunctionHash = "v67.0.3",
@@ -79,7 +80,16 @@ impl Default for Eras {
 
 impl Eras {
     pub const ANY: Self = Self((1 << TAGS.len()) - 1);
-    const NONE: Self = Self(0);
+    pub const NONE: Self = Self(0);
+
+    /// Each step on its own, with its first release.
+    pub fn releases() -> impl Iterator<Item = (Release, Self)> {
+        TAGS.iter().zip(0..).filter_map(|(tag, step)| Some((Release::parse(tag)?, Self(1 << step))))
+    }
+
+    pub fn of(release: Release) -> Self {
+        Self::releases().filter(|&(first, _)| first <= release).last().map_or(Self::ANY, |(_, era)| era)
+    }
 
     /// The releases since `step`, or those before it.
     #[inline]
@@ -91,6 +101,22 @@ impl Eras {
     #[inline]
     pub fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        (0..TAGS.len()).map(move |step| Self(self.0 & 1 << step)).filter(|era| !era.is_empty())
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn has(self, step: Step) -> bool {
+        self.0 >> step as u32 & 1 == 1
     }
 
     #[inline]

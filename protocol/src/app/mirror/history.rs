@@ -1,6 +1,7 @@
 //! What each kind of message has been like so far, on one connection and on all of them.
 
 use std::collections::hash_map::Entry;
+use std::fmt;
 
 use foldhash::HashMap;
 
@@ -12,6 +13,7 @@ use crate::transport::Arrival;
 
 const LENGTHS_KEPT: usize = 4;
 const CLOSES_KEPT: usize = 16;
+const BYTES_KEPT: usize = 512;
 
 /// A message id or a remote call, in one direction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +21,24 @@ pub(super) struct Kind {
     pub from: Side,
     pub is_call: bool,
     pub id: u32,
+}
+
+impl Kind {
+    /// As it reads in a sentence. Mirror's logs give ids in decimal.
+    pub fn mention(self) -> String {
+        if self.is_call { self.to_string() } else { format!("message {self} (id {})", self.id) }
+    }
+}
+
+/// What stands in for a name.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.is_call, self.from) {
+            (true, Side::Client) => write!(f, "Command 0x{:04X}", self.id),
+            (true, Side::Server) => write!(f, "Rpc 0x{:04X}", self.id),
+            (false, _) => write!(f, "0x{:04X}", self.id),
+        }
+    }
 }
 
 /// How often the first few lengths have occurred.
@@ -63,7 +83,15 @@ pub(super) struct Seen {
     /// That of the last one's body, or of a call's arguments.
     pub length: u32,
     pub lengths: Lengths,
+    /// The first bytes of the same, for its values.
+    pub start: Vec<u8>,
     everywhere: usize,
+}
+
+impl Seen {
+    pub fn is_whole(&self) -> bool {
+        self.start.len() == self.length as usize
+    }
 }
 
 /// One kind on all connections.
@@ -132,10 +160,12 @@ impl History {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let Some(everywhere) = catalogue.place(kind) else { return reached.note(Limit::MessageKinds) };
-                entry.insert(Seen { last, serial, length, lengths: Lengths::default(), everywhere })
+                entry.insert(Seen { last, serial, length, lengths: Lengths::default(), start: Vec::new(), everywhere })
             }
         };
         (seen.last, seen.serial, seen.length) = (last, serial, length);
+        seen.start.clear();
+        seen.start.extend_from_slice(&bytes[..bytes.len().min(BYTES_KEPT)]);
         seen.lengths.add(length);
         catalogue.of_mut(seen).lengths.add(length);
     }

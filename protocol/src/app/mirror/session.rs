@@ -4,26 +4,48 @@ use foldhash::HashMap;
 
 use super::batch::{Batch, Content, ID_BYTES, Item};
 use super::builtin::{self, Body, Builtin, Call, Prefab};
+use super::comparison::{Comparison, Passage};
+use super::components::{Component, Layouts, Parts};
+use super::context::Context;
 use super::decoder::Decoder;
-use super::describe::Context;
-use super::era::Eras;
+use super::era::{Eras, Step};
 use super::history::{Catalogue, History, Kind};
+use super::plan::{Dialect, Payload, Plan, SERVER};
+use super::releases::Introductions;
 use crate::app::Outlet;
 use crate::engine::Parties;
 use crate::limits::{self, Limit};
+use crate::reader::Reader;
 use crate::side::{PerSide, Side};
 use crate::transport::{Arrival, Delivery, Record};
+
+/// Before v66.0.9 a function's id is its place among the build's calls, which the source does not give.
+const FUNCTION_INDEXES: u32 = 1024;
 
 pub(super) struct Session {
     pub parties: Parties,
     /// The releases that each side's own traffic fits.
     pub eras: PerSide<Eras>,
+    /// Where those leave a choice, the ones that the source and the game's own payloads point to.
+    leaning: Eras,
     /// The objects that the client has been told of.
     pub objects: HashMap<u32, Prefab>,
     pub history: History,
     pub joining: Joining,
+    pub introductions: Introductions,
+    pub comparison: Comparison,
     /// Each side's latest batch that Mirror cannot split.
     pub malformed: PerSide<Option<Arrival>>,
+}
+
+/// What all connections draw on.
+pub(super) struct Common {
+    pub plan: Plan,
+    pub catalogue: Catalogue,
+    layouts: Layouts,
+    /// That of the message in hand.
+    context: Context,
+    encoded: Vec<u8>,
 }
 
 /// The exchange before the client is let into the game.
@@ -37,18 +59,21 @@ pub(super) struct Joining {
     pub is_ready: bool,
     /// The server has sent what only an accepted client gets.
     pub is_admitted: bool,
+    /// The server's order to load a scene, until the client is ready again. It reads nothing meanwhile.
+    pub loading: Option<Arrival>,
+}
+
+impl Common {
+    pub fn new(plan: Plan) -> Self {
+        let (catalogue, layouts, context, encoded) = Default::default();
+        Self { plan, catalogue, layouts, context, encoded }
+    }
 }
 
 impl Session {
-    pub fn new(parties: Parties) -> Self {
-        Self {
-            parties,
-            eras: PerSide::default(),
-            objects: HashMap::default(),
-            history: History::default(),
-            joining: Joining::default(),
-            malformed: PerSide::default(),
-        }
+    pub fn new(parties: Parties, plan: &Plan) -> Self {
+        let (eras, objects, history, joining, introductions, comparison, malformed) = Default::default();
+        Self { parties, eras, leaning: plan.leaning, objects, history, joining, introductions, comparison, malformed }
     }
 
     /// The releases that a side is taken to run: the same as its peer, unless the traffic says otherwise.
@@ -57,72 +82,99 @@ impl Session {
         self.eras[side].preferring(self.eras[side.other()])
     }
 
+    #[inline]
+    pub fn dialect(&self, side: Side) -> Dialect {
+        Dialect { eras: self.eras_of(side), leaning: self.leaning }
+    }
+
     pub fn handle_batch(
         &mut self,
         delivery: &Delivery<'_>,
         record: &mut Record,
-        catalogue: &mut Catalogue,
+        common: &mut Common,
         out: &mut Outlet<'_>,
     ) {
-        let from = delivery.from;
-        if delivery.doubtful && !Batch::is_plausible(delivery.bytes, self.eras_of(from)) {
+        let &Delivery { from, arrival, bytes, .. } = delivery;
+        if delivery.doubtful && !Batch::is_plausible(bytes, self.eras_of(from)) {
             return;
         }
-        let Some(mut batch) = Batch::open(delivery.bytes, self.eras[from]) else {
-            let item = Item { bytes: delivery.bytes, content: Content::Malformed };
-            return self.handle_message(item, delivery, record, catalogue, out);
+        let batch = Batch::open(bytes, self.eras[from]);
+        let passage = Passage { arrival, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
+        let counts = record.goodbye.is_none();
+        if counts {
+            self.comparison.last_heard[from] = arrival.at.time;
+        }
+        let mut reading = Reading { session: self, from, passage, counts, common, out };
+        let Some(mut batch) = batch else {
+            return reading.message(Item { bytes, content: Content::Malformed }, delivery, record);
         };
-        while let Some(item) = batch.next(&mut self.eras[from], |_, _| None) {
-            self.handle_message(item, delivery, record, catalogue, out);
-        }
-    }
-
-    #[inline]
-    fn handle_message(
-        &mut self,
-        item: Item<'_>,
-        delivery: &Delivery<'_>,
-        record: &mut Record,
-        catalogue: &mut Catalogue,
-        out: &mut Outlet<'_>,
-    ) {
-        let &Delivery { from, arrival, .. } = delivery;
-        let context = Context { eras: self.eras_of(from), is_malformed: matches!(item.content, Content::Malformed) };
-        out.list(delivery, item.bytes, item.label(), &context.encode(), record);
-        if record.goodbye.is_some() {
-            return;
-        }
-        let mut step = Reading { session: self, from, arrival, catalogue, out };
-        match item.content {
-            Content::Builtin(Builtin::Ping, _) => record.handle_question(from, arrival.at),
-            Content::Builtin(Builtin::Pong, _) => record.handle_answer(from, arrival.at),
-            Content::Builtin(Builtin::TimeSnapshot, _) => {}
-            Content::Builtin(builtin, Ok(body)) => step.builtin(builtin, body, item.bytes),
-            Content::Builtin(_, Err(_)) => step.note_message(item.bytes),
-            Content::Game(_) => step.game_message(item.bytes),
-            Content::Malformed => self.malformed[from] = Some(arrival),
+        loop {
+            let (session, plan) = (&mut *reading.session, &reading.common.plan);
+            let (dialect, comparison) = (session.dialect(from), &session.comparison);
+            let length = |room: &[u8]| {
+                let sender = if from == Side::Client { comparison.client(plan) } else { SERVER };
+                plan.message_length(room, sender, dialect)
+            };
+            let Some(item) = batch.next(&mut session.eras[from], length) else { break };
+            reading.message(item, delivery, record);
         }
     }
 }
 
-/// The reading of one message that is not routine.
+/// The reading of one batch.
 struct Reading<'s, 'o> {
     session: &'s mut Session,
     from: Side,
-    arrival: Arrival,
-    catalogue: &'s mut Catalogue,
+    passage: Passage,
+    /// What comes after the goodbye is listed, and is no evidence.
+    counts: bool,
+    common: &'s mut Common,
     out: &'s mut Outlet<'o>,
 }
 
 impl Reading<'_, '_> {
+    #[inline]
+    fn message(&mut self, item: Item<'_>, delivery: &Delivery<'_>, record: &mut Record) {
+        let (from, Passage { arrival, has_sizes }) = (self.from, self.passage);
+        let (label, is_malformed) = (item.label(), matches!(item.content, Content::Malformed));
+        self.common.context.classes.clear();
+        if let (Content::Builtin(builtin, Ok(_)), true) = (&item.content, self.counts) {
+            self.session.introductions.add(*builtin, from, arrival, item.bytes, has_sizes);
+        }
+        match item.content {
+            Content::Builtin(Builtin::Ping, _) => record.handle_question(from, arrival.at),
+            Content::Builtin(Builtin::Pong, _) => record.handle_answer(from, arrival.at),
+            Content::Builtin(Builtin::TimeSnapshot, _) => {}
+            Content::Builtin(builtin, Ok(body)) => self.builtin(builtin, body, item.bytes),
+            Content::Builtin(_, Err(_)) => self.note_message(item.bytes),
+            Content::Game(id) => self.game_message(id, item.bytes),
+            Content::Malformed if self.counts => self.session.malformed[from] = Some(arrival),
+            Content::Malformed => {}
+        }
+        let Common { plan, context, encoded, .. } = &mut *self.common;
+        if self.out.messages.is_some() {
+            (context.dialect, context.client) = (self.session.dialect(from), self.session.comparison.client(plan));
+            (context.is_malformed, context.has_sizes) = (is_malformed, has_sizes);
+            context.encode(encoded);
+        }
+        self.out.list(delivery, item.bytes, label, encoded, record);
+    }
+
     fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) {
         let joining = &mut self.session.joining;
-        if self.from == Side::Server && !std::mem::replace(&mut joining.is_admitted, true) {
-            self.catalogue.usual_opening = joining.opening.or(self.catalogue.usual_opening);
+        if self.counts {
+            if self.from == Side::Server && !std::mem::replace(&mut joining.is_admitted, true) {
+                let catalogue = &mut self.common.catalogue;
+                catalogue.usual_opening = joining.opening.or(catalogue.usual_opening);
+            }
+            match builtin {
+                Builtin::Ready => (joining.is_ready, joining.loading) = (true, None),
+                Builtin::Scene => joining.loading = Some(self.passage.arrival),
+                _ => {}
+            }
         }
-        joining.is_ready |= builtin == Builtin::Ready;
         match body {
-            Body::Call(call) => self.call(call),
+            Body::Call(call) => return self.call(call),
             Body::Calls(reader) => {
                 let era = self.session.eras_of(self.from).newest();
                 let mut decoder = Decoder::new(reader, &era, None);
@@ -133,41 +185,120 @@ impl Reading<'_, '_> {
             Body::Spawn { .. } if self.session.objects.len() == limits::OBJECTS => {
                 self.out.reached.note(Limit::Objects)
             }
-            Body::Spawn { net_id, prefab, .. } => _ = self.session.objects.insert(net_id, prefab),
-            Body::Gone { net_id } => _ = self.session.objects.remove(&net_id),
-            // A client survives any exception in state; hooks put off until the end of joining are the exception.
-            _ if self.from == Side::Client || builtin == Builtin::SpawnFinished => self.note_message(bytes),
+            Body::Spawn { net_id, prefab, state } => {
+                self.session.objects.insert(net_id, prefab);
+                self.state(net_id, state, true);
+            }
+            Body::State { net_id, state } => self.state(net_id, state, builtin == Builtin::Baseline),
+            Body::Gone { net_id } if self.counts => _ = self.session.objects.remove(&net_id),
             _ => {}
         }
+        // A client survives any exception in state; hooks put off until the end of joining are the exception.
+        if self.from == Side::Client || builtin == Builtin::SpawnFinished {
+            self.note_message(bytes);
+        }
     }
 
-    fn game_message(&mut self, bytes: &[u8]) {
-        if self.from == Side::Server {
-            let reply = (self.kind_of(bytes), self.arrival);
-            self.session.joining.reply.get_or_insert(reply);
+    fn game_message(&mut self, id: u16, bytes: &[u8]) {
+        let kind = Kind { from: self.from, is_call: false, id: id.into() };
+        if self.from == Side::Server && self.counts {
+            self.session.joining.reply.get_or_insert((kind, self.passage.arrival));
         }
         self.note_message(bytes);
+        let plan = &self.common.plan;
+        if plan.has_source() {
+            match plan.find(false, kind.id, self.session.eras_of(self.from)) {
+                Some((subject, _)) => self.compare(subject, Reader::new(bytes).after(ID_BYTES), false),
+                None => self.unknown(kind),
+            }
+        }
     }
 
+    #[inline]
     fn call(&mut self, call: Call<'_>) {
-        self.note(Kind { from: self.from, is_call: true, id: call.function }, call.arguments.rest());
+        let (from, kind) = (self.from, Kind { from: self.from, is_call: true, id: call.function });
+        self.note(kind, call.arguments.rest());
+        let (Common { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
+        let Some((subject, eras)) = plan.find(true, kind.id, session.eras[from]) else {
+            context.classes.push(None);
+            if kind.id >= FUNCTION_INDEXES || !session.eras_of(from).has(Step::FunctionIndex) {
+                self.unknown(kind);
+            }
+            return;
+        };
+        // Only a function's id tells whether hashes are folded.
+        if session.eras[from].agree_on(Step::Fnv) == Some(true) {
+            session.eras[from] = eras;
+        }
+        let class = component(session, layouts, plan, call.net_id, call.component).and_then(|component| {
+            component.handle_call(subject, plan);
+            component.class
+        });
+        context.classes.push(class);
+        self.compare(subject, call.arguments, false);
     }
 
-    fn kind_of(&self, message: &[u8]) -> Kind {
-        Kind { from: self.from, is_call: false, id: u16::from_le_bytes([message[0], message[1]]).into() }
+    fn state(&mut self, net_id: u32, state: Reader<'_>, is_full: bool) {
+        let (from, dialect) = (self.from, self.session.dialect(self.from));
+        for (index, bytes) in Parts::of(state, dialect.eras) {
+            let Common { plan, layouts, context, .. } = &mut *self.common;
+            let Some(component) = component(self.session, layouts, plan, net_id, index) else { return };
+            if from == Side::Server {
+                component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
+            }
+            context.classes.push(component.class);
+            // The server's state has just been found to fit its own build.
+            if let Some(class) = component.class.filter(|_| from == Side::Client || plan.builds.len() > 1) {
+                self.compare(class, bytes, is_full);
+            }
+        }
+    }
+
+    #[inline]
+    fn compare(&mut self, subject: usize, bytes: Reader<'_>, is_full: bool) {
+        let (plan, session, from) = (&self.common.plan, &mut *self.session, self.from);
+        // What comes with Mirror is the same in every build of one release.
+        if self.counts && !plan.subjects[subject].is_stock {
+            let mut payload = Payload { subject, bytes, from, is_full, dialect: session.dialect(from) };
+            session.comparison.handle_payload(&mut payload, self.passage, plan);
+            session.leaning = payload.dialect.leaning;
+        }
+    }
+
+    fn unknown(&mut self, kind: Kind) {
+        if self.counts && self.common.plan.has_source() {
+            self.session.comparison.handle_unknown(kind, self.passage, &self.common.plan);
+        }
     }
 
     fn note_message(&mut self, bytes: &[u8]) {
-        self.note(self.kind_of(bytes), &bytes[ID_BYTES..]);
+        let id = u16::from_le_bytes([bytes[0], bytes[1]]).into();
+        self.note(Kind { from: self.from, is_call: false, id }, &bytes[ID_BYTES..]);
     }
 
     #[inline]
     fn note(&mut self, kind: Kind, body: &[u8]) {
         let joining = &mut self.session.joining;
+        if !self.counts {
+            return;
+        }
         if self.from == Side::Client && !joining.is_admitted {
             joining.opening.get_or_insert(kind);
             joining.client_messages = joining.client_messages.saturating_add(1);
         }
-        self.session.history.add(kind, self.arrival, body, self.catalogue, self.out.reached);
+        self.session.history.add(kind, self.passage.arrival, body, &mut self.common.catalogue, self.out.reached);
     }
+}
+
+/// Without the source, no class could be named.
+#[inline]
+fn component<'l>(
+    session: &Session,
+    layouts: &'l mut Layouts,
+    plan: &Plan,
+    net_id: u32,
+    index: u8,
+) -> Option<&'l mut Component> {
+    let prefab = || session.objects.get(&net_id).copied().unwrap_or(Prefab::Unseen(net_id));
+    layouts.component(plan.has_source().then(prefab)?, index)
 }

@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use super::history::{Catalogue, Kind, Known, Seen};
-use super::session::Session;
+use super::history::{Kind, Known, Seen};
+use super::session::{Common, Session};
 use crate::diagnosis::Scene;
 use crate::side::Side;
 use crate::time::secs;
@@ -39,14 +39,11 @@ impl Suspect<'_> {
 }
 
 /// The likeliest first.
-pub(super) fn before_goodbye<'a>(
-    session: &'a Session,
-    catalogue: &'a Catalogue,
-    scene: &Scene<'_>,
-) -> Vec<Suspect<'a>> {
+pub(super) fn before_goodbye<'a>(session: &'a Session, common: &'a Common, scene: &Scene<'_>) -> Vec<Suspect<'a>> {
     let mut suspects: Vec<_> = (session.history.kinds.iter())
+        .filter(|(kind, _)| !session.is_harmless(**kind, &common.plan))
         .filter_map(|(&kind, seen)| {
-            let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, catalogue.of(seen));
+            let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, common.catalogue.of(seen));
             let other_closes = known.closes.0.iter().filter(|(handle, _)| *handle != session.parties.handle).count();
             Some(Suspect { kind, seen, known, reaction, is_rare: is_rare(kind, seen, scene), other_closes })
         })
@@ -60,11 +57,15 @@ pub(super) fn before_goodbye<'a>(
 }
 
 /// The last rare call that a server sent before it said goodbye to everyone.
-pub(super) fn before_shutdown<'a>(session: &'a Session, scene: &Scene<'_>) -> Option<(Kind, &'a Seen)> {
+pub(super) fn before_shutdown<'a>(
+    session: &'a Session,
+    common: &Common,
+    scene: &Scene<'_>,
+) -> Option<(Kind, &'a Seen)> {
     let goodbye = scene.record.goodbye.as_ref().filter(|_| scene.nobody_stayed())?;
     (session.history.kinds.iter())
         .filter(|(kind, seen)| kind.is_call && kind.from == Side::Server && is_rare(**kind, seen, scene))
-        .filter(|(_, seen)| goodbye.at.since(seen.last.at) <= RECOVERY)
+        .filter(|(kind, seen)| goodbye.at.since(seen.last.at) <= RECOVERY && !session.is_harmless(**kind, &common.plan))
         .max_by_key(|(_, seen)| seen.serial)
         .map(|(&kind, seen)| (kind, seen))
 }

@@ -1,0 +1,172 @@
+//! One component's state (`Core/NetworkBehaviour.cs`, `SyncList.cs`, `SyncDictionary.cs`, `SyncSet.cs`).
+
+use super::super::decoder::{Decoder, Misread, Read};
+use super::super::era::Step;
+use super::transform::Transform;
+use super::values::{Node, Slot, Walk};
+use crate::field::Value;
+
+/// Ends the name of a field that holds what happened to a value, and not the value.
+pub(in super::super) const CHANGES: &str = "Changes";
+const MASK_BITS: usize = 64;
+
+#[derive(Debug)]
+pub(in super::super) struct Class {
+    pub serializer: Serializer,
+    /// The nearest of its lineage that adds to the state. Classes with one owner cannot be told apart by it.
+    pub owner: String,
+    pub is_abstract: bool,
+    pub(super) collections: Vec<Collection>,
+    /// Those of each class that declares any, the base's first.
+    pub(super) sync_vars: Vec<Vec<Slot>>,
+}
+
+/// Whose `OnSerialize` runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in super::super) enum Serializer {
+    Weaver,
+    /// As the Weaver's, and the animation's state after a whole one.
+    Animator,
+    /// Every value every time, with no masks.
+    Unmasked,
+    Transform(Transform),
+    /// The game's own.
+    Opaque,
+}
+
+#[derive(Debug)]
+pub(super) struct Collection {
+    pub name: String,
+    /// `name` with [`CHANGES`].
+    pub changes_name: String,
+    pub kind: Kind,
+    pub item: Node,
+}
+
+#[derive(Debug)]
+pub(super) enum Kind {
+    List,
+    Set,
+    Dictionary { key: Node },
+    Single,
+}
+
+impl Class {
+    pub fn has_collection(&self, name: &str) -> bool {
+        self.collections.iter().any(|collection| collection.name == name)
+    }
+
+    pub(super) fn read(&self, is_full: bool, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        match self.serializer {
+            Serializer::Opaque => Err(Misread::Opaque),
+            Serializer::Transform(transform) => transform.read(is_full, decoder),
+            Serializer::Weaver | Serializer::Animator if !is_full => self.read_changes(walk, decoder),
+            _ => {
+                self.collections.iter().try_for_each(|collection| collection.read_whole(walk, decoder))?;
+                self.sync_vars.iter().try_for_each(|slots| walk.slots(slots, decoder))?;
+                if self.serializer == Serializer::Animator { read_animation(decoder) } else { Ok(()) }
+            }
+        }
+    }
+
+    fn read_changes(&self, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        let dirty = decoder.hidden("the mask of collections", |it| Ok(it.reader.u64()?))?;
+        for (bit, collection) in self.collections.iter().enumerate().take(MASK_BITS) {
+            if dirty >> bit & 1 == 1 {
+                collection.read_changes(walk, decoder)?;
+            }
+        }
+        let mut bits = 0..MASK_BITS;
+        for slots in &self.sync_vars {
+            let dirty = decoder.hidden("the mask of SyncVars", |it| it.ulong(""))?;
+            for (slot, bit) in slots.iter().zip(&mut bits) {
+                if dirty >> bit & 1 == 1 {
+                    walk.value(&slot.name, &slot.node, decoder)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Collection {
+    fn read_whole(&self, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        if let Kind::Single = self.kind {
+            return walk.value(&self.name, &self.item, decoder);
+        }
+        let count = decoder.hidden(&self.name, |it| Ok(it.reader.u32()?))?;
+        decoder.items(&self.name, count as usize, |decoder| match &self.kind {
+            Kind::Dictionary { key } => decoder.group("", Value::List, |decoder| {
+                walk.value("", key, decoder)?;
+                walk.value("", &self.item, decoder)
+            }),
+            _ => walk.value("", &self.item, decoder),
+        })?;
+        // The next changes are already part of the whole; the receiver reads them and applies none.
+        let ahead = decoder.hidden(&self.name, |it| Ok(it.reader.u32()?))?;
+        if ahead > 0 {
+            decoder.repeat_as(&self.changes_name, Value::UInt(ahead.into()), size_of::<u32>());
+        }
+        Ok(())
+    }
+
+    fn read_changes(&self, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        if let Kind::Single = self.kind {
+            return walk.value(&self.name, &self.item, decoder);
+        }
+        let count = decoder.hidden(&self.name, |it| Ok(it.reader.u32()?))?;
+        decoder.items(&self.changes_name, count as usize, |decoder| {
+            decoder.group("", Value::Struct, |decoder| self.read_operation(walk, decoder))
+        })
+    }
+
+    fn read_operation(&self, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        let era = decoder.era;
+        let by_code: &[&str] = match self.kind {
+            Kind::List if era.since(Step::ListCodes) => &["add", "set", "insert", "removeAt", "clear"],
+            Kind::List => &["add", "clear", "insert", "removeAt", "set"],
+            Kind::Dictionary { .. } if era.since(Step::DictionaryCodes) => &["add", "set", "remove", "clear"],
+            Kind::Dictionary { .. } => &["add", "clear", "remove", "set"],
+            _ if era.since(Step::SetCodes) => &["add", "remove", "clear"],
+            _ => &["add", "clear", "remove"],
+        };
+        let read = |it: &mut Decoder<'_, '_>| by_code.get(usize::from(it.reader.u8()?)).ok_or(Misread::Implausible);
+        let operation = *decoder.field("op", read, |&&name| Value::Text(name.into()))?;
+        match (&self.kind, operation) {
+            (_, "clear") => return Ok(()),
+            (Kind::List, "set" | "insert" | "removeAt") => {
+                _ = decoder.unsigned("index", |it| Ok(it.reader.u32()?.into()))?
+            }
+            (Kind::Dictionary { key }, _) => walk.value("key", key, decoder)?,
+            _ => {}
+        }
+        match (&self.kind, operation) {
+            (_, "removeAt") => Ok(()),
+            (Kind::Dictionary { .. }, "remove") if era.since(Step::RemoveByKey) => Ok(()),
+            _ => walk.value("item", &self.item, decoder),
+        }
+    }
+}
+
+/// `Components/NetworkAnimator.cs`. The parameters' types are in the animator asset, so they stay bytes.
+fn read_animation(decoder: &mut Decoder<'_, '_>) -> Read<()> {
+    const PARAMETER_MASK_BYTES: usize = 8;
+    if !decoder.era.since(Step::AnimatorCounts) {
+        return Err(Misread::Opaque);
+    }
+    let layers = decoder.hidden("layers", |it| Ok(it.reader.u8()?))?;
+    decoder.items("layers", layers.into(), |decoder| {
+        decoder.group("", Value::Struct, |decoder| {
+            decoder.field("stateHash", |it| Ok(it.reader.i32()?), |&hash| Value::Int(hash.into()))?;
+            decoder.float("normalizedTime")?;
+            decoder.float("weight")
+        })
+    })?;
+    let count = usize::from(decoder.hidden("parameters", |it| Ok(it.reader.u8()?))?);
+    let length =
+        decoder.reader.rest().len().clamp(PARAMETER_MASK_BYTES, PARAMETER_MASK_BYTES + count * size_of::<f32>());
+    let read = |it: &mut Decoder<'_, '_>| Ok(it.reader.take(length)?.len());
+    let bytes = decoder.reader.rest();
+    decoder.field("parameters", read, |&length| Value::Bytes(bytes[..length].into()))?;
+    if layers == 0 { Err(Misread::Implausible) } else { Ok(()) }
+}

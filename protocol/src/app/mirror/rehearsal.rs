@@ -1,0 +1,87 @@
+//! Recorded messages played to a build that never got them.
+
+use dropscope_schema::Release;
+
+use super::batch::{ID_BYTES, read_builtin};
+use super::builtin::{self, Body, Builtin};
+use super::components::Parts;
+use super::context::Context;
+use super::decoder::Decoder;
+use super::era::Eras;
+use super::plan::{Fit, Harm, Payload, Plan, Role, SERVER};
+use super::releases::fatal_harm;
+use crate::builds::{Build, Builds};
+use crate::engine::Options;
+use crate::message::Message;
+use crate::reader::Reader;
+
+/// Finds the messages of an old build's traffic on which a new build would have hung up.
+pub struct Rehearsal {
+    options: Options,
+    plan: Plan,
+    new: usize,
+    /// Set where the new build states another release of Mirror than the old.
+    upgrade: Option<Eras>,
+}
+
+impl Rehearsal {
+    pub fn new(old: Build, new: Build) -> Self {
+        let [before, after] = [&old, &new].map(|build| Release::named_by(&build.schema).map(Eras::of));
+        let builds = Builds::new(Some(old.clone()), vec![old, new]).expect("two builds are within the limit");
+        let plan = Plan::new(&builds);
+        let options = Options { lists_messages: true, builds, ..Options::default() };
+        Self { options, new: plan.builds.len() - 1, plan, upgrade: after.filter(|_| before != after) }
+    }
+
+    /// For the engine that lists the messages.
+    pub fn options(&self) -> Options {
+        self.options.clone()
+    }
+
+    /// The name to blame, if the new build would hang up on this message where the old one does not.
+    pub fn fatal(&self, message: &Message<'_>) -> Option<&str> {
+        let is_mirror = crate::app::ALL.get(usize::from(message.app?))?.name == super::LAYER.name;
+        let context = Context::decode(message.context).filter(|context| is_mirror && !context.is_malformed)?;
+        let (from, dialect) = (message.from, context.dialect);
+        let judge = |subject: usize, bytes: Reader<'_>| {
+            let payload = Payload { subject, bytes, from, is_full: false, dialect };
+            let is_fatal = |build| self.is_fatal(&payload, build, context.has_sizes);
+            (is_fatal(self.new) && !is_fatal(SERVER)).then_some(self.plan.subjects[subject].name.as_str())
+        };
+        let by_id = |is_call, id, bytes| judge(self.plan.find(is_call, id, dialect.eras)?.0, bytes);
+        let id = Reader::new(message.bytes).u16().ok()?;
+        let Some((builtin, eras)) = Builtin::with_id(id, dialect.eras) else {
+            return by_id(false, id.into(), Reader::new(message.bytes).after(ID_BYTES));
+        };
+        if self.upgrade.is_some_and(|release| fatal_harm(message.bytes, from, context.has_sizes, release).is_some()) {
+            return Some(builtin.name());
+        }
+        match read_builtin(builtin, message.bytes, eras, true).ok()?.0.0 {
+            Body::Call(call) => by_id(true, call.function, call.arguments),
+            Body::Calls(calls) => {
+                let era = eras.newest();
+                let mut decoder = Decoder::new(calls, &era, None);
+                let mut calls = std::iter::from_fn(|| builtin::read_call(&mut decoder).ok());
+                calls.find_map(|call| by_id(true, call.function, call.arguments))
+            }
+            Body::State { state, .. } if builtin != Builtin::Baseline => {
+                Parts::of(state, eras).zip(&context.classes).find_map(|((_, bytes), &class)| judge(class?, bytes))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_fatal(&self, payload: &Payload<'_>, build: usize, has_sizes: bool) -> bool {
+        let (plan, receiver) = (&self.plan, payload.from.other());
+        let has_handler =
+            |build| plan.form(payload.subject, build).is_some_and(|form| form.handler(receiver).is_some());
+        let harm = match plan.fit(payload, build, Role::Reader).0 {
+            _ if has_handler(SERVER) && !has_handler(build) => Harm::Unknown,
+            Fit::Absent if !plan.classes.contains(&payload.subject) => Harm::Unknown,
+            Fit::Throws => Harm::Throws,
+            Fit::Leftover => Harm::Leftover,
+            _ => return false,
+        };
+        harm.is_fatal(plan.subjects[payload.subject].carrier, payload.from, has_sizes)
+    }
+}
