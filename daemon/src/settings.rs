@@ -1,9 +1,11 @@
 //! Options that several commands share.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use dropscope_protocol::Options;
 use dropscope_protocol::report::Severity;
+use dropscope_protocol::{GameAddress, Options, Pipeline};
 
 use crate::Status;
 use crate::source::SourceOptions;
@@ -14,14 +16,33 @@ use crate::source::SourceOptions;
 pub struct Game {
     #[command(flatten)]
     sources: SourceOptions,
+    /// Follow this server's traffic even where it is sealed or never answered: IP:PORT, IP or :PORT; may be repeated
+    #[arg(long = "game", value_name = "ADDR")]
+    games: Vec<GameAddress>,
+    /// The timeout that the game is meant to have, such as 10s; a measured one that differs is a finding
+    #[arg(long, value_name = "TIME", value_parser = timeout)]
+    expect_timeout: Option<Duration>,
+    /// The stages of a Unity Transport pipeline, in place of inferring them, such as 3=fragmentation,reliable; may be
+    /// repeated. The stages are fragmentation, reliable, reliable64, sequenced and none
+    #[arg(long = "pipeline", value_name = "ID=STAGES")]
+    pipelines: Vec<Pipeline>,
 }
 
 impl Game {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.builds = self.sources.load()?;
+        options.games.clone_from(&self.games);
+        options.expected_timeout = self.expect_timeout;
+        options.pipelines.clone_from(&self.pipelines);
         Ok(options)
     }
+}
+
+fn timeout(text: &str) -> Result<Duration> {
+    let timeout = humantime::parse_duration(&text.trim().to_lowercase())?;
+    anyhow::ensure!(!timeout.is_zero() && timeout.as_secs() <= 86_400, "a timeout is above zero, and at most a day");
+    Ok(timeout)
 }
 
 #[derive(clap::Args)]

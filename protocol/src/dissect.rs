@@ -19,7 +19,8 @@ pub fn dissect(bytes: &[u8], options: &Options) -> Dissected {
     if let Some(layer) = layer_of(bytes) {
         return Dissected { packet: None, messages: (layer.dissect)(bytes, options) };
     }
-    let Some(packet) = transport::ALL.iter().find_map(|transport| (transport.dissect)(bytes)) else {
+    let Some(packet) = transport::ALL.iter().chain(transport::STREAMS).find_map(|transport| (transport.dissect)(bytes))
+    else {
         let mut readings = app::ALL.iter().map(|layer| (layer.dissect)(bytes, options));
         let named = readings.clone().find(|messages| messages.iter().any(|(message, _)| message.name.is_some()));
         return Dissected { packet: None, messages: named.or_else(|| readings.next()).unwrap_or_default() };

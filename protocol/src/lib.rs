@@ -30,17 +30,22 @@ pub mod words;
 pub use app::{Describer, Rehearsal, Vocabulary};
 pub use builds::{Build, Builds};
 pub use dissect::{Dissected, dissect};
-pub use engine::{Engine, Options};
+pub use engine::{Engine, GameAddress, Options};
 pub use field::{Field, Value};
 pub use filter::{Filter, FilterError, FilterName, Sieve};
 pub use message::{Call, Description, Effect, Fate, Forwarded, Kind, Label, Life, Message, MessageBuffer, Method};
 pub use mismatch::{Handler, Mismatch, Reading, Stop};
-pub use net::{Bounce, Frame, LinkType, compose};
+pub use net::{Bounce, Control, Frame, LinkType, TcpHeader, compose};
 pub use side::Side;
 pub use sighting::Sighting;
 pub use time::{Moment, Time};
+pub use transport::utp::Pipeline;
 
 /// Each transport's bytes, to parse and to encode.
 pub mod wire {
     pub use crate::transport::kcp2k::wire as kcp2k;
+    pub use crate::transport::relay::wire as relay;
+    pub use crate::transport::telepathy::wire as telepathy;
+    pub use crate::transport::utp::wire as utp;
+    pub use crate::transport::websocket::wire as websocket;
 }

@@ -12,6 +12,8 @@ pub(crate) const UNACKNOWLEDGED: usize = 65_536;
 pub(crate) const UNDETECTED_FLOWS: usize = 100_000;
 pub(crate) const UNDETECTED_BYTES: usize = 64 << 20;
 pub(crate) const FRAGMENTED_DATAGRAMS: usize = 1024;
+/// Games make a handful. Each may hold a message and a window's worth of bytes.
+pub(crate) const PIPELINES: usize = 32;
 pub(crate) const OBJECTS: usize = 100_000;
 pub(crate) const MESSAGE_KINDS: usize = 16_384;
 pub(crate) const FINDINGS: usize = 100_000;
@@ -25,6 +27,8 @@ pub(crate) enum Limit {
     Unacknowledged,
     Undetected,
     FragmentedDatagrams,
+    Pipelines,
+    Compressed,
     Objects,
     MessageKinds,
     Findings,
@@ -62,6 +66,10 @@ impl Limit {
                 ),
                 Limit::FragmentedDatagrams => {
                     (format!("{FRAGMENTED_DATAGRAMS} unfinished IP datagrams"), "the oldest were dropped")
+                }
+                Limit::Pipelines => (format!("{PIPELINES} pipelines a connection"), "further ones were not decoded"),
+                Limit::Compressed => {
+                    return format!("{} skipped, which a WebSocket extension had compressed", count(times, "message"));
                 }
                 Limit::Objects => (format!("{OBJECTS} live objects"), "further ones were not tracked"),
                 Limit::MessageKinds => (format!("{MESSAGE_KINDS} kinds of message"), "further ones were not compared"),

@@ -2,10 +2,13 @@
 
 mod backlog;
 mod handshake;
+mod notice;
 mod parting;
 mod path;
+mod sealed;
 mod silence;
 mod stated;
+mod stream;
 
 use std::time::Duration;
 
@@ -55,14 +58,20 @@ impl Scene<'_> {
 
 /// Tries the causes from the best evidence to the weakest. `ask_app` may turn a plain goodbye into more.
 pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
-    match &scene.record.goodbye {
+    let verdict = match &scene.record.goodbye {
         Some(goodbye @ Goodbye { reason: Some(reason), .. }) => stated::judge(goodbye, reason, scene, ask_app),
         _ => infer(scene, ask_app),
+    };
+    match scene.record.seal {
+        Some(seal) => sealed::qualify(verdict, seal),
+        None => verdict,
     }
 }
 
 fn infer(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
     let proven = parting::violation(scene)
+        .or_else(|| notice::cut_off(scene))
+        .or_else(|| stream::disowned(scene))
         .or_else(|| handshake::failure(scene))
         .or_else(|| path::address_change(scene))
         .or_else(|| path::reset(scene));
@@ -84,9 +93,13 @@ fn infer(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict
                 _ => dead_link.also(wait.map(|_| Cause::Timeout)),
             })
         })
+        .or_else(|| stream::blocked(goodbye, scene))
         .or_else(|| backlog::choked(goodbye, scene))
         .or_else(|| silence::woke_and_left(goodbye, scene))
         .or_else(|| wait.filter(|wait| !wait.was_survived_before(goodbye.by, scene)).map(timeout))
         .or_else(|| parting::unseen(goodbye, scene))
-        .unwrap_or_else(|| ask_app(parting::quit(goodbye, scene)))
+        .unwrap_or_else(|| match scene.record.abort {
+            Some(_) => stream::aborted(goodbye, scene, ask_app),
+            None => ask_app(parting::quit(goodbye, scene)),
+        })
 }

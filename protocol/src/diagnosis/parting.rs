@@ -25,6 +25,7 @@ pub(super) fn open(scene: &Scene<'_>) -> Verdict {
         };
         if scene.now.since(last.time) >= record.library.stall {
             verdict = (verdict.and(format!("The {side} has gone silent.")).also([Cause::Timeout]))
+                .and(super::stream::has_only_paused(side, record))
                 .cite(last, format!("the {side}'s last packet"));
         } else if peer.stuck().is_some() {
             verdict = verdict.and(format!("The {side}'s reliable messages are stuck.")).also([Cause::MtuBlackHole]);
@@ -75,7 +76,8 @@ pub(super) fn violation(scene: &Scene<'_>) -> Option<Verdict> {
     }
     let (sender, receiver) = (violation.by, goodbye.by);
     let summary = format!("The {sender} sent {}. The {receiver} hung up {} later.", violation.what, span(delay));
-    let mut verdict = on_goodbye(goodbye, violation.cause, Confidence::Certain, summary);
+    let mut verdict =
+        on_goodbye(goodbye, violation.cause, Confidence::Certain, summary).also(violation.rivals.iter().copied());
     if let [Some(client), Some(server)] = record.peers.0.each_ref().map(|peer| peer.version)
         && client != server
     {

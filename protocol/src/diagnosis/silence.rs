@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Scene;
 use super::parting::on_goodbye;
 use super::path::hidden_by_proxy;
+use super::stream::sign_of_life;
 use crate::report::{Cause, Confidence, Verdict};
 use crate::side::Side;
 use crate::time::{Moment, millis, secs};
@@ -74,7 +75,11 @@ impl Wait {
     /// Whether it matches the library's default, or what the same side waited on another connection.
     pub fn is_known_budget(&self, by: Side, scene: &Scene<'_>) -> bool {
         let known = [Some(scene.record.library.default_timeout), scene.company.budgets[by]];
-        !self.is_lower_bound && known.into_iter().flatten().any(|budget| budget.abs_diff(self.length) <= self.slack)
+        let lag = scene.record.library.timer_lag;
+        let fits = |budget: Duration| {
+            budget.abs_diff(self.length) <= self.slack || (budget..=budget.mul_f64(1.0 + lag)).contains(&self.length)
+        };
+        !self.is_lower_bound && known.into_iter().flatten().any(fits)
     }
 
     /// A side that sat out a longer silence has a longer budget.
@@ -114,7 +119,8 @@ impl Wait {
         let is_known = self.is_known_budget(by, scene) || goodbye.states(Cause::Timeout);
         let confidence = match is_known {
             true if !is_alone && !self.was_deaf => Confidence::Certain,
-            _ if is_known || self.is_round() => Confidence::Likely,
+            // A coarse timer never runs out at a round number.
+            _ if is_known || self.is_round() || scene.record.library.timer_lag > 0.0 => Confidence::Likely,
             _ => Confidence::Possible,
         };
         let mut verdict = on_goodbye(goodbye, Cause::Timeout, confidence, summary).cite(self.since, evidence);
@@ -139,14 +145,18 @@ fn explain_silence(verdict: Verdict, silent: Side, goodbye: &Goodbye, scene: &Sc
     let (record, company) = (scene.record, scene.company);
     let peer = &record.peers[silent];
     let woke = peer.after_goodbye.filter(|woke| woke.since(goodbye.at) > record.slowest_reaction(silent));
+    let sign_of_life = sign_of_life(silent, record);
     let verdict = match (silent, woke) {
         (Side::Server, _) if company.silent_to > 1 => {
             verdict.and(format!("It was silent to all {} clients at once: the host stalled.", company.silent_to))
         }
         (Side::Server, _) if company.served_others => verdict.and("It went on talking to its other clients."),
-        (_, None) if peer.bounced.is_none() => verdict.and("It froze or died, or its link was cut."),
+        (_, None) if peer.bounced.is_none() && sign_of_life.is_none() => {
+            verdict.and("It froze or died, or its link was cut.")
+        }
         _ => verdict,
     };
+    let verdict = verdict.and(sign_of_life.unwrap_or_default());
     let verdict = match (woke, peer.bounced) {
         (Some(woke), _) => verdict
             .and(format!(
@@ -170,7 +180,8 @@ fn explain_silence(verdict: Verdict, silent: Side, goodbye: &Goodbye, scene: &Sc
 /// After a freeze, a side's own timer can run out before it has read the packets that waited for it.
 pub(super) fn woke_and_left(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let (record, by) = (scene.record, goodbye.by);
-    let stall = record.peers[by].stall.filter(|stall| goodbye.at.since(stall.to) <= record.library.reaction)?;
+    let stall = record.peers[by].stall.filter(|_| record.abort.is_none());
+    let stall = stall.filter(|stall| goodbye.at.since(stall.to) <= record.library.reaction)?;
     let summary = format!(
         "The {by} was silent for {}, and hung up on waking, although the {} never stopped sending. Its own timeout \
          probably ran out during the pause; it may also have been closed on purpose.",
@@ -203,7 +214,8 @@ pub(super) fn without_goodbye(scene: &Scene<'_>) -> Option<Verdict> {
                 "The {silent} went silent. The {by} went on for {} and stopped too; its goodbye is not in the capture.",
                 span(stall.length())
             );
-            let verdict = Verdict::new(Cause::Timeout, Some(by), Confidence::Likely, summary);
+            let verdict = Verdict::new(Cause::Timeout, Some(by), Confidence::Likely, summary)
+                .and(sign_of_life(silent, record).unwrap_or_default());
             Verdict { silent: Some(silent), timeout_s: Some(in_seconds(stall.length())), ..verdict }
         }
         None => {

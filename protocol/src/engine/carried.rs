@@ -7,6 +7,7 @@ use crate::message::{Label, MessageBuffer};
 use crate::side::Side;
 use crate::sighting::Sighting;
 use crate::time::Moment;
+use crate::transport::sealed::encryption;
 use crate::transport::{Above, Delivery, Record};
 
 /// Every app layer shows itself within its first few payloads.
@@ -69,6 +70,9 @@ impl Above for Lift<'_> {
                 if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
                     let session = apps[layer].open(self.parties);
                     self.decide(Carried::App { layer: layer as u8, session }, record);
+                } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
+                    record.seal = Some(&encryption::SEAL);
+                    self.decide(Carried::Bytes, record);
                 } else if held.len() >= HELD_DELIVERIES || held_bytes >= HELD_BYTES {
                     self.decide(Carried::Bytes, record);
                 }

@@ -1,5 +1,6 @@
 //! One connection: its observer, its record, and what has been said of it.
 
+use super::Options;
 use super::carried::{Carried, Lift, Shared};
 use crate::app::{self, App};
 use crate::diagnosis::{self, Company, Scene};
@@ -35,6 +36,8 @@ pub(super) struct Connection {
     /// From the client to the server; more than one after the client has moved.
     pub flows: Vec<Flow>,
     pub token: Option<u64>,
+    /// The flow to a relay that it travels in.
+    pub carrier: Option<Flow>,
     /// Whether its host counts it as live.
     pub is_live: bool,
     /// Fixed shortly after the goodbye.
@@ -54,6 +57,7 @@ impl Connection {
             host,
             flows: vec![flow],
             token: None,
+            carrier: None,
             is_live: true,
             company: None,
             verdict: None,
@@ -95,11 +99,29 @@ impl Connection {
         })
     }
 
+    /// A receiver hangs up on the mere length of a payload that is too large. Its first bytes still say what it was.
+    pub fn name_oversize(&self, verdict: &mut Verdict, options: &Options) {
+        let violation = self.record.violation.as_ref().filter(|_| verdict.cause == Cause::Oversize);
+        let (Some((head, length)), Some((layer, _))) = (violation.and_then(|it| it.payload.as_ref()), self.session())
+        else {
+            return;
+        };
+        let mut payload = head.clone();
+        payload.resize(*length, 0);
+        let largest = (app::ALL[layer].dissect)(&payload, options).into_iter().max_by_key(|(_, bytes)| bytes.len());
+        if let Some((message, _)) = largest.filter(|(message, _)| message.name.is_some() || message.id.is_some()) {
+            let name = message.call.as_ref().map_or_else(|| message.title(), |call| call.method.clone());
+            verdict.summary += &format!(" The message was {name}.");
+            verdict.message = Some(name);
+        }
+    }
+
     /// The next revision.
     pub fn report(&mut self, end: Verdict, apps: &[Box<dyn App>]) -> Box<ConnectionReport> {
         self.revision += 1;
         let (record, library) = (&self.record, self.record.library);
         let layer = self.session().map(|(layer, _)| &app::ALL[layer]);
+        let stack = layer.map_or(library.title.into(), |layer| format!("{} over {}", layer.title, library.title));
         let duration = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at).since(record.first);
         Box::new(ConnectionReport {
             id: self.parties.handle.id,
@@ -108,7 +130,7 @@ impl Connection {
             server: self.parties.server.to_string(),
             transport: library.name,
             app: layer.map(|layer| layer.name),
-            stack: layer.map_or(library.title.into(), |layer| format!("{} over {}", layer.title, library.title)),
+            stack: if self.parties.server.is_relayed() { stack + ", through Relay" } else { stack },
             first_frame: record.first.frame,
             start: record.first.time.seconds(),
             duration_s: duration.as_micros() as f64 / 1e6,

@@ -1,28 +1,31 @@
-//! Holds the first packets of unknown flows until a transport claims them, and finds out which end is the server.
+//! Holds the first packets of unknown flows until a transport claims them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::GameAddress;
+use super::identity::{Hints, identify};
 use super::tally::Tally;
-use crate::app;
 use crate::limits::{self, Limit, Reached};
-use crate::net::{Endpoint, Flow, Other, Packet};
-use crate::side::Side;
+use crate::net::{Control, Endpoint, Flow, Other, Packet};
 use crate::time::{Time, secs};
-use crate::transport::{self, Above, Delivery, Detected, Record};
+use crate::transport::{self, Detected};
 
 /// More than a second of a busy game, and so enough to hold a keep-alive of any transport.
 const HELD_PACKETS: usize = 512;
+/// A stream shows its first messages at once, and its segments can be large.
+const HELD_SEGMENTS: usize = 64;
 const PATIENCE: Duration = secs(10);
 /// How long to wait for an app layer to give away which side is which.
 const ORIENTATION_PACKETS: usize = 32;
-/// Where Linux starts its ephemeral ports; other systems start higher.
-const EPHEMERAL_PORTS: u16 = 32_768;
+/// The waiting flows that are searched for one with the same endpoint.
+const NEIGHBOURS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Detection {
+    games: Vec<GameAddress>,
     flows: HashMap<Flow, Held>,
     /// By the frame of the first packet.
     by_age: BTreeMap<u64, (Time, Flow)>,
@@ -30,7 +33,11 @@ pub(super) struct Detection {
 }
 
 #[derive(Default)]
-pub(super) struct Held(Vec<(Packet<'static>, Vec<u8>)>);
+pub(super) struct Held {
+    packets: Vec<(Packet<'static>, Vec<u8>)>,
+    /// The user says that it is a game's, by `--game` or by sending it through the proxy.
+    is_vouched_for: bool,
+}
 
 pub(super) struct Claim {
     pub detected: Detected,
@@ -41,11 +48,15 @@ pub(super) struct Claim {
 
 impl Held {
     pub fn packets(&self) -> Vec<Packet<'_>> {
-        self.0.iter().map(|(packet, payload)| packet.with_payload(payload)).collect()
+        self.packets.iter().map(|(packet, payload)| packet.with_payload(payload)).collect()
     }
 
     fn bytes(&self) -> usize {
-        self.0.iter().map(|(_, payload)| cost(payload)).sum()
+        self.packets.iter().map(|(_, payload)| cost(payload)).sum()
+    }
+
+    fn has_payload(&self) -> bool {
+        self.packets.iter().any(|(_, payload)| !payload.is_empty())
     }
 }
 
@@ -54,6 +65,10 @@ fn cost(payload: &[u8]) -> usize {
 }
 
 impl Detection {
+    pub fn new(games: Vec<GameAddress>) -> Self {
+        Self { games, ..Self::default() }
+    }
+
     pub fn handle(
         &mut self,
         packet: &Packet<'_>,
@@ -61,7 +76,8 @@ impl Detection {
         tally: &mut Tally,
         reached: &mut Reached,
     ) -> Option<Claim> {
-        if !transport::ALL.iter().any(|transport| (transport.may_be)(packet)) {
+        let is_vouched_for = packet.proxied || self.is_game(packet.flow.source) || self.is_game(packet.flow.target);
+        if !self.wants(packet, is_vouched_for, tally) {
             tally.foreign(Other::of(packet), packet.frames);
             return None;
         }
@@ -74,22 +90,18 @@ impl Detection {
         let key = packet.flow.undirected();
         let held = self.flows.entry(key).or_insert_with(|| {
             self.by_age.insert(packet.at.frame, (packet.at.time, key));
-            Held::default()
+            Held { packets: Vec::new(), is_vouched_for }
         });
-        held.0.push((packet.with_payload(&[]), packet.payload.into()));
+        held.packets.push((packet.with_payload(&[]), packet.payload.into()));
         self.bytes += cost(packet.payload);
-        let count = held.0.len();
+        let count = held.packets.len();
+        let is_closed = packet.tcp.is_some_and(|tcp| matches!(tcp.control, Some(Control::Fin | Control::Reset)));
         // Looking again at every packet would cost foreign traffic dearly.
-        if count > 16 && !count.is_multiple_of(16) {
+        if count > 16 && !count.is_multiple_of(16) && !is_closed {
             return None;
         }
-        if let Some((detected, flow)) = identify(held, is_server, count >= ORIENTATION_PACKETS) {
-            return Some(Claim { detected, flow, held: self.release(key)? });
-        }
-        if count >= HELD_PACKETS {
-            give_up(self.release(key)?, tally);
-        }
-        None
+        let is_last = is_closed || count >= if packet.tcp.is_some() { HELD_SEGMENTS } else { HELD_PACKETS };
+        self.decide(key, is_server, is_last || count >= ORIENTATION_PACKETS, is_last, tally)
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -108,61 +120,73 @@ impl Detection {
             if now.is_some_and(|now| now.since(since) < PATIENCE) {
                 return None;
             }
-            let held = self.release(key)?;
-            match identify(&held, &is_server, true) {
-                Some((detected, flow)) => return Some(Claim { detected, flow, held }),
-                None => give_up(held, tally),
+            if let Some(claim) = self.decide(key, &is_server, true, true, tally) {
+                return Some(claim);
             }
         }
     }
 
+    fn is_game(&self, endpoint: Endpoint) -> bool {
+        self.games.iter().any(|game| game.names(endpoint))
+    }
+
+    /// A datagram is judged alone. A stream is judged by its first bytes, and then every segment of it is needed.
+    fn wants(&mut self, packet: &Packet<'_>, is_vouched_for: bool, tally: &mut Tally) -> bool {
+        let may_be = || transport::candidates(packet, is_vouched_for).any(|transport| (transport.may_be)(packet));
+        let Some(tcp) = packet.tcp else { return may_be() };
+        let key = packet.flow.undirected();
+        match self.flows.get(&key) {
+            None if packet.size() == 0 => tcp.control == Some(Control::Syn),
+            None => may_be(),
+            Some(held) if packet.size() == 0 || held.has_payload() || may_be() => true,
+            Some(_) => {
+                self.release(key).into_iter().for_each(|held| give_up(held, tally));
+                false
+            }
+        }
+    }
+
+    fn decide(
+        &mut self,
+        key: Flow,
+        is_server: impl Fn(Endpoint) -> bool,
+        may_guess: bool,
+        is_last: bool,
+        tally: &mut Tally,
+    ) -> Option<Claim> {
+        let held = self.flows.get(&key)?;
+        let is_shared = |endpoint| {
+            let others = self.by_age.values().take(NEIGHBOURS).filter(|(_, other)| *other != key);
+            others.flat_map(|(_, other)| [other.source, other.target]).any(|end| end == endpoint)
+        };
+        let hints = Hints {
+            is_vouched_for: held.is_vouched_for,
+            is_server: &|endpoint| is_server(endpoint) || self.is_game(endpoint),
+            is_shared: &is_shared,
+            may_guess,
+        };
+        match identify(&held.packets(), &hints) {
+            Some((detected, flow)) => return Some(Claim { detected, flow, held: self.release(key)? }),
+            None if is_last => give_up(self.release(key)?, tally),
+            None => {}
+        }
+        None
+    }
+
     fn release(&mut self, key: Flow) -> Option<Held> {
         let held = self.flows.remove(&key)?;
-        self.by_age.remove(&held.0.first()?.0.at.frame);
+        self.by_age.remove(&held.packets.first()?.0.at.frame);
         self.bytes -= held.bytes();
         Some(held)
     }
 }
 
 pub(super) fn give_up(held: Held, tally: &mut Tally) {
-    for (packet, _) in &held.0 {
-        tally.foreign(Other::of(packet), packet.frames);
-    }
-}
-
-fn identify(held: &Held, is_server: impl Fn(Endpoint) -> bool, may_guess: bool) -> Option<(Detected, Flow)> {
-    let packets = held.packets();
-    let detected = transport::ALL.iter().find_map(|transport| (transport.detect)(&packets))?;
-    let flow = packets.first()?.flow;
-    let by_port = |endpoint: Endpoint| (endpoint.port >= EPHEMERAL_PORTS, endpoint.port);
-    let source_is_client = (detected.client.map(|client| client == flow.source))
-        .or_else(|| (is_server(flow.source) != is_server(flow.target)).then(|| is_server(flow.target)))
-        .or_else(|| ask_app_layers(&detected, &packets))
-        .or_else(|| may_guess.then(|| by_port(flow.source) > by_port(flow.target)))?;
-    Some((detected, if source_is_client { flow } else { flow.reversed() }))
-}
-
-/// Decodes the packets as if the first came from the client, and sees whether their contents agree.
-fn ask_app_layers(detected: &Detected, packets: &[Packet<'_>]) -> Option<bool> {
-    struct Votes(i32);
-
-    impl Above for Votes {
-        fn handle_delivery(&mut self, delivery: &Delivery<'_>, _: &mut Record) {
-            if let Some(sender) = app::ALL.iter().find_map(|layer| (layer.recognise)(delivery.bytes)?.sender) {
-                self.0 += if sender == delivery.from { 1 } else { -1 };
-            }
+    for packet in held.packets() {
+        // Binding to Relay is a game's traffic, and makes a connection of its own only where it fails.
+        match transport::relay::message(&packet) {
+            Some(_) => tally.decoded += u64::from(packet.frames),
+            None => tally.foreign(Other::of(&packet), packet.frames),
         }
-
-        fn handle_limit(&mut self, _: Limit) {}
     }
-
-    let first = packets.first()?;
-    let (mut observer, mut record) = ((detected.observer)(), Record::new(detected.library, first.at));
-    let mut votes = Votes(0);
-    for packet in packets {
-        let from = if packet.flow == first.flow { Side::Client } else { Side::Server };
-        observer.handle(packet, from, &mut record, &mut votes);
-    }
-    observer.flush(&mut record, &mut votes);
-    (votes.0 != 0).then_some(votes.0 > 0)
 }

@@ -4,13 +4,17 @@ mod carried;
 mod clock;
 mod connection;
 mod detection;
+mod games;
 mod host;
+mod identity;
+mod relaying;
 mod review;
 mod routing;
 mod tally;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use slab::Slab;
@@ -27,12 +31,15 @@ use crate::side::Side;
 use crate::sighting::Sighting;
 use crate::time::{Moment, Time};
 use crate::transport::Bounced;
+use crate::transport::utp::Pipeline;
 use carried::Shared;
 use clock::Clock;
 use connection::Connection;
 pub(crate) use connection::{Handle, Parties};
 use detection::Detection;
+pub use games::GameAddress;
 pub(crate) use host::Host;
+use relaying::Carriers;
 use routing::Route;
 use tally::Tally;
 
@@ -46,6 +53,12 @@ pub struct Options {
     /// Whether open connections report their figures every second.
     pub reports_figures: bool,
     pub builds: Builds,
+    /// Servers whose traffic is followed even where it is sealed, or never gets under way.
+    pub games: Vec<GameAddress>,
+    /// The timeout that the game is meant to have.
+    pub expected_timeout: Option<Duration>,
+    /// Unity Transport's pipelines whose stages are not to be inferred.
+    pub pipelines: Vec<Pipeline>,
 }
 
 /// Frames and time in; verdicts, findings and messages out.
@@ -59,6 +72,7 @@ pub struct Engine {
     detection: Detection,
     routes: HashMap<Flow, Route>,
     tokens: HashMap<(Endpoint, u64), usize>,
+    carriers: Carriers,
     connections: Slab<Connection>,
     last_id: u64,
     /// Those whose verdict is not `open`; they make way at the cap.
@@ -78,9 +92,10 @@ impl Engine {
         Self {
             clock: Clock::default(),
             net: net::Decoder::default(),
-            detection: Detection::default(),
+            detection: Detection::new(options.games.clone()),
             routes: HashMap::default(),
             tokens: HashMap::default(),
+            carriers: Carriers::default(),
             connections: Slab::new(),
             last_id: 0,
             ended: BTreeSet::new(),
@@ -93,7 +108,7 @@ impl Engine {
                 sightings: options.lists_packets.then(Vec::new),
                 reached: Reached::default(),
             },
-            rules: rules::all(),
+            rules: rules::all(&options),
             findings: Findings::default(),
             events: VecDeque::new(),
             tally: Tally::default(),
@@ -138,7 +153,7 @@ impl Engine {
     pub fn finish(&mut self) {
         self.open_overdue(None);
         self.forget_all(self.clock.now());
-        (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all());
+        (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all(&self.options));
         self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
     }
 

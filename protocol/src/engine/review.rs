@@ -117,7 +117,8 @@ impl Engine {
         let connection = &mut self.connections[slot];
         let host = &mut self.hosts[connection.host];
         let company = connection.company.unwrap_or_else(|| host.company(&connection.record));
-        let verdict = connection.judge(&company, now, &self.shared.apps);
+        let mut verdict = connection.judge(&company, now, &self.shared.apps);
+        connection.name_oversize(&mut verdict, &self.options);
         let is_open = verdict.cause == Cause::Open;
         let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
         host.live = host.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));
@@ -143,6 +144,9 @@ impl Engine {
         }
         if is_news && !is_open {
             self.signal(slot, Signal::Ended(&verdict));
+        }
+        if self.connections[slot].record.goodbye.is_some() {
+            self.signal(slot, Signal::Aftermath(&verdict));
         }
         self.connections[slot].verdict = Some(verdict);
     }

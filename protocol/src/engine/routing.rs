@@ -1,5 +1,7 @@
 //! Takes each packet to its connection, and opens connections.
 
+use std::time::Duration;
+
 use super::connection::{Connection, Handle};
 use super::detection::{self, Claim};
 use super::review::SETTLE;
@@ -8,11 +10,13 @@ use crate::limits::{self, Limit};
 use crate::net::{Flow, Other, Packet};
 use crate::rules::{Outcome, Signal};
 use crate::side::Side;
-use crate::time::Time;
-use crate::transport::{self, Bounced, Move};
+use crate::time::{Time, secs};
+use crate::transport::{self, Bounced, Move, relay};
 
 /// A client that moves more often than this is followed no further.
 const ADDRESSES_KEPT: usize = 16;
+/// How often a connection is looked at while a peer talks on after its end.
+const AFTERMATH: Duration = secs(5);
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Route {
@@ -25,13 +29,36 @@ pub(super) struct Route {
 impl Engine {
     #[inline]
     pub(super) fn route(&mut self, packet: &Packet<'_>) {
-        if let Some(route) = self.routes.get(&packet.flow).copied().or_else(|| self.follow_move(packet)) {
-            let connection = &self.connections[route.slot];
-            if !connection.observer.starts_anew(packet, route.from, &connection.record) {
-                return self.feed(route, packet);
-            }
-            self.unroute(route.slot);
+        if self.route_known(packet).is_some() {
+            return;
         }
+        match relay::message(packet) {
+            Some(message) => self.route_relayed(message, packet),
+            None => self.detect(packet),
+        }
+    }
+
+    /// Routes a packet that came out of another. Returns its connection's slot.
+    pub(super) fn route_bare(&mut self, packet: &Packet<'_>) -> Option<usize> {
+        self.route_known(packet).or_else(|| {
+            self.detect(packet);
+            self.routes.get(&packet.flow).map(|route| route.slot)
+        })
+    }
+
+    #[inline]
+    fn route_known(&mut self, packet: &Packet<'_>) -> Option<usize> {
+        let route = self.routes.get(&packet.flow).copied().or_else(|| self.follow_move(packet))?;
+        let connection = &self.connections[route.slot];
+        if connection.observer.starts_anew(packet, route.from, &connection.record) {
+            self.unroute(route.slot);
+            return None;
+        }
+        self.feed(route, packet);
+        Some(route.slot)
+    }
+
+    pub(super) fn detect(&mut self, packet: &Packet<'_>) {
         let is_server = |endpoint| self.host_slots.contains_key(&endpoint);
         if let Some(claim) = self.detection.handle(packet, is_server, &mut self.tally, &mut self.shared.reached) {
             self.open(claim);
@@ -64,7 +91,7 @@ impl Engine {
         let was_over = record.goodbye.is_some();
         let is_waking = was_over && record.peers[from].after_goodbye.is_none();
         let stall = record.handle_packet(from, packet);
-        if from == Side::Server {
+        if from == Side::Server && !packet.is_from_system() {
             host.handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
@@ -89,6 +116,8 @@ impl Engine {
         }
         if goodbye.is_some() || is_waking {
             self.schedule(slot, packet.at.time + SETTLE);
+        } else if was_over {
+            self.schedule(slot, packet.at.time + AFTERMATH);
         }
         if let Some(stall) = stall {
             self.signal(slot, Signal::Stall(stall, Outcome::Survived));
@@ -97,6 +126,9 @@ impl Engine {
 
     /// A stranger's packet that carries a live connection's token is that client, at a new address.
     fn follow_move(&mut self, packet: &Packet<'_>) -> Option<Route> {
+        if self.tokens.is_empty() || packet.tcp.is_some() {
+            return None;
+        }
         let mut tokens = transport::ALL.iter().filter_map(|transport| (transport.token)(packet.payload));
         let slot = *tokens.find_map(|token| self.tokens.get(&(packet.flow.target, token)))?;
         let connection = &mut self.connections[slot];
@@ -125,6 +157,9 @@ impl Engine {
             self.routes.remove(&flow);
             self.routes.remove(&flow.reversed());
         }
+        if let Some(carrier) = connection.carrier.take() {
+            self.carriers.remove(carrier, slot);
+        }
         if let Some(key) = connection.token.map(|token| (connection.parties.server, token))
             && self.tokens.get(&key) == Some(&slot)
         {
@@ -146,6 +181,7 @@ impl Engine {
         self.tally.has_game = true;
         let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
         self.connections.insert(Connection::new(handle, flow, host, detected, first));
+        self.connections[handle.slot].observer.configure(&self.options);
         let route = self.add_routes(flow, handle.slot, 0);
         for packet in &packets {
             self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);

@@ -6,7 +6,7 @@ use etherparse::icmpv4::DestUnreachableHeader;
 use etherparse::icmpv6::DestUnreachableCode;
 use etherparse::{Icmpv4Type, Icmpv6Type, IpHeaders, PacketBuilder, PacketBuilderStep};
 
-use super::Bounce;
+use super::{Bounce, Control, TcpHeader};
 
 const HOP_LIMIT: u8 = 64;
 
@@ -14,6 +14,20 @@ const HOP_LIMIT: u8 = 64;
 pub fn datagram(source: SocketAddr, target: SocketAddr, payload: &[u8], out: &mut Vec<u8>) -> bool {
     let start = out.len();
     let written = ip(source.ip(), target.ip()).udp(source.port(), target.port()).write(out, payload).is_ok();
+    if !written {
+        out.truncate(start);
+    }
+    written
+}
+
+/// Appends a TCP packet, as [`datagram`] does a UDP one.
+pub fn segment(source: SocketAddr, target: SocketAddr, header: TcpHeader, payload: &[u8], out: &mut Vec<u8>) -> bool {
+    let mut tcp = etherparse::TcpHeader::new(source.port(), target.port(), header.sequence, header.window);
+    (tcp.ack, tcp.acknowledgment_number) = (header.ack.is_some(), header.ack.unwrap_or(0));
+    [tcp.syn, tcp.fin, tcp.rst] = [Control::Syn, Control::Fin, Control::Reset].map(|flag| header.control == Some(flag));
+    tcp.psh = !payload.is_empty();
+    let start = out.len();
+    let written = ip(source.ip(), target.ip()).tcp_header(tcp).write(out, payload).is_ok();
     if !written {
         out.truncate(start);
     }

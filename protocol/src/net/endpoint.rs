@@ -16,6 +16,11 @@ pub(crate) struct Endpoint {
 enum Family {
     V4,
     V6,
+    /// TCP's ports are apart from UDP's.
+    TcpV4,
+    TcpV6,
+    /// A player behind Unity Relay, known only by an allocation id.
+    Relayed,
 }
 
 impl Endpoint {
@@ -28,9 +33,32 @@ impl Endpoint {
         Self { address: [(bits >> 64) as u64, bits as u64], port, family }
     }
 
+    pub fn relayed(allocation: [u8; 16]) -> Self {
+        let bits = u128::from_be_bytes(allocation);
+        Self { address: [(bits >> 64) as u64, bits as u64], port: 0, family: Family::Relayed }
+    }
+
+    pub fn over_tcp(self) -> Self {
+        let family = match self.family {
+            Family::V4 => Family::TcpV4,
+            Family::V6 => Family::TcpV6,
+            other => other,
+        };
+        Self { family, ..self }
+    }
+
+    pub fn is_relayed(self) -> bool {
+        self.family == Family::Relayed
+    }
+
     /// The machine, whatever the port.
     pub fn machine(self) -> Self {
-        Self { port: 0, ..self }
+        let family = match self.family {
+            Family::TcpV4 => Family::V4,
+            Family::TcpV6 => Family::V6,
+            other => other,
+        };
+        Self { port: 0, family, ..self }
     }
 }
 
@@ -38,14 +66,15 @@ impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bits = u128::from(self.address[0]) << 64 | u128::from(self.address[1]);
         match self.family {
-            Family::V4 => SocketAddr::from((Ipv4Addr::from_bits(bits as u32), self.port)).fmt(f),
-            Family::V6 => SocketAddr::from((Ipv6Addr::from_bits(bits), self.port)).fmt(f),
+            Family::V4 | Family::TcpV4 => SocketAddr::from((Ipv4Addr::from_bits(bits as u32), self.port)).fmt(f),
+            Family::V6 | Family::TcpV6 => SocketAddr::from((Ipv6Addr::from_bits(bits), self.port)).fmt(f),
+            Family::Relayed => write!(f, "relay:{bits:032x}"),
         }
     }
 }
 
 /// One direction of the traffic between two endpoints.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Flow {
     pub source: Endpoint,
     pub target: Endpoint,
@@ -54,6 +83,10 @@ pub(crate) struct Flow {
 impl Flow {
     pub fn reversed(self) -> Self {
         Self { source: self.target, target: self.source }
+    }
+
+    pub fn over_tcp(self) -> Self {
+        Self { source: self.source.over_tcp(), target: self.target.over_tcp() }
     }
 
     /// The same for both directions.

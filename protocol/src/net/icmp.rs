@@ -27,7 +27,11 @@ pub(super) fn parse(protocol: IpNumber, bytes: &[u8]) -> Option<(Bounce, Flow)> 
         source: Endpoint::new(ip.source_addr(), u16::from_be_bytes([source_high, source_low])),
         target: Endpoint::new(ip.destination_addr(), u16::from_be_bytes([target_high, target_low])),
     };
-    (ip.payload_ip_number() == IpNumber::UDP).then_some((bounce, flow))
+    match ip.payload_ip_number() {
+        IpNumber::UDP => Some((bounce, flow)),
+        IpNumber::TCP => Some((bounce, flow.over_tcp())),
+        _ => None,
+    }
 }
 
 fn version4(bytes: &[u8]) -> Option<(Bounce, &[u8])> {

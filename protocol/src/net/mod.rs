@@ -1,4 +1,4 @@
-//! From a captured frame to a datagram or an ICMP error.
+//! From a captured frame to a datagram, a TCP segment or an ICMP error.
 
 pub mod compose;
 mod duplicates;
@@ -6,6 +6,7 @@ mod endpoint;
 mod fragments;
 mod icmp;
 mod link;
+mod tcp;
 
 use std::fmt;
 use std::net::IpAddr;
@@ -19,12 +20,15 @@ pub(crate) use endpoint::{Endpoint, Flow};
 use fragments::{Fragments, Position};
 pub use icmp::Bounce;
 pub use link::LinkType;
+pub use tcp::{Control, TcpHeader};
 
 /// IANA's port, and the one that Linux and Flannel default to.
 const VXLAN_PORTS: [u16; 2] = [4789, 8472];
 const VXLAN_HEADER: usize = 8;
 const VXLAN_HAS_ID: u8 = 0x08;
 const TUNNEL_DEPTH: u8 = 4;
+const UDP_CHECKSUM_AT: usize = 6;
+const TCP_CHECKSUM_AT: usize = 16;
 
 /// One frame of a capture.
 #[derive(Debug, Clone, Copy)]
@@ -47,6 +51,10 @@ pub(crate) struct Packet<'a> {
     pub cut: usize,
     /// The frames that carried it: more than one where IP fragmented it.
     pub frames: u32,
+    /// Absent for a datagram.
+    pub tcp: Option<TcpHeader>,
+    /// As [`Frame::proxied`].
+    pub proxied: bool,
 }
 
 impl Packet<'_> {
@@ -54,9 +62,15 @@ impl Packet<'_> {
         self.payload.len() + self.cut
     }
 
+    /// Whether a system sends it on its own, so that it says nothing of the game's process.
+    #[inline]
+    pub fn is_from_system(&self) -> bool {
+        self.tcp.is_some_and(|tcp| self.size() == 0 && matches!(tcp.control, None | Some(Control::Reset)))
+    }
+
     pub fn with_payload<'b>(&self, payload: &'b [u8]) -> Packet<'b> {
-        let &Packet { at, flow, cut, frames, payload: _ } = self;
-        Packet { at, flow, payload, cut, frames }
+        let &Packet { at, flow, cut, frames, tcp, proxied, payload: _ } = self;
+        Packet { at, flow, payload, cut, frames, tcp, proxied }
     }
 }
 
@@ -78,6 +92,7 @@ pub(crate) enum Content<'a> {
 pub(crate) enum Other {
     Udp { port: u16 },
     Tcp { port: u16 },
+    Relayed,
     Icmp,
     Ip { protocol: u8 },
     Arp,
@@ -89,7 +104,12 @@ pub(crate) enum Other {
 impl Other {
     /// The lower port is the service's, as a rule.
     pub fn of(packet: &Packet<'_>) -> Self {
-        Other::Udp { port: packet.flow.source.port.min(packet.flow.target.port) }
+        let port = packet.flow.source.port.min(packet.flow.target.port);
+        match packet.tcp {
+            Some(_) => Other::Tcp { port },
+            None if packet.flow.source.is_relayed() => Other::Relayed,
+            None => Other::Udp { port },
+        }
     }
 }
 
@@ -98,6 +118,7 @@ impl fmt::Display for Other {
         match self {
             Other::Udp { port } => write!(f, "UDP port {port}"),
             Other::Tcp { port } => write!(f, "TCP port {port}"),
+            Other::Relayed => f.write_str("unknown payloads through Unity Relay"),
             Other::Icmp => f.write_str("ICMP"),
             Other::Ip { protocol } => write!(f, "IP protocol {protocol}"),
             Other::Arp => f.write_str("ARP"),
@@ -138,8 +159,9 @@ impl Decoder {
             let (addresses, carried) = ((ip.source_addr(), ip.destination_addr()), ip.payload());
             if let Some(interface) = interface {
                 // Forwarding changes the hop limit and checksums, so those stay out of the comparison.
-                let (ports, body) = (carried.payload.get(..6), carried.payload.get(8..));
-                let packet = link::fingerprint((addresses, Position::of(&ip), ports, body));
+                let checksum = if carried.ip_number == IpNumber::TCP { TCP_CHECKSUM_AT } else { UDP_CHECKSUM_AT };
+                let (head, body) = (carried.payload.get(..checksum), carried.payload.get(checksum + 2..));
+                let packet = link::fingerprint((addresses, Position::of(&ip), head, body));
                 if self.duplicates.is_second_sighting(packet, interface, at.time) {
                     return Ok(Content::Duplicate);
                 }
@@ -153,7 +175,8 @@ impl Decoder {
                 *whole = joined;
                 (payload, frames) = (whole, pieces);
             }
-            match above_ip(carried.ip_number, addresses, payload, at, frames)? {
+            let cut = if carried.incomplete { stated_length(&ip).saturating_sub(bytes.len()) } else { 0 };
+            match above_ip(carried.ip_number, addresses, (payload, cut), at, frames, frame.proxied)? {
                 Content::Packet(packet) if is_vxlan(&packet) => {
                     bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
                 }
@@ -164,29 +187,38 @@ impl Decoder {
     }
 }
 
+/// With the header.
+fn stated_length(ip: &LaxIpSlice<'_>) -> usize {
+    match ip {
+        LaxIpSlice::Ipv4(ip) => ip.header().total_len().into(),
+        LaxIpSlice::Ipv6(ip) => ip.header().header_len() + usize::from(ip.header().payload_length()),
+    }
+}
+
 #[inline]
 fn above_ip(
     protocol: IpNumber,
     (source, target): (IpAddr, IpAddr),
-    bytes: &[u8],
+    (bytes, cut): (&[u8], usize),
     at: Moment,
     frames: u32,
+    proxied: bool,
 ) -> Result<Content<'_>, Other> {
+    let flow = |from, to| Flow { source: Endpoint::new(source, from), target: Endpoint::new(target, to) };
     match protocol {
         IpNumber::UDP => {
             let header = UdpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
             let size = usize::from(header.length()).checked_sub(UdpHeader::LEN).ok_or(Other::Damaged)?;
             let captured = &bytes[UdpHeader::LEN..];
             let payload = &captured[..size.min(captured.len())];
-            let flow = Flow {
-                source: Endpoint::new(source, header.source_port()),
-                target: Endpoint::new(target, header.destination_port()),
-            };
-            Ok(Content::Packet(Packet { at, flow, payload, cut: size - payload.len(), frames }))
+            let flow = flow(header.source_port(), header.destination_port());
+            Ok(Content::Packet(Packet { at, flow, payload, cut: size - payload.len(), frames, tcp: None, proxied }))
         }
         IpNumber::TCP => {
             let header = TcpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
-            Err(Other::Tcp { port: header.source_port().min(header.destination_port()) })
+            let flow = flow(header.source_port(), header.destination_port()).over_tcp();
+            let (payload, tcp) = (&bytes[header.slice().len()..], Some(TcpHeader::of(&header)));
+            Ok(Content::Packet(Packet { at, flow, payload, cut, frames, tcp, proxied }))
         }
         IpNumber::ICMP | IpNumber::IPV6_ICMP => {
             let (bounce, flow) = icmp::parse(protocol, bytes).ok_or(Other::Icmp)?;
@@ -199,5 +231,6 @@ fn above_ip(
 #[inline]
 fn is_vxlan(packet: &Packet<'_>) -> bool {
     VXLAN_PORTS.contains(&packet.flow.target.port)
+        && packet.tcp.is_none()
         && packet.payload.first_chunk::<VXLAN_HEADER>().is_some_and(|header| header[0] & VXLAN_HAS_ID != 0)
 }

@@ -2,25 +2,29 @@
 
 mod bad_link;
 mod client_stall;
+mod ghost_peer;
 mod host_stall;
 mod reconnect_loop;
 mod stuck_stream;
+mod timeout_budget;
 
 use std::time::Duration;
 
-use crate::engine::{Host, Parties};
+use crate::engine::{Host, Options, Parties};
 use crate::findings::Findings;
 use crate::report::{Severity, Verdict};
 use crate::transport::{Record, Stall};
 use crate::words::span;
 
-pub(crate) fn all() -> Vec<Box<dyn Rule>> {
+pub(crate) fn all(options: &Options) -> Vec<Box<dyn Rule>> {
     vec![
         Box::new(host_stall::HostStall::default()),
         Box::new(client_stall::ClientStall),
         Box::new(reconnect_loop::ReconnectLoop::default()),
         Box::new(bad_link::BadLink),
         Box::new(stuck_stream::StuckStream),
+        Box::new(ghost_peer::GhostPeer),
+        Box::new(timeout_budget::TimeoutBudget::new(options.expected_timeout)),
     ]
 }
 
@@ -36,6 +40,8 @@ pub(crate) enum Signal<'a> {
     Ended(&'a Verdict),
     /// About once a second while a connection lives, and once at its end.
     Checkup,
+    /// Every few seconds while packets follow the goodbye, and once at the end.
+    Aftermath(&'a Verdict),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

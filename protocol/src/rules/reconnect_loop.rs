@@ -104,8 +104,11 @@ impl Loop {
         let follows = lap.start >= last.end && lap.start.since(last.end) <= LONGEST_PAUSE;
         let keeps_time =
             self.period().is_none_or(|period| lap.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT));
+        // A relay hides machines, but a capture that sees one host give way to another was made on a player's.
+        let is_relayed = lap.server.is_relayed() && last.server.is_relayed();
         let is_linked = lap.client.machine() == last.client.machine()
-            || (lap.message.is_some() && lap.message == last.message && keeps_time);
+            || (is_relayed && lap.server != last.server)
+            || ((lap.message.is_some() || is_relayed) && lap.message == last.message && keeps_time);
         follows && is_linked && lap.end.since(lap.start) <= LONGEST_LAP
     }
 

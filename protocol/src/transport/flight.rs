@@ -178,6 +178,13 @@ impl Flight {
         }
     }
 
+    /// The receiver got later segments first. If this one has been sent again by now, its first copy was lost.
+    pub fn handle_missed(&mut self, position: i64, stats: &mut LinkStats) {
+        if let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged && sent.copies > 1) {
+            stats.lost += u64::from(!std::mem::replace(&mut sent.lost, true));
+        }
+    }
+
     /// Everything below `floor` is acknowledged. True if that covers a segment which the capture lacks.
     #[inline]
     pub fn handle_floor(&mut self, floor: i64, at: Moment, stats: &mut LinkStats) -> bool {

@@ -1,29 +1,47 @@
 //! Transports: from datagrams to whole messages, and to a [`Record`] of how the connection fared.
 //!
-//! A transport is a folder and a line in [`ALL`]. The files beside the folders are mechanics that they share.
+//! A transport is a folder and a line in [`ALL`] or [`STREAMS`]. The files beside the folders are mechanics that they share.
 
 mod flight;
 pub mod kcp2k;
 mod link;
 mod record;
+pub mod relay;
 mod reorder;
+pub mod sealed;
 mod sequence;
 mod spread;
+pub mod tcp;
+pub mod telepathy;
+pub mod utp;
+pub mod websocket;
 
 use std::time::Duration;
 
+use crate::engine::Options;
 use crate::field::Field;
 use crate::limits::Limit;
 use crate::message::{Fate, Method};
 use crate::net::{Endpoint, Packet};
 use crate::side::Side;
 pub(crate) use flight::Stuck;
-pub(crate) use record::{Arrival, Bounced, Goodbye, Handshake, Move, Reaction, Reason, Record, Stall, Violation};
+pub(crate) use record::{
+    Abort, Arrival, Bounced, Goodbye, Handshake, Move, Notice, Reaction, Reason, Record, Seal, Stall, Violation,
+};
 
 /// As in the JSON.
-pub(crate) const NAMES: [&str; 6] = ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2"];
+pub(crate) const NAMES: [&str; 10] = ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2", "relay", "tcp", "tls", "dtls"];
 
-pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT];
+/// Those over UDP.
+pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT, utp::FIRST, utp::SECOND, relay::TRANSPORT];
+/// Those over TCP.
+pub(crate) const STREAMS: &[Transport] = &[websocket::TRANSPORT, telepathy::TRANSPORT];
+
+/// The transports that a packet may belong to. Sealed traffic is a game's only where the user vouches for it.
+pub(crate) fn candidates(packet: &Packet<'_>, is_vouched_for: bool) -> impl Iterator<Item = &'static Transport> {
+    let (clear, sealed) = if packet.tcp.is_some() { (STREAMS, &sealed::TLS) } else { (ALL, &sealed::DTLS) };
+    clear.iter().chain(is_vouched_for.then_some(sealed))
+}
 
 pub(crate) struct Transport {
     /// A cheap test. A flow's packets are held for detection only if some transport passes them.
@@ -64,6 +82,8 @@ pub(crate) struct Library {
     pub stall: Duration,
     /// Only ever a yardstick: a verdict gives the budget as measured.
     pub default_timeout: Duration,
+    /// The share of its length by which a timeout may run late: a system's timers are coarser than a game's frames.
+    pub timer_lag: f64,
     /// Where the user changes the timeout.
     pub timeout_setting: &'static str,
     /// The longest from a message's arrival to the goodbye that it causes.
@@ -78,6 +98,9 @@ pub(crate) struct Library {
 
 /// Follows one connection without taking part in it.
 pub(crate) trait Observer: Send {
+    /// Comes before the first packet.
+    fn configure(&mut self, _: &Options) {}
+
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above);
 
     /// Whether this packet opens another connection between the same two addresses.

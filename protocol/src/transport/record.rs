@@ -22,6 +22,10 @@ pub(crate) struct Record {
     pub goodbye: Option<Goodbye>,
     pub violation: Option<Violation>,
     pub moved: Option<Move>,
+    /// Set where the goodbye was a system's reset of the stream.
+    pub abort: Option<Abort>,
+    notice: Option<(Notice, Duration)>,
+    pub seal: Option<&'static Seal>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +54,10 @@ pub(crate) struct Peer {
     pub asked: Option<Moment>,
     /// Its first packet after the other side's goodbye.
     pub after_goodbye: Option<Moment>,
+    /// Its last packet after the other side's goodbye.
+    pub last_after_goodbye: Option<Moment>,
+    /// Its system's last acknowledgement, on a transport where those do not depend on the game.
+    pub system_acknowledged: Option<Moment>,
     /// An ICMP error about a packet to it, with nothing from it since.
     pub bounced: Option<Bounced>,
     /// Its port was closed once the goodbye had been said.
@@ -120,6 +128,48 @@ pub(crate) struct Violation {
     /// Completes "The client sent ...".
     pub what: String,
     pub advice: &'static str,
+    /// What else fits, where the receiver's settings may allow such bytes.
+    pub rivals: &'static [Cause],
+    /// The first bytes and the length of a payload that was too large.
+    pub payload: Option<(Vec<u8>, usize)>,
+}
+
+impl Violation {
+    pub fn new(by: Side, at: Moment, cause: Cause, what: String, advice: &'static str) -> Self {
+        Self { by, at, cause, what, advice, rivals: &[], payload: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Abort {
+    /// The socket went away with data unread.
+    Closed,
+    /// A packet was answered as one for a connection that does not exist.
+    Unknown,
+}
+
+/// A server between the peers told one of them that it does not carry its packets.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Notice {
+    pub to: Side,
+    pub at: Moment,
+    pub cause: Cause,
+    /// Whether the connection cannot recover.
+    pub is_final: bool,
+    /// The server's name.
+    pub from: &'static str,
+    /// Completes "It told the client that ...".
+    pub what: &'static str,
+    pub advice: &'static str,
+}
+
+/// Encryption that hides the payloads.
+#[derive(Debug)]
+pub(crate) struct Seal {
+    /// Whole sentences.
+    pub explanation: &'static str,
+    pub advice: &'static str,
+    pub hides_goodbyes: bool,
 }
 
 /// The client's packets began to come from another address.
@@ -175,6 +225,9 @@ impl Record {
             goodbye: None,
             violation: None,
             moved: None,
+            abort: None,
+            notice: None,
+            seal: None,
         }
     }
 
@@ -186,9 +239,16 @@ impl Record {
         let peer = &mut self.peers[from];
         peer.stats.packets += 1;
         peer.stats.bytes += size as u64;
+        if packet.is_from_system() {
+            if self.goodbye.is_none() {
+                (peer.system_acknowledged, peer.bounced) = (Some(at), None);
+            }
+            return None;
+        }
         if let Some(goodbye) = &self.goodbye {
             if from != goodbye.by {
                 peer.after_goodbye.get_or_insert(at);
+                peer.last_after_goodbye = Some(at);
             }
             return None;
         }
@@ -271,6 +331,39 @@ impl Record {
     pub fn handle_violation(&mut self, violation: Violation) {
         if self.goodbye.is_none() {
             self.violation = Some(violation);
+        }
+    }
+
+    pub fn handle_notice(&mut self, notice: Notice) {
+        if self.goodbye.is_none()
+            && self.standing_notice().is_none_or(|(earlier, _)| notice.is_final && !earlier.is_final)
+        {
+            self.notice = Some((notice, notice.at.since(self.peers[notice.to].last.unwrap_or(notice.at))));
+        }
+    }
+
+    /// The notice and the silence before it, unless a packet has got through since.
+    pub fn standing_notice(&self) -> Option<(Notice, Duration)> {
+        self.notice.filter(|(notice, _)| self.peers[notice.to.other()].last.is_none_or(|last| last <= notice.at))
+    }
+
+    /// The client asked for a connection, or the server accepted.
+    pub fn handle_greeting(&mut self, from: Side, at: Moment) {
+        if self.goodbye.is_none() {
+            self.handshake = match (from, self.handshake) {
+                (Side::Client, Handshake::Unseen) => Handshake::Asked { tries: 1 },
+                (Side::Client, Handshake::Asked { tries }) => Handshake::Asked { tries: tries.saturating_add(1) },
+                (Side::Server, Handshake::Unseen | Handshake::Asked { .. }) => Handshake::Answered { at },
+                (_, unchanged) => unchanged,
+            };
+        }
+    }
+
+    /// A packet shows that the client knows itself connected.
+    #[inline]
+    pub fn handle_established(&mut self) {
+        if self.handshake != Handshake::Unseen {
+            self.handshake = Handshake::Done;
         }
     }
 

@@ -20,6 +20,7 @@ const LIBRARY: Library = Library {
     keep_alive: secs(1),
     stall: secs(2),
     default_timeout: secs(10),
+    timer_lag: 0.0,
     timeout_setting: "Timeout on the KcpTransport",
     // The next frame, on a slow device that first logs an exception.
     reaction: millis(250),

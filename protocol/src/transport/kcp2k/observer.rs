@@ -13,7 +13,7 @@ use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time, millis, secs};
 use crate::transport::flight::Transmission;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record, Violation};
+use crate::transport::{Above, Arrival, Delivery, Observer, Record, Violation};
 
 /// How far a repeated hello's stamp may stray from the first one's clock.
 const HELLO_DRIFT: Duration = millis(750);
@@ -120,7 +120,7 @@ pub(super) fn client_hello(datagram: &[u8]) -> Option<Header> {
 }
 
 fn protocol_error(by: Side, at: Moment, what: String, advice: &'static str) -> Violation {
-    Violation { by, at, cause: Cause::ProtocolError, what, advice }
+    Violation::new(by, at, Cause::ProtocolError, what, advice)
 }
 
 impl Kcp2k {
@@ -171,8 +171,8 @@ impl Kcp2k {
         if peer.flight.handle_floor(floor, at, &mut peer.stats) {
             record.handle_blindness(to, at.time);
         }
-        if from == Side::Client && header.una > 0 && record.handshake != Handshake::Unseen {
-            record.handshake = Handshake::Done;
+        if from == Side::Client && header.una > 0 {
+            record.handle_established();
         }
     }
 
@@ -213,14 +213,7 @@ impl Kcp2k {
             self.hello.get_or_insert((hello.header.stamp, at.time));
             self.senders[Side::Server].stream.start_at_hello(0);
         }
-        if record.goodbye.is_none() {
-            record.handshake = match (from, record.handshake) {
-                (Side::Client, Handshake::Unseen) => Handshake::Asked { tries: 1 },
-                (Side::Client, Handshake::Asked { tries }) => Handshake::Asked { tries: tries.saturating_add(1) },
-                (Side::Server, Handshake::Unseen | Handshake::Asked { .. }) => Handshake::Answered { at },
-                (_, unchanged) => unchanged,
-            };
-        }
+        record.handle_greeting(from, at);
         let expects_cookie = self.senders[from.other()].dialect.cookie_in_hello == Some(true);
         if expects_cookie && hello.data.len() == 1 {
             let what = "a hello without a cookie in it, which kcp2k V1.35 to V1.37 requires".into();
@@ -276,6 +269,8 @@ impl Kcp2k {
                     window - 1
                 ),
                 advice: "Give both sides the same ReceiveWindowSize and MTU, or send the data in smaller messages.",
+                rivals: &[],
+                payload: None,
             });
         }
     }

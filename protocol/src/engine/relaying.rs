@@ -1,0 +1,62 @@
+//! Takes a flow to Unity Relay apart: each pair of players on it is a connection of its own.
+
+use std::collections::BTreeSet;
+
+use super::Engine;
+use super::review::SETTLE;
+use crate::net::{Endpoint, Flow, Packet};
+use crate::side::Side;
+use crate::transport::relay::{self, wire::Message};
+
+/// The slots of the relayed connections, by the undirected flow that carries them.
+#[derive(Default)]
+pub(super) struct Carriers(BTreeSet<(Flow, usize)>);
+
+impl Carriers {
+    pub fn remove(&mut self, carrier: Flow, slot: usize) {
+        self.0.remove(&(carrier, slot));
+    }
+
+    fn slots(&self, carrier: Flow) -> impl Iterator<Item = usize> {
+        self.0.range((carrier, 0)..=(carrier, usize::MAX)).map(|&(_, slot)| slot)
+    }
+}
+
+impl Engine {
+    pub(super) fn route_relayed(&mut self, message: Message<'_>, packet: &Packet<'_>) {
+        let carrier = packet.flow.undirected();
+        if let Message::Forward { from, to, payload, .. } = message {
+            let flow = Flow { source: Endpoint::relayed(from), target: Endpoint::relayed(to) };
+            let slot = self.route_bare(&Packet { flow, ..packet.with_payload(payload) });
+            if let Some(slot) = slot.filter(|&slot| self.connections[slot].carrier.is_none()) {
+                self.connections[slot].carrier = Some(carrier);
+                self.carriers.0.insert((carrier, slot));
+            }
+            return;
+        }
+        // With no player on it, the flow is still being set up, and that can fail too.
+        let is_in_use = self.carriers.slots(carrier).next().is_some();
+        if !is_in_use && !matches!(message, Message::Ping { .. }) {
+            return self.detect(packet);
+        }
+        self.tally.decoded += u64::from(packet.frames);
+        let (Message::Error { id, .. } | Message::Disconnect { from: id, .. }) = message else { return };
+        for slot in self.carriers.slots(carrier).collect::<Vec<_>>() {
+            let connection = &mut self.connections[slot];
+            let ends = [connection.parties.client, connection.parties.server];
+            let Some(side) = Side::BOTH.into_iter().find(|&side| ends[side as usize] == Endpoint::relayed(id)) else {
+                continue;
+            };
+            match message {
+                Message::Error { code, .. } => connection.record.handle_notice(relay::notice(code, side, packet.at)),
+                // It stands in for the transport's own goodbye, where that was lost.
+                Message::Disconnect { to, .. } if ends.contains(&Endpoint::relayed(to)) => {
+                    connection.flush(&mut self.shared);
+                    connection.record.handle_goodbye(side, packet.at);
+                }
+                _ => continue,
+            }
+            self.schedule(slot, packet.at.time + SETTLE);
+        }
+    }
+}

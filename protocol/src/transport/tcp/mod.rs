@@ -1,0 +1,88 @@
+//! TCP, as the transports over it share it: from segments to frames, and to the stream's ending.
+
+mod flight;
+mod frames;
+mod observer;
+mod stream;
+
+use super::{Detected, Library};
+use crate::net::{Control, Endpoint, Packet};
+use crate::report::Cause;
+use crate::side::Side;
+use crate::time::{millis, secs};
+pub(super) use frames::{Framing, Measure, Outlet, are_whole_frames};
+pub(super) use observer::Tcp;
+
+/// What holds for any of Mirror's transports over TCP.
+pub(super) const LIBRARY: Library = Library {
+    name: "tcp",
+    title: "TCP, in a protocol that cannot be read",
+    // Mirror's pings are the only keep-alive, and older releases send one every 2 s.
+    keep_alive: millis(2200),
+    stall: secs(4),
+    default_timeout: secs(30),
+    // Linux rounds a socket's timeout up by as much as an eighth.
+    timer_lag: 0.125,
+    timeout_setting: "the transport's receive timeout",
+    reaction: millis(250),
+    acknowledges_after_reading: false,
+    resend_limit: None,
+    queue_limit: None,
+};
+
+/// The client, where the capture holds the handshake.
+pub(super) fn client(packets: &[Packet<'_>]) -> Option<Endpoint> {
+    packets.iter().find_map(|packet| {
+        let header = packet.tcp.filter(|header| header.control == Some(Control::Syn))?;
+        Some(if header.opens() { packet.flow.source } else { packet.flow.target })
+    })
+}
+
+/// The packets that can show a stream's protocol: the first with a payload, or any where the capture starts late.
+pub(super) fn openings<'a, 'p>(packets: &'a [Packet<'p>]) -> impl Iterator<Item = &'a Packet<'p>> {
+    let count = if client(packets).is_some() { 1 } else { packets.len() };
+    packets.iter().filter(|packet| !packet.payload.is_empty()).take(count)
+}
+
+/// Follows a stream that no transport takes, or that never carried a byte, by its timing alone.
+pub(crate) fn unreadable(packets: &[Packet<'_>], is_overdue: bool) -> Option<Detected> {
+    packets.first()?.tcp?;
+    let (client, has_payload) = (client(packets), openings(packets).next().is_some());
+    let library = if has_payload { &LIBRARY } else { &Library { title: "TCP", ..LIBRARY } };
+    // A connection that is open but still silent has yet to show what it is.
+    let is_ended =
+        |packet: &Packet<'_>| packet.tcp.is_some_and(|it| matches!(it.control, Some(Control::Fin | Control::Reset)));
+    let is_unanswered = packets.iter().all(|packet| Some(packet.flow.source) == client);
+    let is_plain = match has_payload {
+        true => client.is_some() || is_overdue,
+        false => packets.iter().any(is_ended) || (is_overdue && is_unanswered),
+    };
+    is_plain.then(|| Detected { library, observer: || Box::new(Tcp::<Unreadable>::default()), client })
+}
+
+#[derive(Default)]
+struct Unreadable {
+    is_at_start: bool,
+}
+
+impl Framing for Unreadable {
+    fn measure(&self, bytes: &[u8], from: Side) -> Measure {
+        match self.is_at_start && from == Side::Client && !bytes.is_empty() {
+            true => Measure::Frame { header: bytes.len(), body: 0 },
+            false => Measure::Opaque,
+        }
+    }
+
+    fn handle_frame(&mut self, frame: &[u8], _: usize, out: &mut Outlet<'_>) {
+        self.is_at_start = false;
+        let start = frame[..frame.len().min(12)].escape_ascii();
+        let mut violation =
+            out.protocol_error(format!("\"{start}\", which opens neither Telepathy nor WebSocket nor TLS"));
+        violation.rivals = &[Cause::Refused];
+        out.record.handle_violation(violation);
+    }
+
+    fn handle_start(&mut self) {
+        self.is_at_start = true;
+    }
+}

@@ -1,0 +1,177 @@
+//! Follows one TCP connection, and hands each direction's bytes to a [`Framing`].
+
+use super::flight::Flight;
+use super::frames::{Frames, Framing, Outlet};
+use super::stream::{Release, Stream};
+use crate::limits::Limit;
+use crate::net::{Control, Packet, TcpHeader};
+use crate::side::{PerSide, Side};
+use crate::time::{Moment, Time};
+use crate::transport::sequence::Sequence;
+use crate::transport::{Abort, Above, Observer, Record};
+
+#[derive(Default)]
+pub(in crate::transport) struct Tcp<F> {
+    senders: PerSide<Sender<F>>,
+}
+
+struct Sender<F> {
+    /// Its SYN's number and time; the time only while one copy has been seen, and no answer.
+    syn: Option<(u32, Option<Time>)>,
+    numbers: Sequence,
+    stream: Stream,
+    flight: Flight,
+    frames: Frames<F>,
+    /// The position of its FIN, which is acknowledged like a byte.
+    fin: Option<i64>,
+}
+
+impl<F: Default> Default for Sender<F> {
+    fn default() -> Self {
+        Self {
+            syn: None,
+            numbers: Sequence::new(u32::BITS),
+            stream: Stream::default(),
+            flight: Flight::default(),
+            frames: Frames::default(),
+            fin: None,
+        }
+    }
+}
+
+impl<F: Framing> Observer for Tcp<F> {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+        let (Some(header), at) = (packet.tcp, packet.at) else { return };
+        if header.control == Some(Control::Reset) {
+            if record.goodbye.is_none() {
+                self.flush(record, above);
+                record.abort = Some(if header.ack.is_some() { Abort::Closed } else { Abort::Unknown });
+                record.handle_goodbye(from, at);
+            }
+            return;
+        }
+        let mut position = self.senders[from].numbers.position(header.sequence);
+        if header.control == Some(Control::Syn) {
+            position += 1;
+            self.handle_syn(header, position, from, at, record);
+        } else if from == Side::Client {
+            record.handle_established();
+        }
+        if let Some(ack) = header.ack {
+            self.handle_ack(ack, header.window, from, at, record);
+            self.drain(from.other(), Some(at.time), None, record, above);
+        }
+        if packet.size() > 0 {
+            self.handle_data(position, packet, from, record, above);
+        }
+        if header.control == Some(Control::Fin) {
+            self.senders[from].fin = Some(position + packet.size() as i64);
+            self.flush(record, above);
+            record.handle_goodbye(from, at);
+        }
+    }
+
+    fn starts_anew(&self, packet: &Packet<'_>, from: Side, _: &Record) -> bool {
+        let known = self.senders[from].syn.map(|(number, _)| number);
+        packet.tcp.is_some_and(|header| header.opens() && known != Some(header.sequence))
+    }
+
+    fn token(&self) -> Option<u64> {
+        None
+    }
+
+    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
+        for side in Side::BOTH {
+            self.drain(side, None, None, record, above);
+        }
+    }
+}
+
+impl<F: Framing> Tcp<F> {
+    fn handle_syn(&mut self, header: TcpHeader, first_byte: i64, from: Side, at: Moment, record: &mut Record) {
+        record.handle_greeting(from, at);
+        record.handle_renewal(from, at);
+        let sender = &mut self.senders[from];
+        let is_first = sender.syn.is_none();
+        sender.syn = Some((header.sequence, is_first.then_some(at.time)));
+        if is_first && sender.flight.end.is_none() {
+            sender.stream.start_at(first_byte);
+            sender.frames.handle_start();
+        }
+    }
+
+    fn handle_ack(&mut self, ack: u32, window: u16, from: Side, at: Moment, record: &mut Record) {
+        let sender = &mut self.senders[from.other()];
+        let position = sender.numbers.position(ack);
+        sender.stream.handle_passed(sender.fin.map_or(position, |fin| fin.min(position)), at.time);
+        if record.goodbye.is_some() {
+            return;
+        }
+        let receiver = &mut record.peers[from];
+        receiver.window_shut = (window == 0).then(|| receiver.window_shut.unwrap_or(at));
+        // The proxy's recording has no bare acknowledgements, and data is no prompt answer.
+        let is_prompt = receiver.system_acknowledged.is_some();
+        let stats = &mut record.peers[from.other()].stats;
+        let greeted =
+            sender.syn.as_mut().and_then(|(_, time)| time.take()).filter(|_| is_prompt || from == Side::Server);
+        if let Some(sent) = sender.flight.handle_ack(position, stats).filter(|_| is_prompt).or(greeted) {
+            stats.handle_round_trip(at.time.since(sent));
+        }
+    }
+
+    fn handle_data(
+        &mut self,
+        position: i64,
+        packet: &Packet<'_>,
+        from: Side,
+        record: &mut Record,
+        above: &mut dyn Above,
+    ) {
+        let (sender, at) = (&mut self.senders[from], packet.at);
+        let end = position + packet.size() as i64;
+        if record.goodbye.is_none() && sender.flight.handle_sent(position..end, at.time, &mut record.peers[from].stats)
+        {
+            record.handle_renewal(from, at);
+        }
+        let fresh = sender.stream.offer(position, packet.payload, at);
+        if !fresh.is_empty() {
+            sender.frames.handle_bytes(fresh, &mut Outlet { from, at, record, above, doubtful: false });
+        } else if sender.stream.is_full() {
+            above.handle_limit(Limit::ReorderBytes);
+        }
+        if packet.cut > 0 && sender.stream.stands_at(end - packet.cut as i64) {
+            sender.stream.skip(packet.cut);
+            sender.frames.handle_hole(packet.cut as u64, from);
+        }
+        self.drain(from, Some(at.time), (!fresh.is_empty()).then_some(at), record, above);
+    }
+
+    /// Bytes that waited behind a gap reach the game only when it is `filled`.
+    #[inline]
+    fn drain(
+        &mut self,
+        from: Side,
+        now: Option<Time>,
+        filled: Option<Moment>,
+        record: &mut Record,
+        above: &mut dyn Above,
+    ) {
+        let sender = &mut self.senders[from];
+        let mut latest = filled.unwrap_or_default();
+        while let Some(release) = sender.stream.poll(now) {
+            match release {
+                Release::Bytes(at, bytes) => {
+                    latest = latest.max(at);
+                    sender
+                        .frames
+                        .handle_bytes(&bytes, &mut Outlet { from, at: latest, record, above, doubtful: false });
+                }
+                Release::Skipped(count) => {
+                    sender.frames.handle_hole(count, from);
+                    record.peers[from].stats.not_captured += 1;
+                    record.handle_blindness(from, now.unwrap_or(record.last.time));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! One pipeline of a connection: packets in through its stages, whole payloads out.
+
+use std::time::Duration;
+
+use super::inference::{self, SMALLEST_FULL_PIECE, Sample};
+use super::reliable::{Piece, ReliableStream};
+use super::stages::{Outer, Stages};
+use super::wire::{Fragment, Reliable, Sequenced};
+use crate::limits::{self, Limit};
+use crate::message::{Fate, Method};
+use crate::side::{PerSide, Side};
+use crate::time::{Time, millis};
+use crate::transport::reorder::Release;
+use crate::transport::{Above, Arrival, Delivery, Record};
+
+/// The packets on which the stages are judged.
+const SAMPLES: usize = 16;
+/// A quiet pipeline is decoded on fewer after this long, and judged again as more come.
+const PATIENCE: Duration = millis(1000);
+
+/// Where a pipeline's results go, and what it shares with the connection's others.
+pub(super) struct Context<'a> {
+    pub record: &'a mut Record,
+    pub above: &'a mut dyn Above,
+    /// The reliable pipelines so far.
+    pub lanes: &'a mut usize,
+}
+
+pub(super) struct Follower {
+    id: u8,
+    /// Whether the stages are still being judged, and on what.
+    samples: Option<Vec<(Side, Piece, Vec<u8>)>>,
+    /// How many of the samples have been decoded.
+    decoded: usize,
+    is_inferred: bool,
+    saw_start: bool,
+    stages: Stages,
+    lane: Option<usize>,
+    senders: PerSide<Sender>,
+}
+
+#[derive(Default)]
+struct Sender {
+    reliable: Option<ReliableStream>,
+    last_sequenced: Option<u16>,
+    /// The message so far, its pieces, and the number that its next one must have.
+    unfinished: Option<(Vec<u8>, u32, u16)>,
+}
+
+impl Follower {
+    pub fn new(id: u8, stages: Option<Stages>, saw_start: bool) -> Self {
+        Self {
+            id,
+            samples: stages.is_none().then(Vec::new),
+            decoded: 0,
+            is_inferred: stages.is_none(),
+            saw_start,
+            stages: stages.unwrap_or_default(),
+            lane: None,
+            senders: PerSide::default(),
+        }
+    }
+
+    pub fn id(&self) -> u8 {
+        self.id
+    }
+
+    #[inline]
+    pub fn handle(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) {
+        if self.samples.is_none() && (self.decode(from, piece, bytes, context).is_some() || !self.is_inferred) {
+            return;
+        }
+        // The stages are not known yet, or this packet belies them.
+        if self.samples.is_none() {
+            (self.decoded, self.saw_start) = (0, false);
+        }
+        let samples = self.samples.get_or_insert_default();
+        samples.push((from, piece, bytes.into()));
+        if samples.len() >= SAMPLES || self.decoded > 0 {
+            self.judge(context);
+        }
+    }
+
+    /// Delivers what has waited long enough; with `now` as `None`, all that waits.
+    #[inline]
+    pub fn poll(&mut self, now: Option<Time>, context: &mut Context<'_>) {
+        let oldest = self.samples.as_ref().and_then(|samples| samples.get(self.decoded));
+        if oldest.is_some_and(|(_, piece, _)| now.is_none_or(|now| now.since(piece.at.time) >= PATIENCE)) {
+            self.judge(context);
+        }
+        for side in Side::BOTH {
+            self.drain(side, now, context);
+        }
+    }
+
+    fn judge(&mut self, context: &mut Context<'_>) {
+        let Some(samples) = self.samples.take() else { return };
+        let seen: Vec<_> =
+            samples.iter().map(|(from, piece, bytes)| Sample { from: *from, bytes, cut: piece.cut }).collect();
+        let stages = inference::infer(&seen, self.saw_start);
+        if stages.outer != self.stages.outer && self.decoded > 0 {
+            (self.senders, self.saw_start) = (PerSide::default(), false);
+        }
+        self.stages = stages;
+        for (from, piece, bytes) in &samples[self.decoded..] {
+            self.decode(*from, *piece, bytes, context);
+        }
+        self.decoded = samples.len();
+        self.samples = (samples.len() < SAMPLES).then_some(samples);
+    }
+
+    /// `None` where the bytes do not fit the stages.
+    fn decode(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) -> Option<()> {
+        let arrival = Arrival { at: piece.at, position: None };
+        let delivery = match self.stages.outer {
+            Some(Outer::Reliable { mask_size }) => {
+                self.handle_reliable(from, piece, &Reliable::parse(bytes, mask_size)?, context);
+                return Some(());
+            }
+            Some(Outer::Sequenced) => {
+                let Sequenced { number, payload } = Sequenced::parse(bytes)?;
+                let last = &mut self.senders[from].last_sequenced;
+                let fate = match last.map_or(1, |last| number.wrapping_sub(last) as i16) {
+                    1.. => Fate::Delivered,
+                    0 => Fate::Duplicate,
+                    _ => Fate::Stale,
+                };
+                if fate == Fate::Delivered {
+                    *last = Some(number);
+                }
+                Delivery { fate, ..Delivery::new(from, arrival, Method::UnreliableSequenced, payload) }
+            }
+            None => Delivery::new(from, arrival, Method::Unreliable, bytes),
+        };
+        self.join(delivery, piece.cut, context)
+    }
+
+    fn handle_reliable(&mut self, from: Side, piece: Piece, packet: &Reliable<'_>, context: &mut Context<'_>) {
+        let at = piece.at;
+        self.stream(from.other(), context).handle_ack(packet, at, context.record);
+        self.drain(from.other(), Some(at.time), context);
+        if packet.is_bare_ack {
+            return;
+        }
+        let stream = self.stream(from, context);
+        let position = stream.handle_sent(packet, piece, context.record, context.above);
+        if stream.window.offer(position, piece, packet.payload, at.time) {
+            let arrival = Arrival { at, position: stream.place(position) };
+            self.join(Delivery::new(from, arrival, Method::ReliableOrdered, packet.payload), piece.cut, context);
+        } else if stream.window.is_full() {
+            context.above.handle_limit(Limit::ReorderBytes);
+        }
+        self.drain(from, Some(at.time), context);
+    }
+
+    fn stream(&mut self, sender: Side, context: &mut Context<'_>) -> &mut ReliableStream {
+        let lane = *self.lane.get_or_insert_with(|| std::mem::replace(context.lanes, *context.lanes + 1));
+        (self.senders[sender].reliable)
+            .get_or_insert_with(|| ReliableStream::new(sender, lane, self.saw_start, context.record))
+    }
+
+    #[inline]
+    fn drain(&mut self, from: Side, now: Option<Time>, context: &mut Context<'_>) {
+        while let Some(stream) = &mut self.senders[from].reliable
+            && let Some(release) = stream.window.poll(now)
+        {
+            match release {
+                Release::Skipped(count) => context.record.peers[from].stats.not_captured += count,
+                Release::Piece(position, piece, bytes) => {
+                    let arrival = Arrival { at: piece.at, position: stream.place(position) };
+                    self.join(Delivery::new(from, arrival, Method::ReliableOrdered, &bytes), piece.cut, context);
+                }
+            }
+        }
+    }
+
+    /// The fragmentation stage, if there is one: any gap in its numbers loses the message.
+    fn join(&mut self, delivery: Delivery<'_>, cut: usize, context: &mut Context<'_>) -> Option<()> {
+        let delivery = Delivery { channel: Some(self.id), ..delivery };
+        let mut deliver = |bytes: &[u8], pieces| {
+            if cut == 0 && !bytes.is_empty() {
+                context.above.handle_delivery(&Delivery { pieces, ..delivery.with_bytes(bytes) }, context.record);
+            }
+        };
+        if !self.stages.fragments {
+            deliver(delivery.bytes, 1);
+            return Some(());
+        }
+        let Fragment { is_first, is_last, number, payload } = Fragment::parse(delivery.bytes)
+            .filter(|piece| piece.is_last || piece.payload.len() + cut >= SMALLEST_FULL_PIECE || !self.is_inferred)?;
+        if !delivery.fate.is_delivered() {
+            return Some(());
+        }
+        let unfinished = &mut self.senders[delivery.from].unfinished;
+        let (mut message, pieces) = match unfinished.take() {
+            _ if is_first && is_last => {
+                deliver(payload, 1);
+                return Some(());
+            }
+            _ if is_first => (Vec::new(), 1),
+            Some((message, pieces, expected)) if number == expected => (message, pieces + 1),
+            _ => return Some(()),
+        };
+        message.extend(payload);
+        if message.len() > limits::MESSAGE_BYTES {
+            context.above.handle_limit(Limit::MessageBytes);
+        } else if is_last {
+            deliver(&message, pieces);
+        } else if cut == 0 {
+            *unfinished = Some((message, pieces, (number + 1) & Fragment::NUMBER_MASK));
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,138 @@
+//! One direction of a WebSocket, by the rules of `SimpleWeb/ServerHandshake.cs` and `MessageProcessor.cs`.
+
+use super::wire::{Header, opcode};
+use crate::limits::{self, Limit};
+use crate::report::Cause;
+use crate::side::Side;
+use crate::transport::Reason;
+use crate::transport::tcp::{Framing, Measure, Outlet};
+
+/// What SimpleWebTransport's server reads of a request.
+const LONGEST_HEAD: usize = 16 << 10;
+const END_OF_HEAD: &[u8] = b"\r\n\r\n";
+const LONGEST_STATUS: usize = 80;
+
+#[derive(Default)]
+pub(super) struct WebSocket {
+    /// The HTTP request or response is still to come.
+    awaits_head: bool,
+    /// The message so far, unmasked. It keeps its room from one to the next.
+    message: Vec<u8>,
+    /// Whether the current message is binary, readable, and seen from its start.
+    is_wanted: bool,
+}
+
+impl Framing for WebSocket {
+    fn measure(&self, bytes: &[u8], from: Side) -> Measure {
+        if self.awaits_head {
+            return match bytes.windows(END_OF_HEAD.len()).take(LONGEST_HEAD).position(|end| end == END_OF_HEAD) {
+                Some(end) => Measure::Frame { header: end + END_OF_HEAD.len(), body: 0 },
+                None if bytes.len() < LONGEST_HEAD => Measure::Short,
+                None => Measure::Invalid(format!("an HTTP head of more than {LONGEST_HEAD} bytes")),
+            };
+        }
+        let Some((header, size)) = Header::parse(bytes) else { return Measure::Short };
+        match (header.opcode, header.key, from) {
+            (code @ (3..opcode::CLOSE | 11..), ..) => Measure::Invalid(format!("a frame of unknown opcode {code}")),
+            (_, None, Side::Client) => Measure::Invalid("a frame without a mask".into()),
+            (_, Some(_), Side::Server) => Measure::Invalid("a frame with a mask".into()),
+            _ => Measure::Frame { header: size, body: header.length.min(i32::MAX as u64) as usize },
+        }
+    }
+
+    fn handle_frame(&mut self, frame: &[u8], header: usize, out: &mut Outlet<'_>) {
+        if std::mem::take(&mut self.awaits_head) {
+            return handle_head(frame, out);
+        }
+        let Some((fields, _)) = Header::parse(frame) else { return };
+        let unwelcome = match fields.opcode {
+            opcode::CLOSE => return handle_close(&self.preview(frame, header), out),
+            opcode::BINARY if fields.length == 0 => "an empty frame",
+            opcode::BINARY | opcode::CONTINUATION => return self.handle_data(fields, &frame[header..], out),
+            opcode::TEXT => "a text frame",
+            opcode::PING => "a ping frame",
+            _ => "a pong frame",
+        };
+        self.is_wanted &= fields.opcode != opcode::TEXT;
+        let mut violation = out.protocol_error(format!("{unwelcome}, on which SimpleWebTransport hangs up"));
+        violation.advice = "Send only binary frames. Turn off WebSocket pings in any proxy or load balancer between.";
+        // A browser, or another server, takes such frames.
+        violation.rivals = &[Cause::Quit];
+        out.record.handle_violation(violation);
+    }
+
+    fn preview(&self, frame: &[u8], header: usize) -> Vec<u8> {
+        let mut body = Vec::new();
+        if let Some((fields, _)) = Header::parse(frame) {
+            fields.mask(&frame[header..], &mut body);
+        }
+        body
+    }
+
+    fn handle_start(&mut self) {
+        self.awaits_head = true;
+    }
+
+    fn handle_hole(&mut self) {
+        (self.awaits_head, self.is_wanted) = (false, false);
+    }
+}
+
+impl WebSocket {
+    fn handle_data(&mut self, header: Header, payload: &[u8], out: &mut Outlet<'_>) {
+        if header.opcode == opcode::BINARY {
+            self.message.clear();
+            self.is_wanted = header.reserved == 0;
+            if !self.is_wanted {
+                out.above.handle_limit(Limit::Compressed);
+            }
+        }
+        if self.is_wanted && self.message.len() + payload.len() > limits::MESSAGE_BYTES {
+            out.above.handle_limit(Limit::MessageBytes);
+            self.is_wanted = false;
+        }
+        if self.is_wanted {
+            header.mask(payload, &mut self.message);
+        }
+        if header.is_last && std::mem::take(&mut self.is_wanted) {
+            out.deliver(&self.message);
+        }
+    }
+}
+
+fn handle_head(head: &[u8], out: &mut Outlet<'_>) {
+    let head = String::from_utf8_lossy(head);
+    if out.from == Side::Client {
+        if !head.to_ascii_lowercase().contains("\nsec-websocket-key:") {
+            out.record.handle_violation(out.protocol_error("an HTTP request that asks for no WebSocket".into()));
+        }
+        return;
+    }
+    let status = head.lines().next().unwrap_or_default();
+    if status.split(' ').nth(1) != Some("101") {
+        let explanation = (
+            "The server answered the request for a WebSocket with something other than 101 Switching Protocols.".into(),
+            "Check the address and path, and that any reverse proxy passes on the Upgrade and Connection headers.",
+        );
+        let text = status.chars().take(LONGEST_STATUS).collect();
+        let reason = Reason { text, cause: Some(Cause::Refused), explanation: Some(explanation) };
+        out.record.handle_goodbye_with(reason, Side::Server, out.at);
+    }
+}
+
+/// A browser sends one whenever a page closes its socket, or is itself closed.
+fn handle_close(body: &[u8], out: &mut Outlet<'_>) {
+    let text = match body.split_first_chunk() {
+        Some((code, text)) => {
+            let code = u16::from_be_bytes(*code);
+            let meaning = match (code, text) {
+                (1000, []) => "normal closure".into(),
+                (1001, []) => "going away".into(),
+                _ => String::from_utf8_lossy(&text[..text.len().min(LONGEST_STATUS * 2)]),
+            };
+            format!("{code} {meaning}").trim_end().into()
+        }
+        None => String::new(),
+    };
+    out.record.handle_goodbye_with(Reason { text, ..Reason::default() }, out.from, out.at);
+}
