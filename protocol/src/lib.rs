@@ -41,9 +41,11 @@ pub use sighting::Sighting;
 pub use time::{Moment, Time};
 pub use transport::utp::Pipeline;
 
-/// Each transport's bytes, to parse and to encode.
+/// Each protocol's bytes, to parse and to encode.
 pub mod wire {
+    pub use crate::app::ucnetwork::wire as ucnetwork;
     pub use crate::transport::kcp2k::wire as kcp2k;
+    pub use crate::transport::lidgren::wire as lidgren;
     pub use crate::transport::relay::wire as relay;
     pub use crate::transport::telepathy::wire as telepathy;
     pub use crate::transport::utp::wire as utp;

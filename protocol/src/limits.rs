@@ -14,6 +14,8 @@ pub(crate) const UNDETECTED_BYTES: usize = 64 << 20;
 pub(crate) const FRAGMENTED_DATAGRAMS: usize = 1024;
 /// Games make a handful. Each may hold a message and a window's worth of bytes.
 pub(crate) const PIPELINES: usize = 32;
+/// Unfinished messages in one direction of a connection.
+pub(crate) const FRAGMENT_GROUPS: usize = 256;
 pub(crate) const OBJECTS: usize = 100_000;
 pub(crate) const MESSAGE_KINDS: usize = 16_384;
 pub(crate) const FINDINGS: usize = 100_000;

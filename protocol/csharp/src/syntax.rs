@@ -121,6 +121,8 @@ pub(crate) struct Method {
     pub parameters: Vec<Variable>,
     pub returns: TypeName,
     pub call_kind: Option<CallKind>,
+    /// Only ever set for a method proper.
+    pub is_public: bool,
     pub is_extension: bool,
     pub is_generic: bool,
     pub is_override: bool,

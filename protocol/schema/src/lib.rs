@@ -2,6 +2,7 @@
 
 mod diff;
 pub mod hash;
+mod methods;
 mod model;
 mod outline;
 mod reading;
@@ -9,6 +10,7 @@ mod release;
 mod sample;
 
 pub use diff::{Change, Effect, Outcome, diff};
+pub use methods::PublicMethod;
 pub use model::*;
 pub use outline::outline;
 pub use reading::misreads;

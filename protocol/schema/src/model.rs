@@ -23,6 +23,9 @@ pub struct Schema {
     /// the code was edited, where the shapes cannot.
     #[serde(default)]
     pub digests: BTreeMap<String, u32>,
+    /// What a call by name can reach. Empty for a Mirror game, whose calls are in `behaviours`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub methods: Vec<crate::PublicMethod>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

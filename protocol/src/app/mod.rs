@@ -3,6 +3,7 @@
 //! An app layer is a folder and a line in [`ALL`]. It does not know which transport carries it.
 
 mod mirror;
+pub mod ucnetwork;
 
 use crate::diagnosis::Scene;
 use crate::engine::{Handle, Options, Parties};
@@ -14,7 +15,7 @@ use crate::side::Side;
 use crate::transport::{Delivery, Record};
 pub use mirror::{Rehearsal, Vocabulary};
 
-pub(crate) const ALL: &[Layer] = &[mirror::LAYER];
+pub(crate) const ALL: &[Layer] = &[mirror::LAYER, ucnetwork::LAYER];
 
 /// A message's meaning and its bytes.
 pub type Described = (Description, Vec<u8>);

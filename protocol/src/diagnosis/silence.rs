@@ -56,10 +56,11 @@ impl Wait {
     fn unanswering(goodbye: &Goodbye, record: &Record) -> Option<Self> {
         let own = &record.peers[goodbye.by];
         let (answered, asked) = (own.answered?, own.asked?);
-        let slack = asked.since(answered) / 2;
+        let heard = record.peers[goodbye.by.other()].heard_renewal;
+        let slack = if heard.is_some() { Duration::ZERO } else { asked.since(answered) / 2 };
         let wait = Self {
             since: answered,
-            length: goodbye.at.since(answered).saturating_sub(slack),
+            length: goodbye.at.since(heard.unwrap_or(answered)).saturating_sub(slack),
             slack: slack + TIMER_SLACK,
             was_deaf: true,
             is_lower_bound: false,

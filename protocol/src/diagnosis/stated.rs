@@ -1,7 +1,7 @@
 //! Goodbyes that give a reason. Where a library always names its own timeout, no other goodbye is one.
 
 use super::parting::{self, on_goodbye};
-use super::silence::{Wait, in_seconds};
+use super::silence::{self, Wait, in_seconds};
 use super::{Scene, handshake, path};
 use crate::report::{Cause, Confidence, Verdict};
 use crate::side::Side;
@@ -21,6 +21,7 @@ pub(super) fn judge(
                 .advise(*advice)
         }
         (Some(Cause::Timeout), _) => (path::address_change(scene).or_else(|| path::reset(scene)))
+            .or_else(|| silence::woke_and_left(goodbye, scene))
             .or_else(|| unrenewed(goodbye, reason, scene))
             .or_else(|| Some(Wait::before(goodbye, scene)?.verdict(goodbye, scene)))
             .unwrap_or_else(|| gave_up(goodbye, scene)),

@@ -131,6 +131,24 @@ impl Engine {
         }
         let mut tokens = transport::ALL.iter().filter_map(|transport| (transport.token)(packet.payload));
         let slot = *tokens.find_map(|token| self.tokens.get(&(packet.flow.target, token)))?;
+        self.move_client(slot, packet)
+    }
+
+    /// Without a token, a flow that the server never answers is the client who fell silent as it began, and whose
+    /// numbering it goes on with.
+    fn follow_numbering(&mut self, flow: Flow, packets: &[Packet<'_>]) -> Option<Route> {
+        let first = packets.first().filter(|_| packets.iter().all(|packet| packet.flow == flow))?;
+        let host = *self.host_slots.get(&flow.target)?;
+        let candidates = self.connections.iter().filter(|(_, known)| {
+            let (record, client) = (&known.record, &known.record.peers[Side::Client]);
+            known.host == host && record.goodbye.is_none() && client.last.is_some_and(|last| last < first.at)
+        });
+        let (_, slot) =
+            candidates.filter_map(|(slot, known)| Some((known.observer.continuation(packets)?, slot))).min()?;
+        self.move_client(slot, first)
+    }
+
+    fn move_client(&mut self, slot: usize, packet: &Packet<'_>) -> Option<Route> {
         let connection = &mut self.connections[slot];
         let address = connection.flows.len();
         if address == ADDRESSES_KEPT {
@@ -174,6 +192,9 @@ impl Engine {
         }
         let packets = held.packets();
         let Some(first) = packets.first() else { return };
+        if let Some(route) = detected.client.is_none().then(|| self.follow_numbering(flow, &packets)).flatten() {
+            return packets.iter().for_each(|packet| self.feed(route, packet));
+        }
         let host = *self.host_slots.entry(flow.target).or_insert_with(|| self.hosts.insert(Host::default()));
         self.hosts[host].connections += 1;
         self.hosts[host].live += 1;

@@ -7,6 +7,7 @@ mod host_stall;
 mod reconnect_loop;
 mod stuck_stream;
 mod timeout_budget;
+mod transport_faults;
 
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ pub(crate) fn all(options: &Options) -> Vec<Box<dyn Rule>> {
         Box::new(stuck_stream::StuckStream),
         Box::new(ghost_peer::GhostPeer),
         Box::new(timeout_budget::TimeoutBudget::new(options.expected_timeout)),
+        Box::new(transport_faults::TransportFaults),
     ]
 }
 

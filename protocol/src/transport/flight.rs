@@ -53,6 +53,15 @@ struct Sent {
     lost: bool,
 }
 
+/// How a segment at or above the floor has fared.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tries {
+    pub first: Moment,
+    pub copies: u32,
+    /// Whether the loss figure has had its say on it.
+    pub is_counted: bool,
+}
+
 /// Later segments were acknowledged while the floor stood still.
 #[derive(Debug, Clone, Copy)]
 struct Overtaken {
@@ -183,6 +192,25 @@ impl Flight {
         if let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged && sent.copies > 1) {
             stats.lost += u64::from(!std::mem::replace(&mut sent.lost, true));
         }
+    }
+
+    /// A datagram of this size from outside the channel, which left at `sent`, was answered.
+    pub fn handle_overtaking(&mut self, sent: Moment, at: Moment, datagram: usize) {
+        if self.oldest().is_some_and(|oldest| oldest < sent) {
+            let copies_before = self.head().map_or(0, |head| head.copies);
+            let fresh = Overtaken { first: at, last: at, largest_datagram: datagram as u32, copies_before };
+            self.overtaken.get_or_insert(fresh).last = at;
+        }
+    }
+
+    /// When the lowest outstanding segment was first seen.
+    pub fn oldest(&self) -> Option<Moment> {
+        self.segments.values().next().map(|sent| sent.first.0)
+    }
+
+    pub fn tries(&self, position: i64) -> Option<Tries> {
+        let sent = self.segments.get(&position)?;
+        Some(Tries { first: sent.first.0, copies: sent.copies, is_counted: sent.lost || sent.acknowledged })
     }
 
     /// Everything below `floor` is acknowledged. True if that covers a segment which the capture lacks.

@@ -4,6 +4,7 @@
 
 mod flight;
 pub mod kcp2k;
+pub mod lidgren;
 mod link;
 mod record;
 pub mod relay;
@@ -26,14 +27,16 @@ use crate::net::{Endpoint, Packet};
 use crate::side::Side;
 pub(crate) use flight::Stuck;
 pub(crate) use record::{
-    Abort, Arrival, Bounced, Goodbye, Handshake, Move, Notice, Reaction, Reason, Record, Seal, Stall, Violation,
+    Abort, Arrival, Bounced, Fault, Goodbye, Handshake, Move, Notice, Reaction, Reason, Record, Seal, Stall, Violation,
 };
+pub(crate) use spread::Spread;
 
 /// As in the JSON.
-pub(crate) const NAMES: [&str; 10] = ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2", "relay", "tcp", "tls", "dtls"];
+pub(crate) const NAMES: [&str; 10] =
+    ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2", "relay", "tcp", "tls", "dtls"];
 
 /// Those over UDP.
-pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT, utp::FIRST, utp::SECOND, relay::TRANSPORT];
+pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT, lidgren::TRANSPORT, utp::FIRST, utp::SECOND, relay::TRANSPORT];
 /// Those over TCP.
 pub(crate) const STREAMS: &[Transport] = &[websocket::TRANSPORT, telepathy::TRANSPORT];
 
@@ -108,6 +111,12 @@ pub(crate) trait Observer: Send {
 
     /// The value that [`Transport::token`] gives for this connection's packets, once known.
     fn token(&self) -> Option<u64>;
+
+    /// On a transport without tokens: how far these packets from a stranger lie from what the client would send
+    /// next, if they go on with its numbering.
+    fn continuation(&self, _packets: &[Packet<'_>]) -> Option<u64> {
+        None
+    }
 
     /// Delivers whatever was only waiting for more evidence.
     fn flush(&mut self, record: &mut Record, above: &mut dyn Above);

@@ -26,6 +26,8 @@ pub(crate) struct Record {
     pub abort: Option<Abort>,
     notice: Option<(Notice, Duration)>,
     pub seal: Option<&'static Seal>,
+    /// The first of each rule.
+    pub faults: Vec<Fault>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub(crate) struct Peer {
     pub last: Option<Moment>,
     /// Its last packet of a kind that restarts the other side's timeout.
     pub renewed: Option<Moment>,
+    /// The last of those that the other side is known to have got, where renewals are far apart.
+    pub heard_renewal: Option<Moment>,
     /// Its last packet which proves that it hears the other side.
     pub answered: Option<Moment>,
     /// The other side's first packet since then that asks for an answer.
@@ -84,6 +88,11 @@ pub(crate) struct Peer {
 impl Peer {
     pub fn stuck(&self) -> Option<Stuck> {
         std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck)
+    }
+
+    /// Whether the other side may still lack something reliable that left by `moment`.
+    pub fn has_outstanding_from(&self, moment: Moment) -> bool {
+        std::iter::once(&self.flight).chain(&self.channels).any(|flight| flight.oldest().is_some_and(|it| it <= moment))
     }
 }
 
@@ -172,6 +181,18 @@ pub(crate) struct Seal {
     pub hides_goodbyes: bool,
 }
 
+/// Bytes that the receiving transport drops without hanging up.
+#[derive(Debug, Clone)]
+pub(crate) struct Fault {
+    pub rule: &'static str,
+    pub by: Side,
+    pub at: Moment,
+    pub count: u64,
+    /// Completes "The client sent ...".
+    pub what: String,
+    pub advice: &'static str,
+}
+
 /// The client's packets began to come from another address.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Move {
@@ -228,6 +249,7 @@ impl Record {
             abort: None,
             notice: None,
             seal: None,
+            faults: Vec::new(),
         }
     }
 
@@ -275,6 +297,8 @@ impl Record {
         let talked = self.peers[side.other()].last?.since(stall.from);
         (stall.length() >= self.library.stall
             && talked >= self.library.stall / 2
+            // Between pings that are far apart, a prompt answer ends no stall.
+            && self.peers[side].asked.is_none_or(|asked| to.since(asked) >= self.library.stall / 4)
             && self.saw_all_since(side, stall.from))
         .then_some(stall)
     }
@@ -364,6 +388,13 @@ impl Record {
     pub fn handle_established(&mut self) {
         if self.handshake != Handshake::Unseen {
             self.handshake = Handshake::Done;
+        }
+    }
+
+    pub fn handle_fault(&mut self, fault: Fault) {
+        match self.faults.iter_mut().find(|known| known.rule == fault.rule) {
+            Some(known) => known.count += fault.count,
+            None => self.faults.push(fault),
         }
     }
 

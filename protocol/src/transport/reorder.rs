@@ -77,6 +77,11 @@ impl<T> Reorder<T> {
         }
     }
 
+    #[inline]
+    pub fn has_passed(&self, position: i64) -> bool {
+        self.next.is_some_and(|next| position < next)
+    }
+
     pub fn is_full(&self) -> bool {
         self.held_bytes > limits::REORDER_BYTES
     }

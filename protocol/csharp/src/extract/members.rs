@@ -105,6 +105,7 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
             "TargetRpc" => Some(CallKind::TargetRpc),
             _ => None,
         }),
+        is_public: node.kind() == "method_declaration" && modifiers.contains(&"public"),
         is_extension: list
             .and_then(|list| child_of_kind(list, "parameter"))
             .is_some_and(|first| code.modifiers(first).contains(&"this")),

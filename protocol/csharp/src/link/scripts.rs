@@ -1,0 +1,34 @@
+//! The public methods of the classes that can be scripts.
+
+use std::collections::BTreeSet;
+
+use dropscope_schema::PublicMethod;
+
+use crate::File;
+use crate::syntax::{Declaration, Kind, Method, TypeName};
+
+/// A base class may lie in a package whose source is absent, so every class that has one counts.
+pub(super) fn public_methods(files: &[File]) -> Vec<PublicMethod> {
+    let classes = || files.iter().flat_map(|file| &file.declarations).filter(|it| it.kind == Kind::Class);
+    let derived: BTreeSet<&str> = classes().filter(|it| !it.bases.is_empty()).map(|it| it.name.as_str()).collect();
+    let scripts = classes().filter(|class| derived.contains(class.name.as_str()));
+    scripts.flat_map(|class| class.methods.iter().filter(|it| it.is_public).map(|it| describe(class, it))).collect()
+}
+
+fn describe(class: &Declaration, method: &Method) -> PublicMethod {
+    let spelt = Vec::from_iter(method.parameters.iter().map(|it| format!("{} {}", it.spelling, it.name)));
+    PublicMethod {
+        name: method.name.clone(),
+        parameters: method.parameters.iter().map(|parameter| short_name(&parameter.type_name)).collect(),
+        declaration: format!("{}.{}({})", class.name, method.name, spelt.join(", ")),
+        place: class.at(method.line),
+    }
+}
+
+fn short_name(type_name: &TypeName) -> String {
+    match type_name {
+        TypeName::Array { item, .. } => format!("{}[]", short_name(item)),
+        TypeName::Nullable(inner) => short_name(inner),
+        _ => type_name.last_name().unwrap_or("Object").into(),
+    }
+}

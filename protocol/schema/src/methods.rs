@@ -1,0 +1,15 @@
+//! Methods that a network library finds by name, through reflection.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Place;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PublicMethod {
+    pub name: String,
+    /// Each one's .NET type without its namespace, such as `Int32`, `Vector3` or `Int32[]`.
+    pub parameters: Vec<String>,
+    /// Such as `Player.TakeDamage(int amount)`.
+    pub declaration: String,
+    pub place: Place,
+}

@@ -1,0 +1,187 @@
+//! Ties what the server sends to the client's message that caused it.
+//!
+//! A forwarded message is a copy, bit for bit, and does not name its sender. So it is found by its content.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::visit::{Visit, digest};
+use super::wire::{Kind, Message, receiver};
+use crate::engine::Handle;
+use crate::message::Forwarded;
+use crate::time::{Moment, Time, millis, secs};
+use crate::transport::Spread;
+use crate::words::{count, span};
+
+/// A server whose game loop hangs forwards everything when it wakes.
+const PATIENCE: Duration = secs(30);
+const ORIGINS_KEPT: usize = 8192;
+/// How many messages of the same content are told apart.
+const TWINS: usize = 32;
+/// A server that is not hung forwards within this time.
+const PROMPT: Duration = millis(500);
+
+/// A client's message that the server may pass on.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Origin {
+    pub slot: usize,
+    pub handle: Handle,
+    pub at: Moment,
+    /// It is a sync that changed nothing.
+    pub is_idle: bool,
+    digest: u64,
+    /// The number of the one before it with the same digest.
+    twin: Option<u64>,
+    /// A bit for the seat of each client that has had its copy.
+    served: u128,
+}
+
+impl Origin {
+    pub fn forwarded(&self, copy: Moment) -> Forwarded {
+        let delay_ms = copy.since(self.at).as_micros() as f64 / 1e3;
+        Forwarded { connection: self.handle.id, frame: self.at.frame, delay_ms }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Origins {
+    /// Numbered from `forgotten` up.
+    recent: VecDeque<Origin>,
+    forgotten: u64,
+    newest: HashMap<u64, u64>,
+    /// When a copy last had no origin, as where some clients are out of the capture's sight.
+    pub last_orphan: Option<Time>,
+}
+
+impl Origins {
+    #[inline]
+    fn push(&mut self, mut origin: Origin) {
+        while let Some(oldest) = self.recent.front()
+            && (self.recent.len() >= ORIGINS_KEPT || origin.at.since(oldest.at) > PATIENCE)
+        {
+            if let Entry::Occupied(newest) = self.newest.entry(oldest.digest)
+                && *newest.get() == self.forgotten
+            {
+                newest.remove();
+            }
+            self.recent.pop_front();
+            self.forgotten += 1;
+        }
+        origin.twin = self.newest.insert(origin.digest, self.forgotten + self.recent.len() as u64);
+        self.recent.push_back(origin);
+    }
+
+    /// Places in `recent`, the newest first.
+    #[inline]
+    fn with_digest(&self, digest: u64) -> impl Iterator<Item = usize> {
+        let place = |number: Option<u64>| Some(number?.checked_sub(self.forgotten)? as usize);
+        std::iter::successors(place(self.newest.get(&digest).copied()), move |&at| place(self.recent[at].twin))
+            .take(TWINS)
+    }
+}
+
+/// What became of one client's messages.
+#[derive(Debug, Default)]
+pub(super) struct FanOut {
+    forwarded: u64,
+    copies: u64,
+    widest: u32,
+    delay: Spread,
+}
+
+impl FanOut {
+    pub fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let facts = (self.copies > 0).then(|| {
+            let (mean, forwarded) =
+                (self.copies as f64 / self.forwarded as f64, count(self.forwarded, "forwarded message"));
+            let [median, slow] = [0.5, 0.99].map(|quantile| span(self.delay.quantile(quantile)));
+            [
+                ("fan-out", format!("{mean:.1} copies for each of {forwarded}, {} at most", self.widest)),
+                ("forwarding delay", format!("median {median}, p99 {slow}, longest {}", span(self.delay.max()))),
+            ]
+        });
+        facts.into_iter().flatten()
+    }
+}
+
+impl Visit<'_> {
+    /// Keeps a client's message under the digest that [`Visit::trace`] will look for.
+    #[inline]
+    pub fn remember(&mut self, kind: Kind, message: Option<&Message<'_>>, content: u64, is_idle: bool) {
+        let digest = match (kind, message.and_then(Message::object)) {
+            (Kind::Sync | Kind::LiteSync | Kind::Rpc | Kind::Voice, _) => content,
+            (Kind::AddObjectToArea | Kind::Instantiate, Some(object)) => digest((Kind::Instantiate, object)),
+            (Kind::Destroy | Kind::RemoveObjectFromArea, Some(object)) => digest((Kind::Destroy, object)),
+            _ => return,
+        };
+        let (slot, handle, at) = (self.slot, self.session().parties.handle, Moment { time: self.now, ..self.at });
+        self.world.origins.push(Origin { slot, handle, at, is_idle, digest, twin: None, served: 0 });
+        if is_idle {
+            let size = self.delivery.bytes.len();
+            self.session().waste.idle.add(size, at);
+        }
+    }
+
+    /// Finds the origin of a message of the server's, and checks that this client was meant to get it.
+    #[inline]
+    pub fn trace(&mut self, kind: Kind, message: Option<&Message<'_>>, content: u64) -> Option<Origin> {
+        let (digest, is_copy) = match (kind, message) {
+            (_, Some(Message::Rpc(rpc))) if rpc.receiver == receiver::SINGLE_CLIENT => return None,
+            // A reliable one is the server's own, for a newcomer.
+            (Kind::Sync | Kind::LiteSync, _) if self.delivery.method.is_reliable() => return None,
+            (Kind::Sync | Kind::LiteSync | Kind::Rpc | Kind::Voice, _) => (content, true),
+            // These have other causes too, such as the client's own change of area.
+            (Kind::Instantiate | Kind::Destroy, Some(message)) => (digest((kind, message.object()?)), false),
+            _ => return None,
+        };
+        let place = self.choose(digest, message).filter(|&place| {
+            let origin = &self.world.origins.recent[place];
+            is_copy || (self.at.since(origin.at) < PROMPT && self.sessions[self.slot].areas_changed < origin.at.time)
+        });
+        let origin = place.map(|place| self.serve(place));
+        if is_copy {
+            if origin.is_none() {
+                self.world.origins.last_orphan = Some(self.now);
+            }
+            if let Some(message) = message {
+                self.check_route(message, origin.as_ref());
+                origin.iter().for_each(|origin| self.weigh_copy(message, origin));
+            }
+        }
+        origin
+    }
+
+    /// Of several messages with one content, the first that this client is due and has not had.
+    #[inline]
+    fn choose(&self, digest: u64, message: Option<&Message<'_>>) -> Option<usize> {
+        let (origins, seat) = (&self.world.origins, 1 << self.sessions[self.slot].seat);
+        let mut places = origins.with_digest(digest);
+        let newest = places.next()?;
+        let Some(second) = places.next() else { return Some(newest) };
+        [newest, second].into_iter().chain(places).max_by_key(|&place| {
+            let origin = &origins.recent[place];
+            let is_prompt = self.at.since(origin.at) < PROMPT;
+            let is_due = message.is_none_or(|message| self.objection(message, origin).is_none());
+            let is_waiting = origin.served & seat == 0;
+            (is_due, is_waiting, is_prompt, if is_prompt && is_waiting { !place } else { place })
+        })
+    }
+
+    #[inline]
+    fn serve(&mut self, place: usize) -> Origin {
+        let (origin, seat) = (&mut self.world.origins.recent[place], 1 << self.sessions[self.slot].seat);
+        let is_first = origin.served == 0;
+        origin.served |= seat;
+        if let Some(sender) = self.sessions.get_mut(origin.slot).filter(|sender| sender.parties.handle == origin.handle)
+        {
+            let fan_out = &mut sender.fan_out;
+            (fan_out.forwarded, fan_out.copies) = (fan_out.forwarded + u64::from(is_first), fan_out.copies + 1);
+            fan_out.widest = fan_out.widest.max(origin.served.count_ones());
+            fan_out.delay.record(self.at.since(origin.at));
+        }
+        *origin
+    }
+}

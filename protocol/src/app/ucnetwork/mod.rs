@@ -1,0 +1,182 @@
+//! UCNetwork, a Unity layer on Lidgren. It never disconnects anyone over a message, so its faults are all findings.
+
+mod advice;
+mod arguments;
+mod calls;
+mod context;
+mod deeds;
+mod describe;
+mod form;
+mod forwarding;
+mod notes;
+mod routing;
+mod scripts;
+mod session;
+mod visit;
+pub mod wire;
+mod world;
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use super::{App, Clue, Layer, Outlet};
+use crate::diagnosis::Scene;
+use crate::engine::{Handle, Options, Parties};
+use crate::findings::Findings;
+use crate::message::Fate;
+use crate::net::Endpoint;
+use crate::report::{Confidence, Fact, Verdict};
+use crate::side::Side;
+use crate::transport::lidgren::bits::{BitReader, Bits};
+use crate::transport::lidgren::wire::Greeting;
+use crate::transport::{Delivery, Record};
+use scripts::Scripts;
+use session::Session;
+use visit::Visit;
+use wire::{Hail, Message};
+use world::World;
+
+pub(super) const LAYER: Layer = Layer {
+    name: "ucnetwork",
+    title: "UCNetwork",
+    recognise,
+    start: |options| Box::new(UcNetwork::new(options)),
+    describer: |_| Box::new(describe::Describer),
+    dissect: |bytes, _| describe::dissect(bytes),
+};
+
+/// The library's own texts (`ServerNetwork.Kick`, `ServerNetwork.OnDestroy`).
+const KICK: &str = "Server kick";
+const SHUTDOWN: &str = "Peace out";
+
+/// The greeting, or a message with enough structure that no other game's would fit by chance.
+fn recognise(payload: &[u8]) -> Option<Clue> {
+    if greeting(payload).is_some_and(|greeting| greeting.application == wire::APPLICATION) {
+        return Some(Clue { sender: Some(Side::Client) });
+    }
+    let is_telling = |from| match Message::parse(payload.into(), from) {
+        Ok(Message::Sync { receiver, .. }) => (1..64).contains(&receiver),
+        Ok(Message::Rpc(rpc)) => (1..64).contains(&rpc.receiver) && !rpc.function.is_empty() && rpc.types.is_some(),
+        Ok(Message::IdAllocation { start, end }) => from == Side::Server && end.wrapping_sub(start) == wire::POOL,
+        Ok(Message::Instantiate { prefab, json, .. }) => !prefab.is_empty() && json.is_some() == (from == Side::Server),
+        _ => false,
+    };
+    match Side::BOTH.map(is_telling) {
+        [false, false] => None,
+        [true, true] => Some(Clue { sender: None }),
+        [is_client, _] => Some(Clue { sender: Some(if is_client { Side::Client } else { Side::Server }) }),
+    }
+}
+
+fn greeting(payload: &[u8]) -> Option<Greeting<'_>> {
+    Greeting::read(&mut BitReader::new(payload.into(), None)).ok()
+}
+
+fn payload<'a>(delivery: &Delivery<'a>) -> Bits<'a> {
+    Bits::new(delivery.bytes, delivery.spare_bits)
+}
+
+struct UcNetwork {
+    sessions: Slab<Session>,
+    worlds: Slab<World>,
+    by_server: HashMap<Endpoint, usize>,
+    scripts: Scripts,
+    /// Reused for each message's context.
+    scratch: Vec<u8>,
+}
+
+impl UcNetwork {
+    fn new(options: &Options) -> Self {
+        let scripts = Scripts::new(&options.builds);
+        Self { sessions: Slab::new(), worlds: Slab::new(), by_server: HashMap::default(), scripts, scratch: Vec::new() }
+    }
+
+    fn leave(&mut self, session: usize) {
+        let session = &mut self.sessions[session];
+        session.leave(&mut self.worlds[session.world]);
+    }
+}
+
+impl App for UcNetwork {
+    fn open(&mut self, parties: &Parties) -> usize {
+        let slot = *self.by_server.entry(parties.server).or_insert_with(|| self.worlds.insert(World::default()));
+        self.sessions.insert(Session::new(*parties, slot, self.worlds[slot].admit()))
+    }
+
+    fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
+        let world = &mut self.worlds[self.sessions[session].world];
+        let (sessions, scripts, reached) = (&mut self.sessions, &self.scripts, &mut *out.reached);
+        let (label, context) = Visit::new(sessions, session, world, delivery, record, reached).handle(scripts);
+        self.scratch.clear();
+        if out.messages.is_some() {
+            context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
+        }
+        out.list(delivery, delivery.bytes, label, &self.scratch, record);
+    }
+
+    fn handle_undelivered(
+        &mut self,
+        session: usize,
+        delivery: &Delivery<'_>,
+        record: &mut Record,
+        out: &mut Outlet<'_>,
+    ) {
+        let mut label = visit::label(delivery.bytes, None);
+        if delivery.fate != Fate::Hail {
+            let read = Message::read(payload(delivery), delivery.from, None);
+            label = visit::label(delivery.bytes, read.as_ref().ok().map(|(message, _)| message));
+        } else if let Some(greeting) = greeting(delivery.bytes).filter(|_| delivery.from == Side::Client) {
+            self.sessions[session].handle_greeting(greeting.peer, Hail::parse(greeting.hail).ok());
+            label.kind = visit::HAIL;
+        }
+        out.list(delivery, delivery.bytes, label, &[delivery.spare_bits], record);
+    }
+
+    fn handle_goodbye(&mut self, session: usize, _: &Scene<'_>) -> Vec<Handle> {
+        self.leave(session);
+        Vec::new()
+    }
+
+    fn explain(&self, _: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict {
+        let goodbye =
+            scene.record.goodbye.as_ref().filter(|goodbye| goodbye.by == Side::Server && quit.also.is_empty());
+        let summary = match goodbye.and_then(|goodbye| Some(goodbye.reason.as_ref()?.text.as_str())) {
+            Some(KICK) => "The game on the server kicked this player, through ServerNetwork.Kick.",
+            Some(SHUTDOWN) => "The server shut down: its ServerNetwork object was destroyed.",
+            _ => return quit,
+        };
+        Verdict { summary: summary.into(), confidence: Confidence::Certain, ..quit }
+    }
+
+    fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {
+        let world = &self.worlds[self.sessions[session].world];
+        routing::resolve_doubts(&mut self.sessions, session, world.now, end.is_some());
+        let session = &mut self.sessions[session];
+        deeds::resolve_refusals(session, world.now);
+        calls::compare(session, world, end.is_some());
+        session.notes.raise(&session.parties, findings);
+        session.waste.raise(&session.parties, findings);
+    }
+
+    fn version(&self, _: usize, _: Side) -> Option<String> {
+        None
+    }
+
+    fn live_objects(&self, session: usize) -> u64 {
+        self.sessions[session].live_objects()
+    }
+
+    fn facts(&self, session: usize) -> Vec<Fact> {
+        let session = &self.sessions[session];
+        session.facts(&self.worlds[session.world])
+    }
+
+    fn close(&mut self, session: usize) {
+        self.leave(session);
+        let session = self.sessions.remove(session);
+        if self.worlds[session.world].dismiss() {
+            self.worlds.remove(session.world);
+            self.by_server.remove(&session.parties.server);
+        }
+    }
+}

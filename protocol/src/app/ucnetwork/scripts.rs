@@ -1,0 +1,100 @@
+//! Holds each RPC against the public methods in the game's source. A misspelt name looks healthy on the wire.
+
+use dropscope_schema::PublicMethod;
+use foldhash::HashMap;
+
+use super::arguments::signature;
+use super::deeds::SET_FOLLOWS_CLIENT;
+use super::routing::Route;
+use super::visit::Visit;
+use super::wire::{Message, NO_OBJECT, Rpc, receiver};
+use crate::builds::{Build, Builds};
+use crate::report::Severity;
+use crate::side::{PerSide, Side};
+
+/// The methods of each side's builds, by name. A side without source is not checked.
+pub(super) struct Scripts(PerSide<HashMap<Box<[u8]>, Vec<(String, PublicMethod)>>>);
+
+impl Scripts {
+    pub fn new(builds: &Builds) -> Self {
+        let by_name = |builds: Vec<&Build>| {
+            let mut methods = HashMap::<_, Vec<_>>::default();
+            for (build, method) in
+                builds.iter().flat_map(|build| build.schema.methods.iter().map(move |it| (build, it)))
+            {
+                methods.entry(method.name.as_bytes().into()).or_default().push((build.label.clone(), method.clone()));
+            }
+            methods
+        };
+        Self(PerSide([by_name(builds.clients().iter().collect()), by_name(builds.server().into_iter().collect())]))
+    }
+}
+
+/// Whether reflection passes a value of this letter for a parameter of this .NET type. It widens numbers.
+fn accepts(parameter: &str, letter: u8) -> bool {
+    let letters: &[u8] = match parameter {
+        "Int32" => b"i",
+        "Int64" => b"il",
+        "UInt64" => b"u",
+        "Single" | "Double" => b"iluf",
+        "Boolean" => b"b",
+        "String" => b"s",
+        "Vector3" => b"v",
+        "Quaternion" => b"q",
+        "Int32[]" => b"a",
+        "Object" => return true,
+        "Byte" | "SByte" | "Int16" | "UInt16" | "UInt32" | "Char" | "Decimal" | "Vector2" | "Vector4" | "Color" => b"",
+        array if array.ends_with("[]") => b"",
+        // It may be an enum, or an interface of the array.
+        _ => b"ia",
+    };
+    letters.contains(&letter)
+}
+
+impl Visit<'_> {
+    pub fn check_against_source(&mut self, rpc: &Rpc<'_>, types: &[u8], scripts: &Scripts) {
+        let is_from_client = self.delivery.from == Side::Client;
+        if is_from_client && rpc.receiver & receiver::SERVER_ONLY != 0 && rpc.function != SET_FOLLOWS_CLIENT {
+            // The server passes the object's id as an extra first argument.
+            self.check_method(Side::Server, rpc, if rpc.object == NO_OBJECT { b"" } else { b"i" }, types, scripts);
+        }
+        if !is_from_client || !matches!(Route::of(&Message::Rpc(*rpc)), Some((Route::Nobody, _))) {
+            self.check_method(Side::Client, rpc, b"", types, scripts);
+        }
+    }
+
+    fn check_method(&mut self, side: Side, rpc: &Rpc<'_>, extra: &[u8], types: &[u8], scripts: &Scripts) {
+        let (methods, from) = (&scripts.0[side], self.delivery.from);
+        if methods.is_empty() {
+            return;
+        }
+        let Some(candidates) = methods.get(rpc.function) else {
+            return self.note("unknown-message", Severity::Warning, |name| {
+                let names = methods.values().flatten().map(|(_, method)| &method.name);
+                let distance = |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
+                let nearest = names.map(|known| (distance(known), known)).filter(|&(edits, _)| edits <= 2).min();
+                let hint = nearest.map(|(_, known)| format!(" The nearest is {known}.")).unwrap_or_default();
+                let summary =
+                    format!("The {from} calls {name}, but no script of the {side}'s has such a public method.{hint}");
+                (summary, "Correct the name in CallRPC, or make the method public. The receiver only logs a warning.")
+            });
+        };
+        let fits = |method: &PublicMethod| {
+            method.parameters.len() == extra.len() + types.len()
+                && method.parameters.iter().zip(extra.iter().chain(types)).all(|(it, &letter)| accepts(it, letter))
+        };
+        if let (false, Some((build, method))) = (candidates.iter().any(|(_, method)| fits(method)), candidates.first())
+        {
+            self.note("shape-mismatch", Severity::Error, |name| {
+                let id = if extra.is_empty() { "" } else { ", after the object's id" };
+                let summary = format!(
+                    "The {from} calls {name} with {}{id}, but the {side}'s method is {} ({build}/{}). The call fails.",
+                    signature(types),
+                    method.declaration,
+                    method.place
+                );
+                (summary, "Make the arguments of CallRPC match the method's parameters, in number and in type.")
+            });
+        }
+    }
+}
