@@ -2,6 +2,7 @@
 
 mod mappings;
 mod route;
+mod tcp;
 mod udp;
 
 use std::io::{self, ErrorKind};
@@ -16,12 +17,15 @@ use crate::live::{self, Feed, Queue};
 pub use route::Route;
 
 const EVENTS_AT_ONCE: usize = 1024;
+/// A port that the system picks as free for UDP may be taken for TCP.
+const PORT_TRIES: usize = 16;
 
 pub struct Proxy {
     /// With the ports that were really bound.
     pub route: Route,
     poll: Poll,
     udp: udp::Relay,
+    tcp: tcp::Relay,
 }
 
 /// What an event is about.
@@ -29,15 +33,20 @@ pub struct Proxy {
 enum Socket {
     UdpListener(usize),
     UdpUpstream(usize),
+    TcpListener(usize),
+    TcpPair(usize),
 }
 
 impl Socket {
-    const KINDS: [fn(usize) -> Socket; 2] = [Socket::UdpListener, Socket::UdpUpstream];
+    const KINDS: [fn(usize) -> Socket; 4] =
+        [Socket::UdpListener, Socket::UdpUpstream, Socket::TcpListener, Socket::TcpPair];
 
     fn token(self) -> Token {
         let (kind, index) = match self {
             Socket::UdpListener(index) => (0, index),
             Socket::UdpUpstream(index) => (1, index),
+            Socket::TcpListener(index) => (2, index),
+            Socket::TcpPair(index) => (3, index),
         };
         Token(index * Self::KINDS.len() + kind)
     }
@@ -55,10 +64,16 @@ enum Turn {
 }
 
 impl Proxy {
-    pub fn bind(mut route: Route) -> Result<Self> {
+    pub fn bind(route: Route) -> Result<Self> {
+        let tries = if route.listen.iter().any(|address| address.port() == 0) { PORT_TRIES } else { 1 };
+        (1..tries).find_map(|_| Self::bind_both(route.clone()).ok()).map_or_else(|| Self::bind_both(route), Ok)
+    }
+
+    fn bind_both(mut route: Route) -> Result<Self> {
         let poll = Poll::new()?;
         let udp = udp::Relay::bind(&mut route, poll.registry())?;
-        Ok(Self { route, poll, udp })
+        let tcp = tcp::Relay::bind(&route, poll.registry())?;
+        Ok(Self { route, poll, udp, tcp })
     }
 
     pub fn run(mut self, queue: &Queue) -> Result<Vec<String>> {
@@ -86,13 +101,21 @@ impl Proxy {
                     == match socket {
                         Socket::UdpListener(index) => self.udp.handle_clients(index, self.poll.registry(), &mut feed),
                         Socket::UdpUpstream(index) => self.udp.handle_upstream(index, &mut feed),
+                        Socket::TcpListener(index) => self.tcp.handle_clients(index, self.poll.registry(), &mut feed),
+                        Socket::TcpPair(index) => self.tcp.handle_pair(index, &mut feed),
                     }
             });
             self.udp.handle_tick(now);
             feed.tick(now);
         }
-        Ok(self.udp.warnings())
+        Ok(self.udp.warnings().into_iter().chain(self.tcp.warning()).collect())
     }
+}
+
+/// A dual-stack socket gives an IPv4 peer as a mapped IPv6 address.
+#[inline]
+fn plain(address: SocketAddr) -> SocketAddr {
+    (address.ip().to_canonical(), address.port()).into()
 }
 
 /// One line with the cause and the cure.

@@ -11,7 +11,7 @@ use mio::net::UdpSocket;
 use mio::{Interest, Registry};
 
 use super::mappings::Mappings;
-use super::{Route, Socket, Turn, cannot_listen};
+use super::{Route, Socket, Turn, cannot_listen, plain, tcp};
 use crate::live::{self, Feed};
 use crate::system::{self, Listener};
 
@@ -48,7 +48,7 @@ impl Relay {
         for (index, listener) in listeners.iter_mut().enumerate() {
             registry.register(&mut listener.socket, Socket::UdpListener(index).token(), Interest::READABLE)?;
         }
-        let files = rlimit::increase_nofile_limit(MOST_CLIENTS + SPARE_FILES)?;
+        let files = rlimit::increase_nofile_limit(MOST_CLIENTS + SPARE_FILES + 2 * tcp::MOST_CLIENTS as u64)?;
         let mappings = Mappings::new(files.saturating_sub(SPARE_FILES).clamp(1, MOST_CLIENTS) as usize);
         let (upstream, buffer) = (route.upstream, vec![0; usize::from(u16::MAX)]);
         Ok(Self { listeners, upstream, mappings, buffer, last_sweep: Time::default(), turned_away: 0, unsent: 0 })
@@ -154,10 +154,4 @@ fn record(feed: &mut Feed<'_>, now: Time, source: SocketAddr, target: SocketAddr
 
 fn record_bounce(feed: &mut Feed<'_>, source: SocketAddr, target: SocketAddr, bounce: Bounce) {
     feed.frame(live::now(), 0, |out| compose::bounce(plain(source), plain(target), bounce, out));
-}
-
-/// A dual-stack socket gives an IPv4 peer as a mapped IPv6 address.
-#[inline]
-fn plain(address: SocketAddr) -> SocketAddr {
-    (address.ip().to_canonical(), address.port()).into()
 }

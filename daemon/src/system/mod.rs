@@ -11,7 +11,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use dropscope_protocol::Bounce;
-use mio::net::UdpSocket;
+use mio::net::{TcpListener, UdpSocket};
 use socket2::{Domain, Socket, Type};
 
 #[cfg(target_os = "linux")]
@@ -64,6 +64,21 @@ pub fn udp_socket(address: SocketAddr) -> io::Result<UdpSocket> {
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
     Ok(UdpSocket::from_std(socket.into()))
+}
+
+/// On `[::]` it takes IPv4 too.
+pub fn tcp_listener(address: SocketAddr) -> io::Result<TcpListener> {
+    const BACKLOG: i32 = 1024;
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(false)?;
+    }
+    // It lets a restart have the port at once. On Windows that is so anyway, and it would let a port be stolen.
+    socket.set_reuse_address(cfg!(unix))?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(BACKLOG)?;
+    Ok(TcpListener::from_std(socket.into()))
 }
 
 /// The ICMP error that a UDP socket's error stands for. Windows calls a closed port a reset.

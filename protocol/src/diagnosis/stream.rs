@@ -53,8 +53,8 @@ pub(super) fn aborted(goodbye: &Goodbye, scene: &Scene<'_>, ask_app: impl FnOnce
 /// The other side stopped reading, so the writes of the side that hung up blocked.
 pub(super) fn blocked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let (record, by, reader) = (scene.record, goodbye.by, goodbye.by.other());
-    let peer = &record.peers[reader];
-    let shut = peer.window_shut.filter(|_| peer.system_acknowledged.is_some())?;
+    // A library with queues of its own announces their state, and not a socket's.
+    let shut = record.peers[reader].window_shut.filter(|_| record.library.queue_limit.is_none())?;
     let length = Some(goodbye.at.since(shut)).filter(|&length| length >= record.library.keep_alive)?;
     let summary = format!(
         "The {reader} stopped reading until its receive window was full. The {by} could send nothing for {}, and \

@@ -262,7 +262,8 @@ impl Record {
         peer.stats.packets += 1;
         peer.stats.bytes += size as u64;
         if packet.is_from_system() {
-            if self.goodbye.is_none() {
+            // The proxy sees no acknowledgements; what it records only says whether a side takes bytes.
+            if self.goodbye.is_none() && !packet.proxied {
                 (peer.system_acknowledged, peer.bounced) = (Some(at), None);
             }
             return None;

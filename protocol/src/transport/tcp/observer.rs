@@ -107,9 +107,13 @@ impl<F: Framing> Tcp<F> {
         if record.goodbye.is_some() {
             return;
         }
+        if window > 0 && record.peers[from].window_shut.is_some() {
+            // The other side could not send, so its silence until now says nothing of it.
+            record.handle_blindness(from.other(), at.time);
+        }
         let receiver = &mut record.peers[from];
         receiver.window_shut = (window == 0).then(|| receiver.window_shut.unwrap_or(at));
-        // The proxy's recording has no bare acknowledgements, and data is no prompt answer.
+        // The proxy's recording has no acknowledgements of the systems', and data is no prompt answer.
         let is_prompt = receiver.system_acknowledged.is_some();
         let stats = &mut record.peers[from.other()].stats;
         let greeted =

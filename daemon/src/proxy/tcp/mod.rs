@@ -1,0 +1,102 @@
+//! The TCP relay: byte for byte, with one upstream connection a client.
+
+mod pair;
+mod transcript;
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use dropscope_protocol::words::count;
+use mio::net::{TcpListener, TcpStream};
+use mio::{Interest, Registry};
+use slab::Slab;
+
+use super::{Route, Socket, Turn, cannot_listen, plain};
+use crate::live::Feed;
+use crate::system;
+use pair::Pair;
+use transcript::Transcript;
+
+pub(super) const MOST_CLIENTS: usize = 4096;
+const CLIENTS_A_TURN: usize = 64;
+/// What one read takes fits one IP packet of the recording.
+const READ_BYTES: usize = 32 << 10;
+
+pub(super) struct Relay {
+    listeners: Vec<TcpListener>,
+    upstream: SocketAddr,
+    pairs: Slab<Pair>,
+    buffer: Vec<u8>,
+    turned_away: u64,
+}
+
+impl Relay {
+    pub fn bind(route: &Route, registry: &Registry) -> Result<Self> {
+        let mut listeners = Vec::new();
+        for &address in &route.listen {
+            let mut listener = system::tcp_listener(address).map_err(|error| cannot_listen(address, error))?;
+            registry.register(&mut listener, Socket::TcpListener(listeners.len()).token(), Interest::READABLE)?;
+            listeners.push(listener);
+        }
+        Ok(Self {
+            listeners,
+            upstream: route.upstream,
+            pairs: Slab::new(),
+            buffer: vec![0; READ_BYTES],
+            turned_away: 0,
+        })
+    }
+
+    pub fn handle_clients(&mut self, listener: usize, registry: &Registry, feed: &mut Feed<'_>) -> Turn {
+        for _ in 0..CLIENTS_A_TURN {
+            match self.listeners[listener].accept() {
+                Ok((client, address)) => {
+                    let is_admitted =
+                        self.pairs.len() < MOST_CLIENTS && self.admit(client, address, registry, feed).is_ok();
+                    self.turned_away += u64::from(!is_admitted);
+                }
+                Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::Interrupted) => {}
+                // Any other error is a want of sockets, which trying again at once cannot cure.
+                Err(error) => {
+                    self.turned_away += u64::from(error.kind() != ErrorKind::WouldBlock);
+                    return Turn::Drained;
+                }
+            }
+        }
+        Turn::Unfinished
+    }
+
+    pub fn handle_pair(&mut self, slot: usize, feed: &mut Feed<'_>) -> Turn {
+        let Some(pair) = self.pairs.get_mut(slot) else { return Turn::Drained };
+        pair.pump(&mut self.buffer, feed).unwrap_or_else(|| {
+            self.pairs.remove(slot);
+            Turn::Drained
+        })
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let clients = count(self.turned_away, "TCP client");
+        (self.turned_away > 0).then(|| {
+            format!(
+                "{clients} turned away, at the limit of {MOST_CLIENTS}, or for want of a socket or a route upstream"
+            )
+        })
+    }
+
+    fn admit(
+        &mut self,
+        client: TcpStream,
+        address: SocketAddr,
+        registry: &Registry,
+        feed: &mut Feed<'_>,
+    ) -> io::Result<()> {
+        let mut streams = [client, TcpStream::connect(self.upstream)?];
+        let token = Socket::TcpPair(self.pairs.vacant_key()).token();
+        for stream in &mut streams {
+            registry.register(stream, token, Interest::READABLE | Interest::WRITABLE)?;
+        }
+        self.pairs.insert(Pair::new(streams, Transcript::open([address, self.upstream].map(plain), feed)));
+        Ok(())
+    }
+}
