@@ -26,6 +26,7 @@ pub(super) fn cut_off(scene: &Scene<'_>) -> Option<Verdict> {
         }
     }
     Some(match goodbye {
+        Some(goodbye) if goodbye.at == at => Verdict { by: Some(goodbye.by), ..verdict },
         Some(goodbye) => verdict
             .and(format!("The {} gave up {} later.", goodbye.by, span(goodbye.at.since(at))))
             .cite(goodbye.at, format!("the {} said goodbye", goodbye.by)),

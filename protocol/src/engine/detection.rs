@@ -35,7 +35,7 @@ pub(super) struct Detection {
 #[derive(Default)]
 pub(super) struct Held {
     packets: Vec<(Packet<'static>, Vec<u8>)>,
-    /// The user says that it is a game's, by `--game` or by sending it through the proxy.
+    /// It is a game's whatever it holds: the user says so, sends it through the proxy, or has a game on that TCP port.
     is_vouched_for: bool,
 }
 
@@ -76,7 +76,10 @@ impl Detection {
         tally: &mut Tally,
         reached: &mut Reached,
     ) -> Option<Claim> {
-        let is_vouched_for = packet.proxied || self.is_game(packet.flow.source) || self.is_game(packet.flow.target);
+        let is_vouched_for = packet.proxied
+            || self.is_game(packet.flow.source)
+            || self.is_game(packet.flow.target)
+            || (packet.tcp.is_some() && (is_server(packet.flow.source) || is_server(packet.flow.target)));
         if !self.wants(packet, is_vouched_for, tally) {
             tally.foreign(Other::of(packet), packet.frames);
             return None;
@@ -95,7 +98,7 @@ impl Detection {
         held.packets.push((packet.with_payload(&[]), packet.payload.into()));
         self.bytes += cost(packet.payload);
         let count = held.packets.len();
-        let is_closed = packet.tcp.is_some_and(|tcp| matches!(tcp.control, Some(Control::Fin | Control::Reset)));
+        let is_closed = packet.closes();
         // Looking again at every packet would cost foreign traffic dearly.
         if count > 16 && !count.is_multiple_of(16) && !is_closed {
             return None;

@@ -68,6 +68,10 @@ impl Packet<'_> {
         self.tcp.is_some_and(|tcp| self.size() == 0 && matches!(tcp.control, None | Some(Control::Reset)))
     }
 
+    pub fn closes(&self) -> bool {
+        self.tcp.is_some_and(|tcp| matches!(tcp.control, Some(Control::Fin | Control::Reset)))
+    }
+
     pub fn with_payload<'b>(&self, payload: &'b [u8]) -> Packet<'b> {
         let &Packet { at, flow, cut, frames, tcp, proxied, payload: _ } = self;
         Packet { at, flow, payload, cut, frames, tcp, proxied }

@@ -23,7 +23,7 @@ impl Rule for GhostPeer {
         let summary = match delay > reaction + record.library.keep_alive {
             true => format!(
                 "The {ghost} woke {} after the {by} had ended the connection, and went on talking into it for \
-                 {length}. The goodbye never reached its game.",
+                 {length}. Its game had not learnt of the goodbye.",
                 span(delay)
             ),
             false => {

@@ -92,7 +92,8 @@ fn reading(signal: Signal<'_>, subject: &Subject<'_>) -> Option<(Side, Reading)>
         Signal::Ended(verdict) if matches!(verdict.cause, Cause::Timeout | Cause::Reset) => {
             verdict.by.filter(|_| verdict.confidence >= Confidence::Likely)?;
             let length = Duration::try_from_secs_f64(verdict.timeout_s?).ok()?;
-            Some((verdict.silent?.other(), Reading { length, frame: *verdict.frames.last()? }))
+            let frame = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at).frame;
+            Some((verdict.silent?.other(), Reading { length, frame }))
         }
         Signal::Stall(stall, Outcome::Survived | Outcome::Unfinished) => {
             // Only as long as it talked is it known to have waited.
@@ -144,7 +145,8 @@ impl Budget {
                 in_practice(bound, "may not")
             ),
         };
-        let advice = format!("To sit out longer pauses, raise {} on both sides.", library.timeout_setting);
+        let advice =
+            format!("To sit out longer pauses, give both sides a higher value for {}.", library.timeout_setting);
         self.finding("timeout-budget", Severity::Note, summary, advice)
     }
 

@@ -3,6 +3,7 @@
 //! A transport is a folder and a line in [`ALL`] or [`STREAMS`]. The files beside the folders are mechanics that they share.
 
 mod flight;
+mod flushes;
 pub mod kcp2k;
 pub mod lidgren;
 mod link;

@@ -56,6 +56,8 @@ pub(crate) struct Peer {
     pub answered: Option<Moment>,
     /// The other side's first packet since then that asks for an answer.
     pub asked: Option<Moment>,
+    /// Its game has outlived all that reached it before this time.
+    pub survived: Option<Time>,
     /// Its first packet after the other side's goodbye.
     pub after_goodbye: Option<Moment>,
     /// Its last packet after the other side's goodbye.
@@ -325,6 +327,13 @@ impl Record {
         }
     }
 
+    #[inline]
+    pub fn handle_survival(&mut self, side: Side, until: Time) {
+        if self.goodbye.is_none() {
+            self.peers[side].survived = Some(until);
+        }
+    }
+
     /// `from` sent something that the other side must answer.
     pub fn handle_question(&mut self, from: Side, at: Moment) {
         if self.goodbye.is_none() {
@@ -436,6 +445,8 @@ impl Record {
             .find(|delay| (soonest..=latest).contains(delay))?;
         let acknowledged = self.library.acknowledges_after_reading
             && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, goodbye.at.time));
-        Some(Reaction { delay, acknowledged })
+        let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(goodbye.by);
+        let carried_on = self.peers[goodbye.by].survived.is_some_and(|until| until > read_by);
+        Some(Reaction { delay, acknowledged: acknowledged || carried_on })
     }
 }

@@ -54,11 +54,15 @@ struct FailedSetup;
 
 impl Observer for FailedSetup {
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, _: &mut dyn Above) {
-        match message(packet) {
-            Some(Message::Error { code, .. }) => record.handle_notice(notice(code, Side::Client, packet.at)),
-            Some(Message::Rejected) => record.handle_notice(errors::rejection(packet.at)),
-            Some(request) if is_request(&request) => record.handle_greeting(from, packet.at),
-            _ => {}
+        let notice = match message(packet) {
+            Some(Message::Error { code, .. }) => notice(code, Side::Client, packet.at),
+            Some(Message::Rejected) => errors::rejection(packet.at),
+            Some(request) if is_request(&request) => return record.handle_greeting(from, packet.at),
+            _ => return,
+        };
+        if notice.is_final {
+            record.handle_notice(notice);
+            record.handle_goodbye(from, packet.at);
         }
     }
 

@@ -74,8 +74,9 @@ impl Observer for Dtls {
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, _: Side, record: &Record) -> bool {
-        is_client_hello(packet)
-            && (record.goodbye.is_some() || matches!(record.handshake, Handshake::Unseen | Handshake::Done))
+        let is_under_way = matches!(record.handshake, Handshake::Unseen | Handshake::Done);
+        let is_straggler = packet.at.since(record.first) < LIBRARY.keep_alive;
+        is_client_hello(packet) && (record.goodbye.is_some() || (is_under_way && !is_straggler))
     }
 
     fn token(&self) -> Option<u64> {

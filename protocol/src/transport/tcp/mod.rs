@@ -49,13 +49,14 @@ pub(crate) fn unreadable(packets: &[Packet<'_>], is_overdue: bool) -> Option<Det
     packets.first()?.tcp?;
     let (client, has_payload) = (client(packets), openings(packets).next().is_some());
     let library = if has_payload { &LIBRARY } else { &Library { title: "TCP", ..LIBRARY } };
-    // A connection that is open but still silent has yet to show what it is.
-    let is_ended =
-        |packet: &Packet<'_>| packet.tcp.is_some_and(|it| matches!(it.control, Some(Control::Fin | Control::Reset)));
-    let is_unanswered = packets.iter().all(|packet| Some(packet.flow.source) == client);
+    // An open connection has yet to show what it is, and one that the client closes unused is a health check.
+    let is_from_client = |packet: &Packet<'_>| Some(packet.flow.source) == client;
     let is_plain = match has_payload {
         true => client.is_some() || is_overdue,
-        false => packets.iter().any(is_ended) || (is_overdue && is_unanswered),
+        false => {
+            packets.iter().any(|packet| packet.closes() && !is_from_client(packet))
+                || (is_overdue && packets.iter().all(is_from_client))
+        }
     };
     is_plain.then(|| Detected { library, observer: || Box::new(Tcp::<Unreadable>::default()), client })
 }

@@ -7,6 +7,7 @@ use crate::limits::Limit;
 use crate::net::{Control, Packet, TcpHeader};
 use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time};
+use crate::transport::flushes::Flushes;
 use crate::transport::sequence::Sequence;
 use crate::transport::{Abort, Above, Observer, Record};
 
@@ -22,6 +23,8 @@ struct Sender<F> {
     stream: Stream,
     flight: Flight,
     frames: Frames<F>,
+    /// The frame in which a message arrives may flush, and so may the one that reads it.
+    flushes: Flushes<3>,
     /// The position of its FIN, which is acknowledged like a byte.
     fin: Option<i64>,
 }
@@ -34,6 +37,7 @@ impl<F: Default> Default for Sender<F> {
             stream: Stream::default(),
             flight: Flight::default(),
             frames: Frames::default(),
+            flushes: Flushes::default(),
             fin: None,
         }
     }
@@ -136,6 +140,7 @@ impl<F: Framing> Tcp<F> {
         if record.goodbye.is_none() && sender.flight.handle_sent(position..end, at.time, &mut record.peers[from].stats)
         {
             record.handle_renewal(from, at);
+            record.handle_survival(from, sender.flushes.handle_sent(at.time));
         }
         let fresh = sender.stream.offer(position, packet.payload, at);
         if !fresh.is_empty() {

@@ -4,6 +4,7 @@ mod dissect;
 mod inference;
 mod observer;
 mod pipeline;
+mod pipelines;
 mod reliable;
 mod stages;
 pub mod wire;

@@ -1,16 +1,14 @@
 //! Follows one connection of Unity Transport, by the rules of `NetworkDriver.cs` (1.1.0) and
 //! `Layers/SimpleConnectionLayer.cs` (2.7.2).
 
-use super::pipeline::{Context, Follower};
+use super::pipelines::Pipelines;
 use super::reliable::Piece;
-use super::stages::{Pipeline, Stages};
 use super::wire::{Body, Datagram, Generation};
 use crate::engine::Options;
-use crate::limits::{self, Limit};
 use crate::message::{Fate, Method};
 use crate::net::{Endpoint, Packet};
 use crate::side::{PerSide, Side};
-use crate::time::Time;
+use crate::transport::flushes::Flushes;
 use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record};
 
 pub(super) struct Utp {
@@ -19,14 +17,14 @@ pub(super) struct Utp {
     tokens: PerSide<Option<u64>>,
     client: Option<Endpoint>,
     has_greeted: PerSide<bool>,
-    given: Vec<Pipeline>,
-    pipelines: Vec<Follower>,
-    lanes: usize,
+    pipelines: Pipelines,
+    /// The driver's jobs run a frame behind the game, on the way in and again on the way out.
+    flushes: PerSide<Flushes<5>>,
 }
 
 impl Observer for Utp {
     fn configure(&mut self, options: &Options) {
-        self.given.clone_from(&options.pipelines);
+        self.pipelines.given.clone_from(&options.pipelines);
     }
 
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
@@ -61,12 +59,8 @@ impl Observer for Utp {
         match datagram.body {
             Body::Data { pipeline, bytes } => {
                 let piece = Piece { at, cut: packet.cut, datagram: packet.size() };
-                if let Some(index) = self.pipeline(pipeline, record) {
-                    let mut context = Context { record, above, lanes: &mut self.lanes };
-                    self.pipelines[index].handle(from, piece, bytes, &mut context);
-                } else {
-                    above.handle_limit(Limit::Pipelines);
-                }
+                record.handle_survival(from, self.flushes[from].handle_sent(at.time));
+                self.pipelines.handle(pipeline, from, piece, bytes, record, above);
             }
             Body::Disconnect if record.goodbye.is_none() => {
                 self.flush(record, above);
@@ -74,7 +68,7 @@ impl Observer for Utp {
             }
             _ => {}
         }
-        self.poll(Some(at.time), record, above);
+        self.pipelines.poll(Some(at.time), record, above);
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, _: &Record) -> bool {
@@ -90,7 +84,7 @@ impl Observer for Utp {
     }
 
     fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
-        self.poll(None, record, above);
+        self.pipelines.poll(None, record, above);
     }
 }
 
@@ -101,28 +95,8 @@ impl Utp {
             tokens: PerSide::default(),
             client: None,
             has_greeted: PerSide::default(),
-            given: Vec::new(),
-            pipelines: Vec::new(),
-            lanes: 0,
-        }
-    }
-
-    /// Its place in the list.
-    fn pipeline(&mut self, id: u8, record: &Record) -> Option<usize> {
-        self.pipelines.iter().position(|known| known.id() == id).or_else(|| {
-            let given = self.given.iter().rfind(|given| given.id == id).map(|given| given.stages);
-            let stages = if id == 0 { Some(Stages::default()) } else { given };
-            (self.pipelines.len() < limits::PIPELINES).then(|| {
-                self.pipelines.push(Follower::new(id, stages, record.handshake != Handshake::Unseen));
-                self.pipelines.len() - 1
-            })
-        })
-    }
-
-    fn poll(&mut self, now: Option<Time>, record: &mut Record, above: &mut dyn Above) {
-        let mut context = Context { record, above, lanes: &mut self.lanes };
-        for pipeline in &mut self.pipelines {
-            pipeline.poll(now, &mut context);
+            pipelines: Pipelines::default(),
+            flushes: PerSide::default(),
         }
     }
 }

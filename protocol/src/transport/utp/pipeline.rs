@@ -1,7 +1,5 @@
 //! One pipeline of a connection: packets in through its stages, whole payloads out.
 
-use std::time::Duration;
-
 use super::inference::{self, SMALLEST_FULL_PIECE, Sample};
 use super::reliable::{Piece, ReliableStream};
 use super::stages::{Outer, Stages};
@@ -9,14 +7,12 @@ use super::wire::{Fragment, Reliable, Sequenced};
 use crate::limits::{self, Limit};
 use crate::message::{Fate, Method};
 use crate::side::{PerSide, Side};
-use crate::time::{Time, millis};
+use crate::time::Time;
 use crate::transport::reorder::Release;
 use crate::transport::{Above, Arrival, Delivery, Record};
 
 /// The packets on which the stages are judged.
 const SAMPLES: usize = 16;
-/// A quiet pipeline is decoded on fewer after this long, and judged again as more come.
-const PATIENCE: Duration = millis(1000);
 
 /// Where a pipeline's results go, and what it shares with the connection's others.
 pub(super) struct Context<'a> {
@@ -28,10 +24,9 @@ pub(super) struct Context<'a> {
 
 pub(super) struct Follower {
     id: u8,
-    /// Whether the stages are still being judged, and on what.
-    samples: Option<Vec<(Side, Piece, Vec<u8>)>>,
-    /// How many of the samples have been decoded.
-    decoded: usize,
+    /// Kept while the stages are still being judged: each packet's sender, cut and body.
+    samples: Option<Vec<(Side, usize, Vec<u8>)>>,
+    has_stages: bool,
     is_inferred: bool,
     saw_start: bool,
     stages: Stages,
@@ -52,7 +47,7 @@ impl Follower {
         Self {
             id,
             samples: stages.is_none().then(Vec::new),
-            decoded: 0,
+            has_stages: stages.is_some(),
             is_inferred: stages.is_none(),
             saw_start,
             stages: stages.unwrap_or_default(),
@@ -65,48 +60,45 @@ impl Follower {
         self.id
     }
 
+    pub fn has_stages(&self) -> bool {
+        self.has_stages
+    }
+
+    /// Stages that rest on too few packets are judged again with each further one.
     #[inline]
-    pub fn handle(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) {
-        if self.samples.is_none() && (self.decode(from, piece, bytes, context).is_some() || !self.is_inferred) {
-            return;
-        }
-        // The stages are not known yet, or this packet belies them.
-        if self.samples.is_none() {
-            (self.decoded, self.saw_start) = (0, false);
-        }
-        let samples = self.samples.get_or_insert_default();
-        samples.push((from, piece, bytes.into()));
-        if samples.len() >= SAMPLES || self.decoded > 0 {
-            self.judge(context);
+    pub fn sample(&mut self, from: Side, cut: usize, bytes: &[u8]) {
+        let Some(samples) = &mut self.samples else { return };
+        samples.push((from, cut, bytes.into()));
+        if samples.len() >= SAMPLES || self.has_stages {
+            self.judge();
         }
     }
 
-    /// Delivers what has waited long enough; with `now` as `None`, all that waits.
+    pub fn judge(&mut self) {
+        let Some(samples) = &self.samples else { return };
+        let seen: Vec<_> = samples.iter().map(|&(from, cut, ref bytes)| Sample { from, bytes, cut }).collect();
+        let stages = inference::infer(&seen, self.saw_start);
+        if self.has_stages && stages.outer != self.stages.outer {
+            (self.senders, self.saw_start) = (PerSide::default(), false);
+        }
+        (self.stages, self.has_stages) = (stages, true);
+        self.samples.take_if(|samples| samples.len() >= SAMPLES);
+    }
+
+    /// A packet that belies inferred stages starts the inference anew.
+    #[inline]
+    pub fn handle(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) {
+        if self.decode(from, piece, bytes, context).is_none() && self.is_inferred && self.samples.is_none() {
+            *self = Self { lane: self.lane, ..Self::new(self.id, None, false) };
+        }
+    }
+
+    /// Delivers what lay behind packets that the capture lacks.
     #[inline]
     pub fn poll(&mut self, now: Option<Time>, context: &mut Context<'_>) {
-        let oldest = self.samples.as_ref().and_then(|samples| samples.get(self.decoded));
-        if oldest.is_some_and(|(_, piece, _)| now.is_none_or(|now| now.since(piece.at.time) >= PATIENCE)) {
-            self.judge(context);
-        }
         for side in Side::BOTH {
             self.drain(side, now, context);
         }
-    }
-
-    fn judge(&mut self, context: &mut Context<'_>) {
-        let Some(samples) = self.samples.take() else { return };
-        let seen: Vec<_> =
-            samples.iter().map(|(from, piece, bytes)| Sample { from: *from, bytes, cut: piece.cut }).collect();
-        let stages = inference::infer(&seen, self.saw_start);
-        if stages.outer != self.stages.outer && self.decoded > 0 {
-            (self.senders, self.saw_start) = (PerSide::default(), false);
-        }
-        self.stages = stages;
-        for (from, piece, bytes) in &samples[self.decoded..] {
-            self.decode(*from, *piece, bytes, context);
-        }
-        self.decoded = samples.len();
-        self.samples = (samples.len() < SAMPLES).then_some(samples);
     }
 
     /// `None` where the bytes do not fit the stages.
