@@ -94,12 +94,13 @@ fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
 
 /// Empty without any source.
 fn builds(report: &ConnectionReport) -> String {
-    let builds = [&report.to_client, &report.to_server].map(|way| way.build.as_deref());
-    let [server, client] = builds.map(|build| build.unwrap_or("a build that was not given"));
-    if builds == [None; 2] {
-        String::new()
-    } else {
-        format!("the server runs {server}; the client seems to run {client}")
+    let other = "a build that was not given";
+    match [&report.to_client, &report.to_server].map(|way| way.build.as_deref()) {
+        [None, None] => String::new(),
+        [Some(server), Some(client)] if server == client => format!("both sides fit {server}"),
+        [server, client] => {
+            format!("the server fits {}, the client {}", server.unwrap_or(other), client.unwrap_or(other))
+        }
     }
 }
 

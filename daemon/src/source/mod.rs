@@ -21,6 +21,7 @@ use crate::output::warn;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_THREADS: usize = 8;
 
+#[derive(Clone)]
 pub struct Source {
     /// Such as `cards-v1` or `game@v1.2`. It is shown before the paths of files.
     pub label: String,

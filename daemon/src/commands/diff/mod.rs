@@ -1,6 +1,7 @@
 //! `dropscope diff`: whether two builds can talk to each other.
 
 mod ignore;
+mod recorded;
 mod render;
 
 use std::ffi::OsString;
@@ -26,6 +27,9 @@ pub struct Args {
     /// A file with the names of accepted breaks, one a line
     #[arg(long, value_name = "FILE")]
     ignore: Option<PathBuf>,
+    /// Traffic of the old build; says how many of its connections the new one would have dropped
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    capture: Vec<PathBuf>,
     #[command(flatten)]
     build: BuildOptions,
 }
@@ -42,6 +46,7 @@ struct Comparison {
     old: Source,
     new: Source,
     entries: Vec<Entry>,
+    recorded: Option<recorded::Toll>,
 }
 
 struct Entry {
@@ -62,7 +67,8 @@ pub fn run(args: Args) -> Result<Status> {
     let changes = dropscope_schema::diff(&old.schema, &new.schema);
     accepted.warn_of_unused(&changes);
     let entries = changes.into_iter().map(|change| Entry { is_ignored: accepted.covers(&change), change }).collect();
-    let comparison = Comparison { old, new, entries };
+    let recorded = (!args.capture.is_empty()).then(|| recorded::replay(&args.capture, &old, &new)).transpose()?;
+    let comparison = Comparison { old, new, entries, recorded };
     match args.format {
         _ if args.json => output::document(&render::json(&comparison))?,
         Format::Text => output::lines(render::text(&comparison))?,

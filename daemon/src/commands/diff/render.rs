@@ -6,6 +6,7 @@ use dropscope_protocol::words::count;
 use dropscope_schema::{Change, Effect, Outcome};
 use serde_json::{Value, json};
 
+use super::recorded::Toll;
 use super::{Comparison, Entry};
 
 pub(super) fn text(comparison: &Comparison) -> Vec<String> {
@@ -57,7 +58,7 @@ pub(super) fn json(comparison: &Comparison) -> Value {
             "advice": change.advice,
         })
     });
-    json!({ "format": 1, "changes": changes.collect::<Vec<_>>() })
+    json!({ "format": 1, "changes": changes.collect::<Vec<_>>(), "capture": comparison.recorded })
 }
 
 fn title(Entry { change, is_ignored }: &Entry) -> String {
@@ -76,7 +77,7 @@ fn details(change: &Change) -> Vec<String> {
     lines.flatten().collect()
 }
 
-fn conclusion(Comparison { old, new, entries }: &Comparison) -> Vec<String> {
+fn conclusion(Comparison { old, new, entries, recorded }: &Comparison) -> Vec<String> {
     let tally = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
     let others = [
         (tally(|entry| entry.is_ignored), "ignored"),
@@ -91,6 +92,7 @@ fn conclusion(Comparison { old, new, entries }: &Comparison) -> Vec<String> {
     if !entries.is_empty() && old.schema.mirror_version.is_none() && new.schema.mirror_version.is_none() {
         lines.push("Judged by Mirror's current release, as neither build states one; see --mirror-version.".to_owned());
     }
+    lines.extend(recorded.iter().flat_map(Toll::lines));
     lines
 }
 

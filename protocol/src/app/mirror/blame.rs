@@ -33,6 +33,7 @@ impl Inquiry<'_> {
         self.malformed_batch()
             .or_else(|| self.other_release(true))
             .or_else(|| self.too_early(&suspects))
+            .or_else(|| self.too_early_for_client(&suspects))
             .or_else(|| self.fatal_clash())
             .or_else(|| self.turned_down(&suspects))
             .or_else(|| self.host_loop(kick))

@@ -9,23 +9,44 @@ use crate::engine::Parties;
 use crate::findings::Findings;
 use crate::report::{Cause, Confidence, Finding, Severity, Verdict};
 use crate::side::Side;
+use crate::transport::Arrival;
 use crate::words::span;
 
 const CHECK_SOURCE: &str = "Check that the source is the revision that was built, and --define the build's symbols. \
     Give each client build that is in use with --client-source.";
 
 impl Session {
+    /// Mirror stops at the first bad message, so that is the one which a goodbye answers.
     pub fn find_fatal_clash(&mut self, plan: &Plan, scene: &Scene<'_>) {
-        let (record, loading) = (scene.record, self.joining.loading);
-        let is_by_client = record.goodbye.as_ref().is_some_and(|goodbye| goodbye.by == Side::Client);
-        let was_queued = |clash: &Clash| {
-            is_by_client && clash.from == Side::Server && loading.is_some_and(|scene| scene.at <= clash.first.at)
+        let comparison = &self.comparison;
+        let earliest = |client| {
+            let fatal = comparison.clashes.iter().enumerate().filter(|(_, it)| it.client == client && it.is_fatal);
+            let answered = fatal.filter(|(_, it)| self.answered(it, scene).is_some() || self.was_queued(it, scene));
+            answered.min_by_key(|(_, clash)| clash.first.at).map(|(place, _)| place)
         };
-        let is_answered = |clash: &Clash| {
-            was_queued(clash)
-                || [clash.first, clash.last].iter().any(|&it| record.reaction_to(clash.from, it).is_some())
+        let fatal = comparison.viable(plan).find_map(earliest);
+        self.comparison.fatal = fatal;
+    }
+
+    /// The first one; or a later one, if the first may have been lost on its way.
+    fn answered(&self, clash: &Clash, scene: &Scene<'_>) -> Option<Arrival> {
+        let may_be_lost = clash.first.position.is_none() && !self.comparison.was_survived(clash);
+        // A client that acknowledges what the sources do not explain can read it after all.
+        let is_in_doubt = clash.from == Side::Server && !clash.account.is_explained;
+        let is_answered = |&arrival: &Arrival| {
+            scene
+                .record
+                .reaction_to(clash.from, arrival)
+                .is_some_and(|reaction| !(is_in_doubt && reaction.acknowledged))
         };
-        self.comparison.handle_goodbye(plan, is_answered);
+        [clash.first].into_iter().chain(may_be_lost.then_some(clash.last)).find(is_answered)
+    }
+
+    /// A client reads nothing while it loads a scene, so it can hang up long after the cause.
+    fn was_queued(&self, clash: &Clash, scene: &Scene<'_>) -> bool {
+        let is_by_client = scene.record.goodbye.as_ref().is_some_and(|goodbye| goodbye.by == Side::Client);
+        let came_meanwhile = self.joining.loading.is_some_and(|order| order.at <= clash.first.at);
+        is_by_client && came_meanwhile && clash.from == Side::Server && clash.account.is_explained
     }
 }
 
@@ -33,40 +54,33 @@ impl Inquiry<'_> {
     pub fn fatal_clash(&self) -> Option<Verdict> {
         let (comparison, by) = (&self.session.comparison, self.goodbye.by);
         let clash = &comparison.clashes[comparison.fatal?];
-        let Clash { account, from, last, .. } = clash;
+        let (account, answered) = (&clash.account, self.session.answered(clash, self.scene));
         let cause = if clash.harm == Harm::Unknown { Cause::UnknownMessage } else { Cause::PayloadMismatch };
-        let receiver = if by == Side::Server { SERVER } else { clash.client };
-        let delay = span(self.goodbye.at.since(last.at));
-        let verdict = Verdict {
-            details: account.details.clone(),
-            ..self.verdict(cause, Confidence::Certain, account.summary.clone())
-        }
-        .and(format!("The {by} hung up {delay} later."))
-        .blame(&account.name)
-        .cite(last.at, format!("the {from} sent {}", account.name))
-        .advise(advice(clash));
+        let (receiver, sent) =
+            (if by == Side::Server { SERVER } else { clash.client }, answered.unwrap_or(clash.first).at);
+        let verdict = (self.verdict(cause, Confidence::Certain, account.summary.clone()))
+            .and(format!("The {by} hung up {} later.", span(self.goodbye.at.since(sent))))
+            .blame(&account.name)
+            .cite(sent, format!("the {} sent {}", clash.from, account.name))
+            .advise(advice(clash));
         let is_receiver_known = self.plan.is_given(by, receiver)
             && if by == Side::Server { comparison.explains_server() } else { comparison.explains_client(receiver) };
-        Some(if self.scene.record.reaction_to(*from, *last).is_none() && self.session.joining.loading.is_some() {
-            verdict
-                .and("It was loading a scene, and reads nothing meanwhile; it may also have quit.")
-                .also([Cause::Quit])
-        } else if comparison.was_survived(clash) && clash.count > 1 {
-            verdict.and("It had survived earlier ones, so it may have left for another reason.").also([Cause::Quit])
+        let (doubt, rivals): (String, &[Cause]) = if answered.is_none() {
+            ("It was loading a scene, and reads nothing meanwhile; it may also have quit.".into(), &[Cause::Quit])
         } else if !is_receiver_known || by == Side::Client && !account.is_explained {
-            let doubt = format!("The {by} may run another build than {}.", self.plan.builds[receiver].label);
-            verdict.and(doubt).also([Cause::HandlerException, Cause::Quit])
+            let label = &self.plan.builds[receiver].label;
+            (format!("The {by} may run another build than {label}."), &[Cause::HandlerException, Cause::Quit])
         } else if matches!(clash.topic, Topic::Id(_)) {
-            verdict
-                .and("If it belongs to a compiled library, its handler may have thrown.")
-                .also([Cause::HandlerException])
+            ("If it belongs to a compiled library, its handler may have thrown.".into(), &[Cause::HandlerException])
         } else if !comparison.is_inescapable(clash, self.plan) {
-            let doubt =
-                "Nothing else that the client sent tells its build; on another, it would only have quit just then.";
-            verdict.and(doubt).also([Cause::Quit])
+            (
+                "Nothing else tells the client's build: on another, it would merely have quit just then.".into(),
+                &[Cause::Quit],
+            )
         } else {
-            verdict
-        })
+            (String::new(), &[])
+        };
+        Some(Verdict { details: account.details.clone(), ..verdict }.and(doubt).also(rivals.iter().copied()))
     }
 }
 
@@ -81,6 +95,14 @@ impl Comparison {
                 && let Some(finding) = self.finding(clash, has_dropped, plan)
             {
                 findings.restate(parties, finding);
+            }
+        }
+        // A client that outlives what drops the likeliest build runs another, or else has been told to carry on.
+        let passed_over =
+            self.viable(plan).next().filter(|&likeliest| is_over && likeliest != client && self.fatal.is_none());
+        for clash in self.clashes.iter().filter(|clash| Some(clash.client) == passed_over && clash.is_fatal) {
+            if let Some(finding) = self.finding(clash, false, plan).filter(|_| !self.is_inescapable(clash, plan)) {
+                findings.restate(parties, Finding { severity: Severity::Note, ..finding });
             }
         }
     }

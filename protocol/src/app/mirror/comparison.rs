@@ -136,16 +136,6 @@ impl Comparison {
         self.viable(plan).all(|client| self.clashes.iter().any(|other| other.client == client && is_alike(other)))
     }
 
-    /// Finds the clash that a goodbye answers. Mirror stops at the first bad message.
-    pub fn handle_goodbye(&mut self, plan: &Plan, is_answered: impl Fn(&Clash) -> bool) {
-        let earliest = |client| {
-            let own = self.clashes.iter().enumerate().filter(|(_, clash)| clash.client == client && clash.is_fatal);
-            own.filter(|(_, clash)| is_answered(clash)).min_by_key(|(_, clash)| clash.last.at).map(|(at, _)| at)
-        };
-        let fatal = self.viable(plan).find_map(earliest);
-        self.fatal = fatal;
-    }
-
     #[cold]
     fn note(
         &mut self,

@@ -30,6 +30,21 @@ impl Inquiry<'_> {
         earlier_clash.is_none_or(|clash| early.seen.last.at <= clash).then(|| self.unauthenticated(early))
     }
 
+    /// A client, too, reads nothing but the login's answer until it has accepted that.
+    pub fn too_early_for_client(&self, suspects: &[Suspect<'_>]) -> Option<Verdict> {
+        let joining = &self.session.joining;
+        let (first, _) = joining.reply.filter(|_| self.is_joining() && !joining.is_ready)?;
+        let early = suspects.iter().find(|suspect| suspect.kind == first)?;
+        let handler = self.session.reception(first, self.plan)?.form.handler(Side::Client)?;
+        (handler.needs_authentication && self.has_login()).then(|| {
+            self.accusing(early, Cause::Unauthenticated, Confidence::Likely)
+                .and("Its handler needs authentication, and the server had not answered the login yet.")
+                .and("A handler that threw would look the same.")
+                .also([Cause::HandlerException, Cause::Refused])
+                .advise("Send it only after the login's answer, or register it with requireAuthentication: false.")
+        })
+    }
+
     pub fn turned_down(&self, suspects: &[Suspect<'_>]) -> Option<Verdict> {
         let joining = &self.session.joining;
         let is_login = joining.opening.is_none_or(|kind| self.is_game_message(kind));

@@ -116,7 +116,7 @@ impl App for Mirror {
     }
 
     fn version(&self, session: usize, side: Side) -> Option<String> {
-        Some(self.sessions[session].eras_of(side)).filter(|&eras| eras != Eras::ANY).map(|eras| eras.to_string())
+        Some(self.sessions[session].eras[side]).filter(|&eras| eras != Eras::ANY).map(|eras| eras.to_string())
     }
 
     fn live_objects(&self, session: usize) -> u64 {

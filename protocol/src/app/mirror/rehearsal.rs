@@ -1,6 +1,7 @@
 //! Recorded messages played to a build that never got them.
 
-use dropscope_schema::Release;
+use dropscope_schema::{Effect, Release, diff};
+use foldhash::HashSet;
 
 use super::batch::{ID_BYTES, read_builtin};
 use super::builtin::{self, Body, Builtin};
@@ -14,23 +15,30 @@ use crate::builds::{Build, Builds};
 use crate::engine::Options;
 use crate::message::Message;
 use crate::reader::Reader;
+use crate::side::Side;
 
-/// Finds the messages of an old build's traffic on which a new build would have hung up.
+/// Finds the messages of an old build's traffic that would have ended the connection, had one side been new.
 pub struct Rehearsal {
     options: Options,
     plan: Plan,
     new: usize,
     /// Set where the new build states another release of Mirror than the old.
     upgrade: Option<Eras>,
+    /// The messages and calls that the old build cannot read as the new one writes them.
+    unreadable: HashSet<String>,
 }
 
 impl Rehearsal {
     pub fn new(old: Build, new: Build) -> Self {
         let [before, after] = [&old, &new].map(|build| Release::named_by(&build.schema).map(Eras::of));
+        let changes = diff(&old.schema, &new.schema).into_iter();
+        let fatal =
+            changes.filter(|change| change.new_to_old.as_ref().is_some_and(|it| it.effect == Effect::DropsPlayer));
+        let unreadable = fatal.map(|change| change.name).collect();
         let builds = Builds::new(Some(old.clone()), vec![old, new]).expect("two builds are within the limit");
         let plan = Plan::new(&builds);
         let options = Options { lists_messages: true, builds, ..Options::default() };
-        Self { options, new: plan.builds.len() - 1, plan, upgrade: after.filter(|_| before != after) }
+        Self { options, new: plan.builds.len() - 1, plan, upgrade: after.filter(|_| before != after), unreadable }
     }
 
     /// For the engine that lists the messages.
@@ -38,22 +46,27 @@ impl Rehearsal {
         self.options.clone()
     }
 
-    /// The name to blame, if the new build would hang up on this message where the old one does not.
-    pub fn fatal(&self, message: &Message<'_>) -> Option<&str> {
+    /// The name to blame, if the receiver would have hung up on this message with the new build on side `upgraded`.
+    ///
+    /// A new receiver is given the very bytes. A new sender is taken to send the same kind, with typical values.
+    pub fn fatal(&self, message: &Message<'_>, upgraded: Side) -> Option<&str> {
         let is_mirror = crate::app::ALL.get(usize::from(message.app?))?.name == super::LAYER.name;
         let context = Context::decode(message.context).filter(|context| is_mirror && !context.is_malformed)?;
         let (from, dialect) = (message.from, context.dialect);
         let judge = |subject: usize, bytes: Reader<'_>| {
             let payload = Payload { subject, bytes, from, is_full: false, dialect };
             let is_fatal = |build| self.is_fatal(&payload, build, context.has_sizes);
-            (is_fatal(self.new) && !is_fatal(SERVER)).then_some(self.plan.subjects[subject].name.as_str())
+            let name = self.plan.subjects[subject].name.as_str();
+            let fails = if upgraded == from { self.unreadable.contains(name) } else { is_fatal(self.new) };
+            (fails && !is_fatal(SERVER)).then_some(name)
         };
         let by_id = |is_call, id, bytes| judge(self.plan.find(is_call, id, dialect.eras)?.0, bytes);
         let id = Reader::new(message.bytes).u16().ok()?;
         let Some((builtin, eras)) = Builtin::with_id(id, dialect.eras) else {
             return by_id(false, id.into(), Reader::new(message.bytes).after(ID_BYTES));
         };
-        if self.upgrade.is_some_and(|release| fatal_harm(message.bytes, from, context.has_sizes, release).is_some()) {
+        let release = self.upgrade.filter(|_| upgraded != from);
+        if release.is_some_and(|release| fatal_harm(message.bytes, from, context.has_sizes, release).is_some()) {
             return Some(builtin.name());
         }
         match read_builtin(builtin, message.bytes, eras, true).ok()?.0.0 {

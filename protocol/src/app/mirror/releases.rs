@@ -73,7 +73,9 @@ impl Inquiry<'_> {
         let (session, record, by) = (self.session, self.scene.record, self.goodbye.by);
         let (mut releases, mut culprits) = (session.eras[by], Vec::new());
         for first in session.introductions.firsts.iter().filter(|first| first.from != by) {
-            if record.reaction_to(first.from, first.arrival).is_some() {
+            // So early, the only round trip measured is the handshake's, which a starting process makes too long
+            // to say how soon an answer can come.
+            if self.goodbye.at.since(first.arrival.at) <= record.slowest_reaction(by) {
                 culprits.push((first, releases.and(first.fatal_to)));
             }
             releases = releases.without(first.fatal_to);
