@@ -4,8 +4,11 @@ mod harness;
 
 mod capture_files;
 mod decode;
+mod diff;
 mod proxy;
 mod real_captures;
 mod replay;
+mod schema;
 #[cfg(all(feature = "sniff", target_os = "linux"))]
 mod sniff;
+mod source;

@@ -2,12 +2,14 @@
 
 mod live;
 mod packets;
+mod project;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use live::{Live, PATIENCE, Players, socket};
 pub use packets::{datagrams, packets, pcap};
+pub use project::Project;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dropscope");

@@ -65,6 +65,16 @@ pub(super) enum Misread {
     Implausible,
     /// The source does not explain the bytes from here on. Nothing follows from that.
     Opaque,
+    /// It nests too deep, or has too many parts for its length. Nothing follows from that either.
+    TooComplex,
+}
+
+impl Misread {
+    /// Whether it is our reading that stops, and not the receiver's.
+    #[inline]
+    pub fn is_ours(self) -> bool {
+        matches!(self, Misread::Opaque | Misread::TooComplex)
+    }
 }
 
 impl From<Short> for Misread {
@@ -83,6 +93,7 @@ impl fmt::Display for Misread {
             Misread::Leftover(bytes) => write!(f, "{} left over", count(bytes, "byte")),
             Misread::WrongEra => f.write_str("this side's release of Mirror never sends it"),
             Misread::Implausible => f.write_str("no such value is ever written"),
+            Misread::TooComplex => f.write_str("its depth or its number of parts is beyond what dropscope follows"),
             Misread::Opaque => f.write_str("the source does not say how it is written"),
         }
     }

@@ -75,7 +75,7 @@ fn reading(plan: &Plan, payload: &Payload<'_>, [build, other]: [usize; 2], role:
         (shape, place) = (format!("{name} {}", outline(definition.layout.written(), release)), &definition.place);
     }
     let (tree, misread) = plan.tree(payload, build, role).unwrap_or_default();
-    let stop = misread.filter(|&misread| misread != Misread::Opaque).map(|misread| {
+    let stop = misread.filter(|misread| !misread.is_ours()).map(|misread| {
         let end = payload.bytes.offset() + payload.bytes.rest().len();
         let member = schema.member_at(&form.members, tree.failed_path());
         let (field, offset) = match misread {

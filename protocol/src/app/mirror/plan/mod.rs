@@ -189,7 +189,7 @@ impl Plan {
         let Some(form) = self.form(payload.subject, build) else { return (Fit::Absent, leaning) };
         let trial = |era: &Era| match self.read(form, payload, role, era, None) {
             Ok(()) => Ok(Fit::Exact),
-            Err(Misread::Opaque) => Ok(Fit::Opaque),
+            Err(misread) if misread.is_ours() => Ok(Fit::Opaque),
             Err(Misread::Leftover(_)) => Err(Fit::Leftover),
             Err(_) => Err(Fit::Throws),
         };

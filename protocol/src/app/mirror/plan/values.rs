@@ -87,7 +87,7 @@ impl<'p> Walk<'p> {
     }
 
     pub fn value(&mut self, name: &str, node: &Node, decoder: &mut Decoder<'_, '_>) -> Read<()> {
-        self.steps_left = self.steps_left.checked_sub(1).ok_or(Misread::Opaque)?;
+        self.steps_left = self.steps_left.checked_sub(1).ok_or(Misread::TooComplex)?;
         match node {
             &Node::Value(primitive) => primitives::read(name, primitive, decoder),
             Node::Nullable(_) if !decoder.is_present(name)? => Ok(()),
@@ -108,7 +108,7 @@ impl<'p> Walk<'p> {
     #[inline]
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Read<()>) -> Read<()> {
         if self.depth == DEEPEST {
-            return Err(Misread::Opaque);
+            return Err(Misread::TooComplex);
         }
         self.depth += 1;
         let result = read(self);
