@@ -42,7 +42,7 @@ pub trait Sink {
     }
 
     /// The source has nothing more for now: the time to write out what is buffered.
-    fn handle_lull(&mut self) -> Result<()> {
+    fn handle_lull(&mut self, _: &CaptureReport) -> Result<()> {
         Ok(())
     }
 }
@@ -74,8 +74,15 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn lull(&mut self) -> Result<()> {
+        self.lull_with(Vec::new()).map(drop)
+    }
+
+    fn lull_with(&mut self, warnings: Vec<String>) -> Result<CaptureReport> {
         self.flush()?;
-        self.sinks.iter_mut().try_for_each(|sink| sink.handle_lull())
+        let mut capture = self.engine.capture();
+        capture.warnings.splice(..0, warnings);
+        self.sinks.iter_mut().try_for_each(|sink| sink.handle_lull(&capture))?;
+        Ok(capture)
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -103,9 +110,6 @@ impl<'a> Analysis<'a> {
             anyhow::bail!(link.refusal());
         }
         self.engine.finish();
-        self.lull()?;
-        let mut capture = self.engine.capture();
-        capture.warnings.splice(..0, warnings);
-        Ok(capture)
+        self.lull_with(warnings)
     }
 }

@@ -6,6 +6,7 @@ mod capture;
 mod commands;
 mod live;
 mod output;
+mod playback;
 mod proxy;
 mod query;
 mod settings;
@@ -13,6 +14,8 @@ mod settings;
 mod sniffer;
 mod source;
 mod system;
+mod view;
+mod web;
 
 use std::io;
 use std::process::ExitCode;

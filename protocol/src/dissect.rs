@@ -3,7 +3,10 @@
 use crate::app;
 use crate::engine::Options;
 use crate::field::Field;
+use crate::limits::Reached;
 use crate::message::Description;
+use crate::net::{self, Content, Frame};
+use crate::time::Moment;
 use crate::transport;
 
 #[derive(Debug, Default)]
@@ -11,6 +14,14 @@ pub struct Dissected {
     /// What the transport's part is, and its fields. Absent where the bytes start above the transport.
     pub packet: Option<(String, Vec<Field>)>,
     pub messages: Vec<(Description, Vec<u8>)>,
+}
+
+/// What a frame carries above UDP or TCP, if it holds a packet's whole start.
+pub fn payload_of(frame: &Frame<'_>) -> Option<Vec<u8>> {
+    match net::Decoder::default().decode(frame, Moment::default(), &mut Vec::new(), &mut Reached::default()) {
+        Ok(Content::Packet(packet)) => Some(packet.payload.into()),
+        _ => None,
+    }
 }
 
 /// Reads one packet of a transport, one payload of an app layer, or one message.

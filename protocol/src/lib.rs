@@ -29,7 +29,7 @@ pub mod words;
 
 pub use app::{Describer, Rehearsal, Vocabulary};
 pub use builds::{Build, Builds};
-pub use dissect::{Dissected, dissect};
+pub use dissect::{Dissected, dissect, payload_of};
 pub use engine::{Engine, GameAddress, Options};
 pub use field::{Field, Value};
 pub use filter::{Filter, FilterError, FilterName, Sieve};

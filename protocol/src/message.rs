@@ -103,7 +103,7 @@ impl Fate {
     pub(crate) const ALL: [Fate; 6] =
         [Fate::Delivered, Fate::HeldBack, Fate::Duplicate, Fate::Stale, Fate::Ignored, Fate::Hail];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         ["delivered", "held-back", "duplicate", "stale", "ignored", "hail"][self as usize]
     }
 
@@ -193,7 +193,7 @@ pub struct Description {
 }
 
 /// The message that a forwarded one is a copy of.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ts_rs::TS)]
 pub struct Forwarded {
     pub connection: u64,
     pub frame: u64,

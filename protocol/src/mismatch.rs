@@ -2,6 +2,7 @@
 
 use dropscope_schema::Code;
 use serde::Serialize;
+use ts_rs::TS;
 
 use crate::builds::Build;
 use crate::field::Value;
@@ -28,7 +29,7 @@ pub struct Reading {
 }
 
 /// Where a reader and the bytes part ways.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct Stop {
     /// The field that cannot be read, such as `Rounds[2].Winner`. Null where bytes are left over.
     pub field: Option<String>,
@@ -41,7 +42,7 @@ pub struct Stop {
 }
 
 /// The code that the receiver runs on a message.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct Handler {
     pub name: String,
     pub build: String,

@@ -1,11 +1,13 @@
 //! Capture files, to read and to write.
 
 mod blocks;
+mod comments;
 mod file;
 mod series;
 mod writer;
 
-pub use series::read;
+pub use comments::comments;
+pub use series::{read, read_stream};
 pub use writer::Writer;
 
 /// The interface of the proxy's recordings, by which a replay knows that peers never saw their ICMP errors.

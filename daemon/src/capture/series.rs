@@ -35,22 +35,34 @@ pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) ->
             each(Input::Vantage)?;
             end = None;
         }
-        let (mut seam, mut failure) = (end, None);
-        let own = file::read(progress.wrap_read(open(path)?), |input| {
+        let mut seam = end;
+        warnings.extend(read_stream(&name(path), progress.wrap_read(open(path)?), |input| {
             if let Input::Frame { frame, .. } = input {
                 if seam.take().is_some_and(|seam| frame.time.since(seam) > SEAM) {
-                    failure = each(Input::Gap(frame.time)).err();
+                    each(Input::Gap(frame.time))?;
                 }
                 end = end.max(Some(frame.time));
             }
-            failure = failure.take().or_else(|| each(input).err());
-            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        failure.map_or(Ok(()), Err)?;
-        warnings.extend(named(path, own)?.iter().map(|warning| format!("{} {warning}", name(path))));
+            each(input)
+        })?);
     }
     progress.finish_and_clear();
     Ok(warnings)
+}
+
+/// One capture, whose errors and warnings begin with `name`.
+pub fn read_stream(
+    name: &str,
+    bytes: impl Read + Send,
+    mut each: impl FnMut(Input<'_>) -> Result<()>,
+) -> Result<Vec<String>> {
+    let mut failure = Ok(());
+    let warnings = file::read(bytes, |input| {
+        failure = each(input);
+        if failure.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    failure?;
+    Ok(named(name, warnings)?.iter().map(|warning| format!("{name} {warning}")).collect())
 }
 
 /// The time of the first packet. A stream can be read only once, and so goes last.
@@ -62,7 +74,7 @@ fn start(path: &Path, files: usize) -> Result<Time> {
             start = frame.time;
             ControlFlow::Break(())
         });
-        named(path, outcome)?;
+        named(&name(path), outcome)?;
     }
     Ok(start)
 }
@@ -78,8 +90,8 @@ fn name(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
 }
 
-fn named<T>(path: &Path, outcome: Result<T>) -> Result<T> {
-    outcome.map_err(|error| anyhow!("{} {error}", name(path)))
+fn named<T>(name: &str, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| anyhow!("{name} {error}"))
 }
 
 /// It shows only on a terminal.

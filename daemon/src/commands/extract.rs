@@ -13,12 +13,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::analysis::{Analysis, Input, Sink};
 use crate::capture::{self, Writer};
-use crate::output::text::inert;
 use crate::query::{Query, QueryArgs, Reports, Selection};
 use crate::{Status, output};
-
-/// In characters; a pcapng option holds 65,535 bytes.
-const LONGEST_COMMENT: usize = 4000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +40,8 @@ pub fn run(args: Args) -> Result<Status> {
     if chooser.chosen.is_empty() {
         bail!("no connection matches, so nothing was written");
     }
-    let (frames, comments) = (chooser.frames()?, chooser.comments());
+    let (frames, comments) =
+        (chooser.frames()?, capture::comments(chooser.chosen.values(), chooser.findings.values().map(Box::as_ref)));
 
     let out: Box<dyn Write> = match is_piped {
         true => Box::new(io::stdout()),
@@ -165,23 +162,5 @@ impl<'a> Chooser<'a> {
             }
         }
         Ok(frames)
-    }
-
-    /// By the frame's number in the whole capture, which each comment gives, since the verdicts' words use those.
-    fn comments(&self) -> HashMap<u64, Vec<String>> {
-        let mut comments = HashMap::<u64, Vec<String>>::default();
-        let mut add = |frame: u64, text: &str| {
-            let text: String = inert(text.trim_end()).chars().take(LONGEST_COMMENT).collect();
-            comments.entry(frame).or_default().push(format!("dropscope: {text} [original frame {frame}]"));
-        };
-        for ConnectionReport { client, server, outcome, first_frame, end, .. } in self.chosen.values() {
-            let verdict = format!("{} ({}): {} {}", end.cause, end.confidence, end.summary, end.advice);
-            add(*first_frame, &format!("{client} → {server}, {outcome}. {verdict}"));
-            end.evidence.iter().for_each(|evidence| add(evidence.frame, &format!("{}: {}", end.cause, evidence.text)));
-        }
-        for Finding { rule, severity, summary, frames, .. } in self.findings.values().map(Box::as_ref) {
-            frames.iter().for_each(|&frame| add(frame, &format!("{rule} ({severity}): {summary}")));
-        }
-        comments
     }
 }

@@ -21,5 +21,5 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let proxy = Proxy::bind(Route::resolve(&args.listen, &args.upstream)?)?;
-    live::run(args.live, &format!("Relaying {}.", proxy.route), |queue| proxy.run(queue))
+    live::run(args.live, &format!("Relaying {}", proxy.route), |queue| proxy.run(queue))
 }

@@ -1,15 +1,25 @@
 //! `dropscope replay`: verdicts and findings for captures.
 
 use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Sink};
 use crate::output::ledger::{Form, Ledger};
+use crate::playback::{Playback, parse_speed};
 use crate::settings::{FailOn, Game};
+use crate::view::{Progress, View};
+use crate::web::{self, Http};
 use crate::{Status, capture, output};
 
+const EXAMPLES: &str = "\
+Examples:
+  dropscope replay kicked.pcapng --source path/to/UnityProject --serve
+  dropscope replay rollout*.pcap.gz --server-source Game@v1.2 --client-source Game@v1.3 --fail-on error";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// pcap or pcapng, plain or in gzip; several files are one capture, and - is standard input
     #[arg(required = true, value_name = "FILE")]
@@ -17,6 +27,17 @@ pub struct Args {
     /// Write one JSON document
     #[arg(long)]
     json: bool,
+    /// Also write the report as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Open the capture in the dashboard, until Ctrl-C
+    #[arg(long)]
+    serve: bool,
+    /// Play it as if live, N times as fast as it was captured
+    #[arg(long, value_name = "N", requires = "serve", value_parser = parse_speed)]
+    speed: Option<f64>,
+    #[command(flatten)]
+    http: Http,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
@@ -24,11 +45,44 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
+    let mut options = args.game.options()?;
+    let server = if args.serve { args.http.bind()? } else { None };
+    let (is_served, progress) =
+        (server.is_some(), if args.speed.is_some() { Progress::Live } else { Progress::Reading });
+    let mut view = (is_served || args.html.is_some()).then(|| View::new(title(&args.files), progress, &mut options));
+    let (interrupting, interrupt) = mpsc::channel();
+    if let (Some(server), Some(view)) = (server, &view) {
+        ctrlc::set_handler(move || _ = interrupting.send(()))?;
+        server.start(Arc::clone(view))?;
+    }
+
     let mut ledger = Ledger::new(if args.json { Form::Json } else { Form::Text });
-    let mut analysis = Analysis::new(args.game.options()?, vec![&mut ledger]);
-    let warnings = capture::read(&args.files, |input| analysis.handle(input))?;
+    let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger];
+    sinks.extend(view.as_mut().map(|view| view as &mut dyn Sink));
+    let mut analysis = Analysis::new(options, sinks);
+    let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
+    let warnings = capture::read(&args.files, |input| {
+        if let Some(playback) = &mut playback {
+            playback.wait_for(&input, &mut analysis)?;
+        }
+        analysis.handle(input)
+    })?;
     let capture = analysis.finish(warnings)?;
+
+    view.iter().for_each(|view| view.handle_end());
+    if let (Some(path), Some(view)) = (&args.html, &view) {
+        std::fs::write(path, web::report::html(view)?).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     ledger.write(&capture, &mut output::stdout())?;
     capture.warnings.iter().for_each(output::warn);
+    if is_served && !playback.is_some_and(|playback| playback.was_interrupted) {
+        output::inform("The capture is open in the dashboard. Ctrl-C stops.");
+        interrupt.recv()?;
+    }
     Ok(args.fail_on.status(ledger.worst()))
+}
+
+fn title(files: &[PathBuf]) -> String {
+    let first = files[0].file_name().unwrap_or_default().display();
+    if files.len() == 1 { first.to_string() } else { format!("{first} and {} more", files.len() - 1) }
 }

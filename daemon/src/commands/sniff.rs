@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<Status> {
         return sniffer::list(&mut crate::output::stdout()).map(|()| Status::Ran);
     };
     let sniffer = Sniffer::open(&interface, args.filter.as_deref())?;
-    live::run(args.live, &format!("Sniffing on {}.", sniffer.name), |queue| sniffer.run(queue))
+    live::run(args.live, &format!("Sniffing on {}", sniffer.name), |queue| sniffer.run(queue))
 }
 
 #[cfg(not(feature = "sniff"))]

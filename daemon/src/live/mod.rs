@@ -17,6 +17,8 @@ use dropscope_protocol::words::count;
 use crate::analysis::{Analysis, Sink};
 use crate::output::ledger::{Form, Ledger};
 use crate::settings::{FailOn, Game};
+use crate::view::{Progress, View};
+use crate::web::Http;
 use crate::{Status, output};
 use printer::Printer;
 use queue::Batch;
@@ -37,9 +39,8 @@ pub struct Outputs {
     /// Write the JSON report there on exit
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// Where the dashboard listens, or `off`
-    #[arg(long, value_name = "ADDR")]
-    http: Option<String>,
+    #[command(flatten)]
+    http: Http,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
@@ -47,8 +48,9 @@ pub struct Outputs {
 }
 
 /// Runs until Ctrl-C or SIGTERM. `source` feeds the queue until that is closed, and returns its warnings.
-pub fn run(args: Outputs, greeting: &str, source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send) -> Result<Status> {
-    let options = args.game.options()?;
+pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send) -> Result<Status> {
+    let mut options = args.game.options()?;
+    let server = args.http.bind()?;
     let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {}", path.display()));
     let report = args.report.as_ref().map(create).transpose()?;
     let mut recording = args.recording.as_deref().map(Recording::create).transpose()?;
@@ -56,12 +58,17 @@ pub fn run(args: Outputs, greeting: &str, source: impl FnOnce(&Queue) -> Result<
     let mut printer = Printer::new(output::stdout(), args.json);
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger, &mut printer];
     sinks.extend(recording.as_mut().map(|recording| recording as &mut dyn Sink));
+    let mut view = server.is_some().then(|| View::new(activity.into(), Progress::Live, &mut options));
+    if let (Some(server), Some(view)) = (server, &mut view) {
+        server.start(Arc::clone(view))?;
+        sinks.push(view);
+    }
     let mut analysis = Analysis::new(options, sinks);
 
     let queue = Arc::new(Queue::default());
     let closing = Arc::clone(&queue);
     ctrlc::set_handler(move || closing.close())?;
-    output::inform(format_args!("{greeting} Ctrl-C stops."));
+    output::inform(format_args!("{activity}. Ctrl-C stops."));
     let (analysed, sourced) = thread::scope(|scope| {
         let source = scope.spawn(|| source(&queue));
         let analysed = analyse(&queue, &mut analysis, || source.is_finished());

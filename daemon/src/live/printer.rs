@@ -4,11 +4,11 @@ use std::io::Write;
 
 use anyhow::Result;
 use dropscope_protocol::Side;
-use dropscope_protocol::report::{Cause, ConnectionReport, Event, Finding, Severity};
+use dropscope_protocol::report::{CaptureReport, Cause, ConnectionReport, Event, Finding, Severity};
 use foldhash::HashMap;
-use serde::Serialize;
 
 use crate::analysis::Sink;
+use crate::output::News;
 use crate::output::text::{self, FAINT};
 
 type Gist = (Cause, Option<Side>, Option<String>);
@@ -22,21 +22,9 @@ pub struct Printer<W> {
     findings: HashMap<u64, (Severity, u64)>,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Line<'a> {
-    Connection(&'a ConnectionReport),
-    Finding(&'a Finding),
-}
-
 impl<W: Write> Printer<W> {
     pub fn new(out: W, is_json: bool) -> Self {
         Self { out, is_json, verdicts: HashMap::default(), findings: HashMap::default() }
-    }
-
-    fn json(&mut self, line: Line<'_>) -> Result<()> {
-        serde_json::to_writer(&mut self.out, &line)?;
-        Ok(writeln!(self.out)?)
     }
 
     fn connection(&mut self, report: &ConnectionReport) -> Result<()> {
@@ -72,16 +60,21 @@ impl<W: Write> Printer<W> {
 impl<W: Write> Sink for Printer<W> {
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
-            Event::Connection(report) if self.is_json => self.json(Line::Connection(report)),
-            Event::Finding(finding) if self.is_json => self.json(Line::Finding(finding)),
+            Event::Connection(_) | Event::Finding(_) if self.is_json => {
+                serde_json::to_writer(&mut self.out, &News::of(event))?;
+                Ok(writeln!(self.out)?)
+            }
             Event::Connection(report) => self.connection(report),
             Event::Finding(finding) => self.finding(finding),
-            Event::Forgotten(id) => Ok(_ = self.verdicts.remove(id)),
+            Event::Forgotten(id) => {
+                self.verdicts.remove(id);
+                Ok(())
+            }
             Event::Figures(_) => Ok(()),
         }
     }
 
-    fn handle_lull(&mut self) -> Result<()> {
+    fn handle_lull(&mut self, _: &CaptureReport) -> Result<()> {
         Ok(self.out.flush()?)
     }
 }

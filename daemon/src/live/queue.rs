@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use dropscope_protocol::{Frame, LinkType, Time};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::analysis::Input;
 
@@ -53,11 +53,7 @@ impl Queue {
         spent.entries.clear();
         spent.bytes.clear();
         spent.overflow = 0;
-        std::mem::swap(&mut *self.lock(), spent);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Batch> {
-        self.batch.lock().unwrap_or_else(PoisonError::into_inner)
+        std::mem::swap(&mut *self.batch.lock(), spent);
     }
 }
 
@@ -110,7 +106,7 @@ impl<'a> Feed<'a> {
     /// `write` appends the frame. `length` is that on the wire, where it may be more.
     #[inline]
     pub fn frame(&mut self, time: Time, length: u32, write: impl FnOnce(&mut Vec<u8>)) {
-        let Some(mut batch) = self.room(time) else { return self.queue.lock().overflow += 1 };
+        let Some(mut batch) = self.room(time) else { return self.queue.batch.lock().overflow += 1 };
         let start = batch.bytes.len();
         write(&mut batch.bytes);
         let bytes = start..batch.bytes.len();
@@ -131,7 +127,7 @@ impl<'a> Feed<'a> {
 
     #[inline]
     fn room(&mut self, time: Time) -> Option<MutexGuard<'a, Batch>> {
-        let mut batch = self.queue.lock();
+        let mut batch = self.queue.batch.lock();
         let is_full = batch.is_full();
         if std::mem::replace(&mut self.in_gap, is_full) && !is_full {
             batch.entries.push(Entry::Gap(time));

@@ -5,6 +5,7 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use dropscope_protocol::report::CaptureReport;
 
 use crate::analysis::{Input, Sink};
 use crate::capture::Writer;
@@ -40,7 +41,7 @@ impl Sink for Recording {
         self.attempt(|writer| writer.write(input, &[]))
     }
 
-    fn handle_lull(&mut self) -> Result<()> {
+    fn handle_lull(&mut self, _: &CaptureReport) -> Result<()> {
         self.attempt(Writer::flush)
     }
 }

@@ -7,6 +7,26 @@ use std::fmt::Display;
 use std::io::{BufWriter, Write};
 
 use anstyle::Style;
+use dropscope_protocol::report::{ConnectionReport, Event, Finding};
+use serde::Serialize;
+
+/// A live event, as `--json` and the API's stream give it.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum News<'a> {
+    Connection(&'a ConnectionReport),
+    Finding(&'a Finding),
+}
+
+impl<'a> News<'a> {
+    pub fn of(event: &'a Event) -> Option<Self> {
+        match event {
+            Event::Connection(report) => Some(News::Connection(report)),
+            Event::Finding(finding) => Some(News::Finding(finding)),
+            Event::Figures(_) | Event::Forgotten(_) => None,
+        }
+    }
+}
 
 /// Colours pass only to a terminal, and not with `NO_COLOR`.
 pub fn stdout() -> BufWriter<anstream::AutoStream<std::io::Stdout>> {

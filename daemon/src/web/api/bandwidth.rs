@@ -1,0 +1,41 @@
+//! Where the bytes went, in a span of time.
+
+use dropscope_protocol::{Describer, Moment, Time};
+use serde::Deserialize;
+
+use super::{Answer, Kept, Span};
+use crate::bandwidth::{Bandwidth, Tables};
+use crate::view::View;
+use crate::view::track::Chunk;
+
+const ROWS_SENT: usize = 500;
+
+#[derive(Deserialize)]
+pub(super) struct Selection {
+    from: Option<f64>,
+    to: Option<f64>,
+    connection: Option<u64>,
+}
+
+pub(super) fn answer(view: &View, (): (), Selection { from, to, connection }: Selection) -> Answer<Tables> {
+    let (from, to) = Span { from, to }.or(Time::default(), Time(u64::MAX));
+    let is_selected = |at: Moment| (from..=to).contains(&at.time);
+    let overlaps = |chunk: &Chunk| chunk.extent.earliest.time <= to && from <= chunk.extent.latest.time;
+    let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&view.options));
+    for mut kept in Kept::all(view).filter(|kept| connection.is_none_or(|id| id == kept.report.id)) {
+        kept.messages.retain(overlaps);
+        kept.packets.retain(overlaps);
+        for buffer in kept.message_buffers() {
+            let selected = buffer.iter().filter(|message| is_selected(message.at));
+            selected.for_each(|message| bandwidth.handle_message(&message, &mut describer));
+        }
+        kept.packets().filter(|packet| is_selected(packet.at)).for_each(|packet| bandwidth.handle_sighting(&packet));
+    }
+    let contents = view.contents.read();
+    let mut tables =
+        bandwidth.tables(|id| contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default());
+    for rows in [&mut tables.types, &mut tables.calls, &mut tables.objects, &mut tables.connections] {
+        rows.truncate(ROWS_SENT);
+    }
+    Ok(tables)
+}

@@ -1,0 +1,232 @@
+//! One message or frame: its fields, each tied to its bytes, from the datagram down.
+
+use std::convert::Infallible;
+use std::ops::Range;
+
+use dropscope_protocol::{
+    Describer, Description, Field, Forwarded, Handler, Message, MessageBuffer, Reading, Side, Stop, Value, dissect,
+    payload_of,
+};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::messages::{Masked, MessageRow, shortened};
+use super::{Answer, Kept, Nothing, not_kept};
+use crate::analysis::Input;
+use crate::view::{View, frames};
+
+const BYTES_SHOWN: usize = 16 << 10;
+const NODES_SHOWN: usize = 5000;
+
+#[derive(Serialize, TS)]
+pub(super) struct Detail {
+    frame: u64,
+    time: f64,
+    from: Side,
+    message: Option<MessageRow>,
+    /// One where the datagram holds the whole message; two where that was put together from several.
+    panes: Vec<Pane>,
+    mismatch: Option<Comparison>,
+    handler: Option<Handler>,
+    forwarded: Option<Forwarded>,
+}
+
+/// The same bytes, as the sender's build wrote them and as the receiver's reads them.
+#[derive(Serialize, TS)]
+struct Comparison {
+    hex: String,
+    size: usize,
+    sender: Option<ShapeReading>,
+    receiver: Option<ShapeReading>,
+}
+
+#[derive(Serialize, TS)]
+struct ShapeReading {
+    build: String,
+    shape: String,
+    file: String,
+    line: u32,
+    nodes: Vec<Node>,
+    stop: Option<Stop>,
+}
+
+impl ShapeReading {
+    fn of(reading: &Reading) -> Self {
+        let Reading { build, shape, file, line, fields, stop } = reading.clone();
+        Self { build, shape, file, line, nodes: Grower::at(0).nodes(fields.children()), stop }
+    }
+}
+
+#[derive(Serialize, TS)]
+struct Pane {
+    title: String,
+    size: usize,
+    /// The first of its bytes.
+    hex: String,
+    nodes: Vec<Node>,
+}
+
+/// Values are text, since JavaScript would round 64-bit integers.
+#[derive(Serialize, TS)]
+pub(super) struct Node {
+    name: String,
+    value: String,
+    start: usize,
+    end: usize,
+    children: Vec<Node>,
+}
+
+/// Builds nodes until there are as many as a page can show.
+pub(super) struct Grower {
+    /// Where the fields' offsets count from.
+    base: usize,
+    room: usize,
+}
+
+impl Grower {
+    pub fn at(base: usize) -> Self {
+        Self { base, room: NODES_SHOWN }
+    }
+
+    pub fn nodes(&mut self, fields: &[Field]) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        for (index, Field { name, value, bytes }) in fields.iter().enumerate() {
+            let Some(room) = self.room.checked_sub(1) else {
+                let rest = bytes.start..fields[fields.len() - 1].bytes.end;
+                nodes.push(self.node(format!("{} more", fields.len() - index), String::new(), rest, Vec::new()));
+                break;
+            };
+            self.room = room;
+            let name = if name.is_empty() { format!("[{index}]") } else { name.clone() };
+            let children = self.nodes(value.children());
+            nodes.push(self.node(name, shortened(value.to_string()), bytes.clone(), children));
+        }
+        nodes
+    }
+
+    fn node(&self, name: String, value: String, bytes: Range<usize>, children: Vec<Node>) -> Node {
+        Node { name, value, start: self.base + bytes.start, end: self.base + bytes.end, children }
+    }
+
+    fn message(mut self, Masked { description, bytes }: &Masked) -> Node {
+        let mut children = self.nodes(description.fields.as_ref().map_or(&[], Value::children));
+        for call in description.call.iter().chain(&description.calls) {
+            let span = call.args.first().zip(call.args.last()).map(|(first, last)| first.bytes.start..last.bytes.end);
+            let arguments = self.nodes(&call.args);
+            children.push(self.node(call.method.clone(), String::new(), span.unwrap_or_default(), arguments));
+        }
+        if let Some(effect) = description.effect.as_ref().filter(|effect| !effect.facts.is_empty()) {
+            let facts = self.nodes(&effect.facts);
+            children.push(self.node("sets on its object".into(), String::new(), 0..0, facts));
+        }
+        self.node(description.title(), String::new(), 0..bytes.len(), children)
+    }
+}
+
+impl Pane {
+    fn new(title: String, bytes: &[u8], nodes: Vec<Node>) -> Self {
+        Self { title, size: bytes.len(), hex: shown(bytes), nodes }
+    }
+}
+
+fn shown(bytes: &[u8]) -> String {
+    hex::encode(&bytes[..bytes.len().min(BYTES_SHOWN)])
+}
+
+pub(super) fn of_message(view: &View, (id, index): (u64, u64), _: Nothing) -> Answer<Detail> {
+    Kept::of(view, id)?.message(index, |message| {
+        let masked = Masked::of(message, &mut Describer::new(&view.options));
+        let Description { forwarded, handler, mismatch, .. } = &masked.description;
+        Detail {
+            frame: message.at.frame,
+            time: message.at.time.seconds(),
+            from: message.from,
+            message: Some(masked.row(index, message)),
+            panes: panes(view, message.at.frame, Some((message, &masked))),
+            mismatch: mismatch.as_ref().map(|mismatch| Comparison {
+                hex: shown(&masked.bytes),
+                size: masked.bytes.len(),
+                sender: mismatch.sender.as_ref().map(ShapeReading::of),
+                receiver: mismatch.receiver.as_ref().map(ShapeReading::of),
+            }),
+            handler: handler.clone(),
+            forwarded: *forwarded,
+        }
+    })
+}
+
+pub(super) fn of_frame(view: &View, (id, frame): (u64, u64), _: Nothing) -> Answer<Detail> {
+    let kept = Kept::of(view, id)?;
+    if let Some(row) = foremost_in_frame(view, &kept, frame) {
+        return of_message(view, (id, row.index), Nothing {});
+    }
+    let packet = kept.packets().find(|packet| packet.at.frame == frame).ok_or_else(|| not_kept("frame", frame))?;
+    let (time, panes) = (packet.at.time.seconds(), panes(view, frame, None));
+    Ok(Detail { frame, time, from: packet.from, message: None, panes, mismatch: None, handler: None, forwarded: None })
+}
+
+/// The one that a verdict or finding blames, or else the first that is not routine.
+pub(super) fn foremost_in_frame(view: &View, kept: &Kept, frame: u64) -> Option<MessageRow> {
+    let mut blamed = Vec::from_iter(kept.report.end.message.clone());
+    let contents = view.contents.read();
+    blamed.extend(
+        contents.findings.values().filter(|one| one.frames.contains(&frame)).filter_map(|one| one.message.clone()),
+    );
+    drop(contents);
+    let (mut describer, mut rows) = (Describer::new(&view.options), Vec::new());
+    for chunk in kept.messages.iter().filter(|chunk| chunk.extent.spans_frame(frame)) {
+        for (index, message) in (chunk.extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
+            if message.at.frame == frame {
+                let row = Masked::of(&message, &mut describer).row(index, &message);
+                rows.push(((!blamed.contains(&row.name), message.label.routine), row));
+            }
+        }
+    }
+    rows.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
+}
+
+fn panes(view: &View, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {
+    let alone = |masked: &Masked| Pane::new("The message".into(), &masked.bytes, vec![Grower::at(0).message(masked)]);
+    let Some(mut payload) = payload(view, frame) else {
+        return Vec::from_iter(message.map(|(_, masked)| alone(masked)));
+    };
+    let place = message.and_then(|(message, masked)| overwrite(&mut payload, message.bytes, &masked.bytes));
+    for (mut description, original) in dissect(&payload, &view.options).messages {
+        let mut masked = original.clone();
+        description.mask(&mut masked);
+        overwrite(&mut payload, &original, &masked);
+    }
+    let packet = dissect(&payload, &view.options).packet.map(|(title, fields)| {
+        let mut grower = Grower::at(0);
+        let children = grower.nodes(&fields);
+        grower.node(title, String::new(), 0..payload.len(), children)
+    });
+    let whole = |nodes| Pane::new(format!("Frame {frame}"), &payload, nodes);
+    match (message, place) {
+        (Some((_, masked)), Some(place)) => {
+            vec![whole(packet.into_iter().chain([Grower::at(place).message(masked)]).collect())]
+        }
+        // Its secrets cannot be found in the datagram, to be hidden there.
+        (Some((_, masked)), None) if !masked.description.secrets.is_empty() => vec![alone(masked)],
+        (Some((_, masked)), None) => vec![alone(masked), whole(Vec::from_iter(packet))],
+        (None, _) => vec![whole(Vec::from_iter(packet))],
+    }
+}
+
+/// Returns where `old` stood.
+fn overwrite(payload: &mut [u8], old: &[u8], new: &[u8]) -> Option<usize> {
+    let place = memchr::memmem::rfind(payload, old)?;
+    payload[place..place + new.len()].copy_from_slice(new);
+    Some(place)
+}
+
+fn payload(view: &View, number: u64) -> Option<Vec<u8>> {
+    let (chunks, mut payload) = (view.contents.read().frames.track.chunks(), None);
+    let Ok(()) = frames::read::<Infallible>(&chunks, &[number], |_, input| {
+        if let Input::Frame { frame, .. } = input {
+            payload = payload_of(&frame);
+        }
+        Ok(())
+    });
+    payload
+}

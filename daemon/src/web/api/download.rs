@@ -1,0 +1,40 @@
+//! One connection as pcapng, with its verdict as comments on the frames that prove it.
+
+use std::io::{BufWriter, Seek};
+
+use axum::body::Body;
+use axum::extract::Path;
+use axum::extract::rejection::PathRejection;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use tokio_util::io::ReaderStream;
+
+use super::{Answer, Kept, Refusal};
+use crate::capture::{self, Writer};
+use crate::view::{View, frames};
+use crate::web::captures::Viewing;
+
+pub(super) async fn pcapng(Viewing(view): Viewing, id: Result<Path<u64>, PathRejection>) -> Answer<impl IntoResponse> {
+    let Path(id) = id?;
+    let kept = Kept::of(&view, id)?;
+    let file = tokio::task::spawn_blocking(move || write(&view, &kept)).await?.map_err(Refusal::internal)?;
+    let name = format!("attachment; filename=\"connection-{id}.pcapng\"");
+    let headers = [(CONTENT_TYPE, "application/x-pcapng".into()), (CONTENT_DISPOSITION, name)];
+    Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))))
+}
+
+fn write(view: &View, kept: &Kept) -> anyhow::Result<std::fs::File> {
+    let mut wanted: Vec<u64> = kept.packets().map(|packet| packet.at.frame).collect();
+    wanted.sort_unstable();
+    let contents = view.contents.read();
+    let findings = contents.findings.values().filter(|finding| finding.connections.contains(&kept.report.id));
+    let (chunks, comments) = (contents.frames.track.chunks(), capture::comments([&*kept.report], findings));
+    drop(contents);
+    let mut writer = Writer::new(BufWriter::new(tempfile::tempfile()?))?;
+    frames::read(&chunks, &wanted, |frame, input| {
+        writer.write(&input, comments.get(&frame).map_or(&[], Vec::as_slice))
+    })?;
+    let mut file = writer.finish()?.into_inner()?;
+    file.rewind()?;
+    Ok(file)
+}

@@ -1,0 +1,126 @@
+//! A connection's messages, a page at a time.
+
+use dropscope_protocol::{Describer, Description, Filter, Message, MessageBuffer, Side, Sieve};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{Answer, Kept, Page, window};
+use crate::view::View;
+
+const LONGEST_CONTENT: usize = 240;
+
+#[derive(Deserialize)]
+pub(super) struct Listing {
+    #[serde(default)]
+    filter: String,
+    /// Whether pings and clock updates are listed too.
+    #[serde(default)]
+    routine: bool,
+    /// Asks for the place of the message with this `index`.
+    find: Option<u64>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, TS)]
+pub(super) struct Messages {
+    #[serde(flatten)]
+    page: Page<MessageRow>,
+    /// The number of listed messages before the one that `find` names.
+    place: usize,
+    /// The earliest messages, which have made way for newer ones.
+    not_kept: u64,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub(super) struct MessageRow {
+    /// Its place among all the connection's messages.
+    pub index: u64,
+    pub frame: u64,
+    pub time: f64,
+    pub from: Side,
+    method: &'static str,
+    channel: Option<u8>,
+    fate: &'static str,
+    routine: bool,
+    object: Option<i64>,
+    size: usize,
+    /// The remote call, or else the message's type.
+    pub name: String,
+    content: String,
+    problem: Option<String>,
+}
+
+/// A message with its secrets hidden. Nothing else may reach a page.
+pub(super) struct Masked {
+    pub description: Description,
+    pub bytes: Vec<u8>,
+}
+
+impl Masked {
+    pub fn of(message: &Message<'_>, describer: &mut Describer) -> Self {
+        let (mut description, mut bytes) = (describer.describe(message), message.bytes.to_vec());
+        description.mask(&mut bytes);
+        Self { description, bytes }
+    }
+
+    pub fn row(&self, index: u64, message: &Message<'_>) -> MessageRow {
+        let description = &self.description;
+        let (name, content) = match &description.call {
+            Some(call) => (call.method.clone(), call.to_string().split_off(call.method.len())),
+            None => (description.title(), description.content(&self.bytes)),
+        };
+        MessageRow {
+            index,
+            frame: message.at.frame,
+            time: message.at.time.seconds(),
+            from: message.from,
+            method: message.method.name(),
+            channel: message.channel,
+            fate: message.fate.name(),
+            routine: message.label.routine,
+            object: message.label.object,
+            size: message.bytes.len(),
+            name,
+            content: shortened(content),
+            problem: description.problem.clone(),
+        }
+    }
+}
+
+pub(super) fn shortened(mut text: String) -> String {
+    if let Some((cut, _)) = text.char_indices().nth(LONGEST_CONTENT) {
+        text.replace_range(cut.., "…");
+    }
+    text
+}
+
+pub(super) fn list(view: &View, id: u64, listing: Listing) -> Answer<Messages> {
+    let (kept, window) = (Kept::of(view, id)?, window(listing.offset, listing.limit));
+    let is_filtered = !listing.filter.trim().is_empty();
+    let mut sieve = Sieve::new(Filter::parse(&listing.filter, &view.options)?);
+    let mut describer = Describer::new(&view.options);
+    let (mut total, mut place, mut items, sought) = (0, 0, Vec::new(), listing.find.unwrap_or(0));
+    for chunk in &kept.messages {
+        let extent = chunk.extent;
+        let listed = if listing.routine { extent.count } else { extent.notable } as usize;
+        let is_in_view = total < window.end && window.start < total + listed;
+        if !is_filtered && !is_in_view && !(extent.index..extent.index + extent.count).contains(&sought) {
+            total += listed;
+            place += if extent.index < sought { listed } else { 0 };
+            continue;
+        }
+        for (index, message) in (extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
+            if (message.label.routine && !listing.routine) || !sieve.matches(&kept.report, &message, &mut describer) {
+                continue;
+            }
+            if window.contains(&total) {
+                items.push(Masked::of(&message, &mut describer).row(index, &message));
+            }
+            total += 1;
+            place += usize::from(index < sought);
+        }
+    }
+    let not_kept = view.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
+    Ok(Messages { page: Page { total, offset: window.start, items }, place, not_kept })
+}

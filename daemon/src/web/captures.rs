@@ -1,0 +1,130 @@
+//! The captures that are open: the program's own, and those that were dropped on the page.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequestParts, Query, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use dropscope_protocol::report::CaptureReport;
+use futures_util::TryStreamExt;
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+use ts_rs::TS;
+
+use super::refusal::{Answer, Refusal};
+use crate::analysis::Analysis;
+use crate::capture;
+use crate::view::{Progress, View};
+
+pub const OWN: u64 = 0;
+const UPLOADS_KEPT: u64 = 4;
+const UPLOAD_BYTES: u64 = 2 << 30;
+
+pub struct Captures {
+    views: RwLock<BTreeMap<u64, Arc<View>>>,
+    /// Uploads are read one at a time.
+    turn: Semaphore,
+}
+
+#[derive(Debug, PartialEq, Serialize, TS)]
+pub struct Capture {
+    /// What other routes take as `capture`. The program's own is 0.
+    id: u64,
+    name: String,
+    progress: Progress,
+    /// Whether the game's source was given.
+    has_source: bool,
+    /// The latest time that it has reached, in seconds since the Unix epoch.
+    now: f64,
+    #[serde(flatten)]
+    report: CaptureReport,
+}
+
+impl Capture {
+    pub fn of(id: u64, view: &View) -> Self {
+        let contents = view.contents.read();
+        Self {
+            id,
+            name: view.name.clone(),
+            progress: contents.progress,
+            has_source: view.options.builds.iter().next().is_some(),
+            now: contents.now.seconds(),
+            report: CaptureReport { warnings: contents.warnings(), ..contents.capture.clone() },
+        }
+    }
+}
+
+impl Captures {
+    pub fn new(own: Arc<View>) -> Self {
+        Self { views: RwLock::new([(OWN, own)].into()), turn: Semaphore::new(1) }
+    }
+
+    pub fn list(&self) -> Vec<Capture> {
+        self.views.read().iter().map(|(&id, view)| Capture::of(id, view)).collect()
+    }
+
+    fn add(&self, view: Arc<View>) -> Capture {
+        view.handle_end();
+        let mut views = self.views.write();
+        let id = views.keys().last().map_or(OWN, |last| last + 1);
+        views.retain(|&known, _| known == OWN || known + UPLOADS_KEPT > id);
+        Capture::of(id, views.entry(id).or_insert(view))
+    }
+}
+
+/// The capture that a request is about.
+pub struct Viewing(pub Arc<View>);
+
+impl FromRequestParts<Arc<Captures>> for Viewing {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, captures: &Arc<Captures>) -> Answer<Self> {
+        #[derive(Deserialize)]
+        struct Which {
+            capture: Option<u64>,
+        }
+
+        let id = Query::<Which>::try_from_uri(&parts.uri)?.capture.unwrap_or(OWN);
+        let view = captures.views.read().get(&id).cloned();
+        view.map(Self).ok_or_else(|| Refusal::not_found(format!("capture {id} is not open; open its file again")))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Upload {
+    name: String,
+}
+
+/// Analyses the body as it arrives, so that the upload's progress is that of the whole work.
+pub async fn upload(
+    State(captures): State<Arc<Captures>>,
+    upload: Result<Query<Upload>, QueryRejection>,
+    headers: HeaderMap,
+    body: Body,
+) -> Answer<Json<Capture>> {
+    let Query(Upload { name }) = upload?;
+    let length = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if length.is_none_or(|length| length > UPLOAD_BYTES) {
+        let limit = format!("an upload must state its length, of up to {} GiB", UPLOAD_BYTES >> 30);
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, limit + "; open larger files with `replay --serve`"));
+    }
+    let _turn = captures.turn.acquire().await;
+    let mut options = captures.views.read()[&OWN].options.clone();
+    let mut bytes = SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other)));
+    let view = tokio::task::spawn_blocking(move || {
+        let mut view = View::new(name.clone(), Progress::Reading, &mut options);
+        let mut analysis = Analysis::new(options, vec![&mut view]);
+        let read = capture::read_stream(&name, bytes.by_ref(), |input| analysis.handle(input));
+        // A browser shows no answer that comes before it has sent everything.
+        _ = io::copy(&mut bytes, &mut io::sink());
+        read.and_then(|warnings| analysis.finish(warnings)).map(|_| view)
+    });
+    Ok(Json(captures.add(view.await?.map_err(Refusal::bad_request)?)))
+}

@@ -1,0 +1,375 @@
+// Generated from the Rust types by `UPDATE_API_TYPES=1 cargo test -p dropscope --bin dropscope typescript`.
+
+/**
+ * One thing's traffic in one direction.
+ */
+export type BandwidthRow = { name: string, 
+/**
+ * An object's or a connection's.
+ */
+id: number | null, dir: string, messages: number, bytes: number, 
+/**
+ * Of all messages' bytes, in both directions.
+ */
+percent: number, 
+/**
+ * Null where no time passed.
+ */
+messages_per_s: number | null, bytes_per_s: number | null, size_p50: number, size_p90: number, size_p99: number, size_max: number, 
+/**
+ * This and the rest are for connections and totals, where packets were counted.
+ */
+packets: number | null, 
+/**
+ * Above UDP or TCP.
+ */
+packet_bytes: number | null, 
+/**
+ * What of that was no message: headers, acknowledgements, keep-alives and resends.
+ */
+overhead_bytes: number | null, resends: number | null, };
+
+export type BandwidthTables = { 
+/**
+ * From the first thing counted to the last. Rates are over this time, but a connection's are over its own.
+ */
+duration_s: number, totals: Array<BandwidthRow>, types: Array<BandwidthRow>, calls: Array<BandwidthRow>, objects: Array<BandwidthRow>, channels: Array<BandwidthRow>, connections: Array<BandwidthRow>, };
+
+export type Capture = { 
+/**
+ * What other routes take as `capture`. The program's own is 0.
+ */
+id: number, name: string, progress: Progress, 
+/**
+ * Whether the game's source was given.
+ */
+has_source: boolean, 
+/**
+ * The latest time that it has reached, in seconds since the Unix epoch.
+ */
+now: number, packets: number, 
+/**
+ * Packets of a game's connection.
+ */
+decoded: number, foreign: number, 
+/**
+ * Second sightings of a packet, on another interface.
+ */
+duplicates: number, warnings: Array<string>, };
+
+export type Cause = "open" | "quit" | "timeout" | "payload-mismatch" | "unknown-message" | "handler-exception" | "unauthenticated" | "refused" | "no-answer" | "dead-link" | "choked" | "oversize" | "protocol-error" | "reset" | "address-change" | "mtu-black-hole" | "unknown";
+
+export type Charts = { 
+/**
+ * The longest that each side had been silent, within each step.
+ */
+client_silence_s: Array<number>, server_silence_s: Array<number>, 
+/**
+ * The start of each step, in seconds since the Unix epoch.
+ */
+time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes_per_s_to_client: Array<number>, resends: Array<number>, lost: Array<number>, 
+/**
+ * Both legs together. Null where nothing was acknowledged.
+ */
+round_trip_ms: Array<number | null>, };
+
+export type Column = "start" | "end" | "client" | "stack" | "verdict" | "duration" | "rtt" | "lost" | "bytes";
+
+/**
+ * The same bytes, as the sender's build wrote them and as the receiver's reads them.
+ */
+export type Comparison = { hex: string, size: number, sender: ShapeReading | null, receiver: ShapeReading | null, };
+
+/**
+ * Findings of one rule and message.
+ */
+export type Concern = { count: number, gravest: Finding, };
+
+export type Confidence = "possible" | "likely" | "certain";
+
+export type ConnectionReport = { id: number, 
+/**
+ * Of two reports with one id, the higher revision holds.
+ */
+revision: number, client: string, server: string, transport: string, app: string | null, 
+/**
+ * The app layer and transport, as a person would write them.
+ */
+stack: string, first_frame: number, 
+/**
+ * Seconds since the Unix epoch.
+ */
+start: number, duration_s: number, 
+/**
+ * How it ended, in a few words.
+ */
+outcome: string, end: Verdict, to_server: DirectionReport, to_client: DirectionReport, 
+/**
+ * The objects that the client knows of, where the app layer has any.
+ */
+live_objects: number | null, 
+/**
+ * What else the app layer knows of this client, ready to show.
+ */
+facts: Array<Fact>, };
+
+export type Detail = { frame: number, time: number, from: Side, message: MessageRow | null, 
+/**
+ * One where the datagram holds the whole message; two where that was put together from several.
+ */
+panes: Array<Pane>, mismatch: Comparison | null, handler: Handler | null, forwarded: Forwarded | null, };
+
+export type DirectionReport = { 
+/**
+ * The library versions that the sender's traffic fits.
+ */
+sender: string | null, 
+/**
+ * The label of the given source that the sender seems to run; null if its traffic fits none.
+ */
+build: string | null, packets: number, bytes: number, messages: number, 
+/**
+ * Reliable segments, each counted once.
+ */
+segments: number, resends: number, 
+/**
+ * Segments whose first copy the network lost.
+ */
+lost: number, 
+/**
+ * Segments that arrived, but that the capture lacks.
+ */
+not_captured: number, bytes_in_flight: number, peak_bytes_in_flight: number, 
+/**
+ * From the point of capture to the receiver, and back.
+ */
+round_trip_ms: Distribution | null, jitter_ms: number | null, 
+/**
+ * The time between the sender's packets.
+ */
+silence_ms: Distribution | null, longest_silence_s: number, };
+
+export type Distribution = { samples: number, min: number, p50: number, p90: number, p99: number, max: number, };
+
+export type Endings = { cause: Cause, 
+/**
+ * At each step of `series`.
+ */
+counts: Array<number>, };
+
+export type Evidence = { frame: number, time: number, text: string, };
+
+export type Fact = { name: string, value: string, };
+
+/**
+ * A field that a filter can name.
+ */
+export type FilterName = { name: string, about: string, 
+/**
+ * What it can be compared with, where that is a known list.
+ */
+values: Array<string>, };
+
+export type Finding = { id: number, revision: number, rule: string, severity: Severity, 
+/**
+ * Null where it concerns a whole server.
+ */
+client: string | null, message: string | null, count: number, summary: string, details: Array<string>, advice: string, frames: Array<number>, 
+/**
+ * The ids of the connections that it touches.
+ */
+connections: Array<number>, };
+
+/**
+ * The message that a forwarded one is a copy of.
+ */
+export type Forwarded = { connection: number, frame: number, 
+/**
+ * From the capture of that message to the capture of this one.
+ */
+delay_ms: number, };
+
+/**
+ * The code that the receiver runs on a message.
+ */
+export type Handler = { name: string, build: string, file: string, line: number, };
+
+export type Lane = { id: number, client: string, start: number, end: number, cause: Cause, severity: Severity | null, pauses: Array<Pause>, };
+
+export type MessageRow = { 
+/**
+ * Its place among all the connection's messages.
+ */
+index: number, frame: number, time: number, from: Side, method: string, channel: number | null, fate: string, routine: boolean, object: number | null, size: number, 
+/**
+ * The remote call, or else the message's type.
+ */
+name: string, content: string, problem: string | null, };
+
+export type Messages = { 
+/**
+ * The number of listed messages before the one that `find` names.
+ */
+place: number, 
+/**
+ * The earliest messages, which have made way for newer ones.
+ */
+not_kept: number, 
+/**
+ * The length of the whole list.
+ */
+total: number, offset: number, items: Array<MessageRow>, };
+
+/**
+ * Values are text, since JavaScript would round 64-bit integers.
+ */
+export type Node = { name: string, value: string, start: number, end: number, children: Array<Node>, };
+
+export type ObjectRow = { server: string, id: number, first: number, last: number, messages: number, bytes: number, is_gone: boolean, prefab: string | null, owner: string | null, areas: string | null, };
+
+export type ObjectStep = { connection: number, message: MessageRow, 
+/**
+ * The connections that it went out on.
+ */
+copies: number, };
+
+export type ObjectStory = { object: ObjectRow, state: Array<Node>, 
+/**
+ * The latest first.
+ */
+history: Page<ObjectStep>, };
+
+export type Overview = { connections: number, open: number, troubles: Array<Trouble>, concerns: Array<Concern>, series: Series, 
+/**
+ * The connections that were open, at each step of `series`.
+ */
+players: Array<number>, endings: Array<Endings>, 
+/**
+ * Where there are many connections, those that ended badly and the latest.
+ */
+lanes: Array<Lane>, };
+
+export type Page<T> = { 
+/**
+ * The length of the whole list.
+ */
+total: number, offset: number, items: Array<T>, };
+
+export type Pane = { title: string, size: number, 
+/**
+ * The first of its bytes.
+ */
+hex: string, nodes: Array<Node>, };
+
+/**
+ * One side sent nothing between these times, in seconds since the Unix epoch.
+ */
+export type Pause = { side: Side, from: number, to: number, };
+
+export type Progress = "live" | "reading" | "done";
+
+export type Refusal = { error: string, 
+/**
+ * Where a filter goes wrong, in characters from 1.
+ */
+column: number | null, };
+
+/**
+ * One value a step in each list.
+ */
+export type Series = { 
+/**
+ * The start of each step, in seconds since the Unix epoch.
+ */
+time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes_per_s_to_client: Array<number>, resends: Array<number>, lost: Array<number>, 
+/**
+ * Both legs together. Null where nothing was acknowledged.
+ */
+round_trip_ms: Array<number | null>, };
+
+export type Severity = "note" | "warning" | "error";
+
+export type ShapeReading = { build: string, shape: string, file: string, line: number, nodes: Array<Node>, stop: Stop | null, };
+
+export type Side = "client" | "server";
+
+export type Snapshot = { capture: Capture, overview: Overview, 
+/**
+ * The gravest first.
+ */
+connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<Story>, };
+
+export type Step = { frame: number, time: number, from: Side, message: MessageRow | null, 
+/**
+ * What it proves, if the verdict cites it.
+ */
+evidence: string | null, 
+/**
+ * The client's and the server's packets since the step before, which are not drawn.
+ */
+passed: [number, number], };
+
+/**
+ * Where a reader and the bytes part ways.
+ */
+export type Stop = { 
+/**
+ * The field that cannot be read, such as `Rounds[2].Winner`. Null where bytes are left over.
+ */
+field: string | null, 
+/**
+ * Counted from the start of the message.
+ */
+offset: number, problem: string, 
+/**
+ * Where the field is declared.
+ */
+file: string, line: number, };
+
+/**
+ * A connection that ended badly.
+ */
+export type Story = { connection: ConnectionReport, steps: Array<Step>, charts: Charts, 
+/**
+ * The frames of `steps`.
+ */
+details: Array<Detail>, };
+
+/**
+ * Connections that ended badly in the same way.
+ */
+export type Trouble = { count: number, since: number, 
+/**
+ * The clients' build, if they all seem to run the same.
+ */
+build: string | null, latest: ConnectionReport, };
+
+export type Verdict = { cause: Cause, by: Side | null, confidence: Confidence, 
+/**
+ * Null where nothing went wrong.
+ */
+severity: Severity | null, 
+/**
+ * The message to blame.
+ */
+message: string | null, 
+/**
+ * Other causes that fit the evidence.
+ */
+also: Array<Cause>, silent: Side | null, 
+/**
+ * The budget, as measured.
+ */
+timeout_s: number | null, 
+/**
+ * The text that the protocol itself carried.
+ */
+reason: string | null, summary: string, 
+/**
+ * Lines to show under the summary, in a fixed-width font.
+ */
+details: Array<string>, advice: string, frames: Array<number>, 
+/**
+ * What each of `frames` shows.
+ */
+evidence: Array<Evidence>, };

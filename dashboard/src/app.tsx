@@ -1,0 +1,107 @@
+// The frame around every view.
+
+import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import type { Capture } from "./api-types";
+import { captures, isLost, listen, useCapture } from "./daemon";
+import { count } from "./format";
+import { BandwidthPage } from "./pages/bandwidth";
+import { ConnectionPage } from "./pages/connection";
+import { ConnectionsPage } from "./pages/connections";
+import { FindingsPage } from "./pages/findings";
+import { ObjectPage, ObjectsPage } from "./pages/objects";
+import { OverviewPage } from "./pages/overview";
+import { Brand, ThemeButton } from "./parts/brand";
+import { Empty, Warnings } from "./parts/states";
+import { OpenCapture, UploadStatus } from "./parts/upload";
+import { go, link, route } from "./route";
+import { useStore } from "./store";
+
+interface Section {
+  path: string;
+  title: string;
+  /** Takes the parts of the URL after `path`. */
+  view: (...parts: string[]) => VNode;
+}
+
+const SECTIONS: Section[] = [
+  { path: "", title: "Overview", view: () => <OverviewPage /> },
+  { path: "connections", title: "Connections", view: (id) => (id ? <ConnectionPage id={id} /> : <ConnectionsPage />) },
+  { path: "findings", title: "Findings", view: () => <FindingsPage /> },
+  { path: "bandwidth", title: "Bandwidth", view: () => <BandwidthPage /> },
+  {
+    path: "objects",
+    title: "Objects",
+    view: (server, id) => (server && id ? <ObjectPage server={server} id={id} /> : <ObjectsPage />),
+  },
+];
+
+export function App(): VNode {
+  useEffect(listen, []);
+  const { pathname } = useStore(route);
+  const [capture, lost] = [useCapture(), useStore(isLost)];
+  const [, path = "", ...parts] = pathname.split("/");
+  const section = SECTIONS.find((known) => known.path === path);
+  useEffect(() => {
+    document.title = `${section?.title ?? "Not found"} · dropscope`;
+    scrollTo(0, 0);
+  }, [section, pathname]);
+
+  return (
+    <>
+      <header class="bar">
+        <Brand />
+        <nav aria-label="Views">
+          {SECTIONS.map((one) => (
+            <a key={one.path} href={link(`/${one.path}`)} aria-current={one === section ? "page" : undefined}>
+              {one.title}
+            </a>
+          ))}
+        </nav>
+        {capture && <CaptureChoice capture={capture} isLost={lost} />}
+        <OpenCapture />
+        <ThemeButton />
+      </header>
+      <main>
+        {lost && (
+          <p class="banner error" role="alert">
+            The connection to dropscope is lost. This page goes on by itself once dropscope runs again.
+          </p>
+        )}
+        <UploadStatus />
+        <Warnings warnings={capture?.warnings ?? []} />
+        <div key={pathname}>
+          {section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>}
+        </div>
+      </main>
+    </>
+  );
+}
+
+function CaptureChoice({ capture, isLost: lost }: { capture: Capture; isLost: boolean }): VNode {
+  const open = useStore(captures);
+  const state = lost ? "○ Offline" : { live: "● Live", reading: "Reading…", done: "" }[capture.progress];
+  return (
+    <div class="capture">
+      <span class={lost ? "faint" : "live"}>{state}</span>
+      <span class="faint">{count(capture.packets, "packet")}</span>
+      {open.length > 1 ? (
+        <select
+          aria-label="Capture"
+          value={capture.id}
+          onChange={({ currentTarget: { value } }) => go(link("/", { capture: value === "0" ? null : value }))}
+        >
+          {open.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+      ) : (
+        <span class="name" title={capture.name}>
+          {capture.name}
+        </span>
+      )}
+    </div>
+  );
+}

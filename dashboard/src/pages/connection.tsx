@@ -1,0 +1,138 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { apiUrl, useApi } from "../api";
+import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step } from "../api-types";
+import { count, dateAndClock } from "../format";
+import { MESSAGE_COLUMNS } from "../parts/columns";
+import { Figures } from "../parts/figures";
+import { FilterBox } from "../parts/filter-box";
+import { Inspector } from "../parts/inspector";
+import { ConnectionCharts, ZoomHint, zoomRoute } from "../parts/link-charts";
+import { LongTable, usePaging } from "../parts/long-table";
+import { Sequence } from "../parts/sequence";
+import { Empty, Loaded } from "../parts/states";
+import { FindingCard, VerdictCard } from "../parts/verdict";
+import { go, link, linkWith, numberParam, param } from "../route";
+import { markdown } from "../words";
+import { connectionLink } from "./findings";
+import { objectLink } from "./objects";
+
+const COPIED_SHOWN_MS = 2000;
+
+const frameLink = (frame: number): string => linkWith({ frame, message: null });
+const messageLink = (message: number): string => linkWith({ message, frame: null });
+
+export function ConnectionPage({ id }: { id: string }): VNode {
+  return <Loaded answer={useApi<ConnectionReport>(`/connections/${id}`)}>{(report) => <Connection report={report} />}</Loaded>;
+}
+
+function Connection({ report }: { report: ConnectionReport }): VNode {
+  const { id, client, server, stack, outcome, start, end } = report;
+  const path = `/connections/${id}`;
+  const steps = useApi<Step[]>(`${path}/sequence`).data;
+  const findings = useApi<Page<Finding>>("/findings", { connection: id }).data?.items;
+  const charts = useApi<Charts>(`${path}/charts`, { from: param("from"), to: param("to") }).data;
+
+  // With nothing chosen, the message to blame is open, so that its field and line need no further click.
+  const blamed = steps?.findLast((step) => step.evidence !== null && step.message?.name === end.message);
+  const own = findings?.find((finding) => finding.message !== null && finding.connections.length === 1);
+  const frame = numberParam("frame") ?? (steps && findings && (blamed?.frame ?? end.frames[0] ?? own?.frames[0]));
+  const chosen = param("message") === undefined ? frame && `frames/${frame}` : `messages/${numberParam("message")}`;
+  const detail = useApi<Detail>(chosen ? `${path}/${chosen}` : undefined);
+  const links = { frame: connectionLink, object: (object: number) => objectLink(server, object) };
+
+  return (
+    <>
+      <div class="heading">
+        <h1>
+          {client} <span class="faint">→ {server}</span>
+        </h1>
+        <div class="actions">
+          <CopyButton text={() => markdown(report)} />
+          <a class="button" href={apiUrl(`${path}/pcapng`)} download>
+            Download pcapng
+          </a>
+        </div>
+        <p class="faint">{`Connection ${id} · ${stack} · began ${dateAndClock(start)} · ${outcome}`}</p>
+      </div>
+      <div class="split">
+        <div class="stack">
+          <VerdictCard verdict={end} frameLink={frameLink} />
+          {steps && steps.length > 0 && (
+            <section class="card" aria-label="Last moments">
+              <h2>{end.cause === "open" ? "Latest moments" : "Last moments"}</h2>
+              <Sequence
+                steps={steps}
+                href={(step) => (step.message ? messageLink(step.message.index) : frameLink(step.frame))}
+                isSelected={(step) => step.frame === detail.data?.frame && step.message?.index === detail.data.message?.index}
+              />
+            </section>
+          )}
+          {findings?.map((finding) => <FindingCard key={finding.id} finding={finding} connectionLink={connectionLink} />)}
+          <MessageList path={path} selected={numberParam("message") ?? detail.data?.message?.index} />
+          <section class="card" aria-label="Link">
+            <div class="heading">
+              <h2>Link</h2>
+              <ZoomHint verb="zoom" />
+            </div>
+            {charts && <ConnectionCharts series={charts} budget={end.timeout_s} onZoom={zoomRoute} />}
+            <Figures report={report} />
+            <a href={link("/bandwidth", { connection: id, from: param("from"), to: param("to") })}>This connection's bandwidth</a>
+          </section>
+        </div>
+        <aside class="card inspector" aria-label="Chosen message">
+          {chosen ? (
+            <Loaded answer={detail}>{(data) => <Inspector key={chosen} detail={data} links={links} />}</Loaded>
+          ) : (
+            <Empty title="No message is chosen">Choose one on the left to see its fields and bytes.</Empty>
+          )}
+        </aside>
+      </div>
+    </>
+  );
+}
+
+function MessageList({ path, selected }: { path: string; selected: number | undefined }): VNode {
+  const [paging, filter, routine] = [usePaging(), param("filter"), param("routine") === "true"];
+  const { data, refusal } = useApi<Messages>(`${path}/messages`, { filter, routine, find: selected, ...paging.params });
+  return (
+    <section class="card messages" aria-label="Messages">
+      <div class="heading">
+        <h2>Messages</h2>
+        <span class="faint">
+          {data && count(data.total, "message")}
+          {data && data.not_kept > 0 && `; the first ${count(data.not_kept, "message")} have made way for newer ones`}
+        </span>
+        <label>
+          <input type="checkbox" checked={routine} onChange={() => go(linkWith({ routine: !routine || null }))} /> Show pings and
+          time snapshots
+        </label>
+      </div>
+      <FilterBox label="Filter messages" example='dir == "to_server" && size > 100' refusal={refusal} />
+      {data && (
+        <LongTable
+          label="Message list"
+          page={data}
+          paging={paging}
+          columns={MESSAGE_COLUMNS}
+          href={({ index }) => messageLink(index)}
+          isSelected={({ index }) => index === selected}
+          reveal={data.place}
+        />
+      )}
+    </section>
+  );
+}
+
+function CopyButton({ text }: { text: () => string }): VNode {
+  const [isCopied, setCopied] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setCopied(false), COPIED_SHOWN_MS);
+    return () => clearTimeout(timer);
+  }, [isCopied]);
+  return (
+    <button aria-live="polite" onClick={() => navigator.clipboard.writeText(text()).then(() => setCopied(true))}>
+      {isCopied ? "✓ Copied" : "Copy as Markdown"}
+    </button>
+  );
+}

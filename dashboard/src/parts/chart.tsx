@@ -1,0 +1,126 @@
+// One chart over time. All charts on a page share their cursor, and dragging across one selects a span.
+
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { clock } from "../format";
+import { useStore } from "../store";
+import { colour, theme } from "../theme";
+
+const HEIGHT = 112;
+const DASHES = { solid: [], dashed: [6, 3], dotted: [2, 3] };
+
+export interface Line {
+  label: string;
+  values: (number | null)[];
+  /** The name of a custom property. */
+  colour: string;
+  stroke?: keyof typeof DASHES;
+}
+
+export type Zoom = (from: number, to: number) => void;
+
+interface Props {
+  title: string;
+  time: number[];
+  lines: Line[];
+  format: (value: number) => string;
+  /** Counts are drawn as steps, on an axis of whole numbers. */
+  isCount?: boolean;
+  onZoom?: Zoom;
+  /** A span to show as selected. */
+  marked?: [number, number];
+}
+
+export function Chart(props: Props): VNode {
+  const { title, time, lines, format, marked } = props;
+  const holder = useRef<HTMLDivElement>(null);
+  const [plot, setPlot] = useState<uPlot>();
+  const [pointed, setPointed] = useState<number | null>();
+  const latest = useRef(props);
+  useEffect(() => void (latest.current = props));
+  const look = `${useStore(theme)} ${lines.map((line) => line.label)}`;
+
+  useEffect(() => {
+    const element = holder.current!;
+    const zoom: Zoom = (from, to) => latest.current.onZoom?.(from, to);
+    const made = new uPlot({ ...options(latest.current, zoom, setPointed), width: element.clientWidth }, [[]], element);
+    const resizing = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
+    resizing.observe(element);
+    setPlot(made);
+    return () => {
+      resizing.disconnect();
+      made.destroy();
+    };
+  }, [look]);
+  useEffect(() => {
+    plot?.batch(() => plot.setData([time, ...lines.map((line) => line.values)]));
+    const [left = 0, right = 0] = marked?.map((at) => plot?.valToPos(at, "x")) ?? [];
+    plot?.setSelect({ left, width: right - left, top: 0, height: plot.over.clientHeight }, false);
+  }, [plot, time, lines, marked]);
+
+  const peaks = lines.map(({ label, values }) => `${label} up to ${format(Math.max(0, ...values.map(Number)))}`);
+  return (
+    <figure class="chart">
+      <figcaption>
+        <b>{title}</b>
+        {lines.map((line) => {
+          const value = line.values[pointed ?? -1];
+          return (
+            <span key={line.label} class="key">
+              <i style={{ borderTop: `2px ${line.stroke ?? "solid"} var(${line.colour})` }} />
+              {line.label} {typeof value === "number" && <b>{format(value)}</b>}
+            </span>
+          );
+        })}
+      </figcaption>
+      <div ref={holder} role="img" aria-label={`${title}: ${peaks.join(", ")}`} />
+    </figure>
+  );
+}
+
+function options(
+  { lines, format, isCount, onZoom }: Props,
+  zoom: Zoom,
+  point: (index: number | null | undefined) => void,
+): Omit<uPlot.Options, "width"> {
+  const grid = { stroke: colour("--line"), width: 1 };
+  const axis = { stroke: colour("--faint"), font: `11px ${colour("--font")}`, grid, ticks: { show: false }, gap: 4 };
+  const endDrag = (plot: uPlot): void => {
+    const { left, width } = plot.select;
+    if (width > 4) zoom(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+  };
+  return {
+    height: HEIGHT,
+    padding: [8, 30, 0, 0],
+    legend: { show: false },
+    cursor: {
+      y: false,
+      sync: { key: "page", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
+      drag: { x: onZoom !== undefined, y: false, setScale: false },
+    },
+    scales: { y: { range: (_, __, most) => [0, Math.max(most * 1.1 || 1, isCount ? 2 : 0)] } },
+    axes: [
+      { ...axis, size: 22, space: 96, values: (_, times, __, ___, step) => times.map((at) => clock(at, step < 0.1 ? 3 : step < 1 ? 1 : 0)) },
+      {
+        ...axis,
+        size: 66,
+        space: 26,
+        values: (_, values) => values.map((value) => (value === 0 ? "0" : format(value))),
+        ...(isCount && { incrs: [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((unit) => [unit, 2 * unit, 5 * unit]) }),
+      },
+    ],
+    series: [
+      {},
+      ...lines.map((line) => ({
+        stroke: colour(line.colour),
+        width: 1.5,
+        dash: DASHES[line.stroke ?? "solid"],
+        spanGaps: true,
+        points: { show: false },
+        ...(isCount && { paths: uPlot.paths.stepped?.({ align: 1 }) }),
+      })),
+    ],
+    hooks: { setSelect: [endDrag], setCursor: [(plot) => point(plot.cursor.idx)] },
+  };
+}

@@ -1,0 +1,65 @@
+// One message or frame, from the datagram down.
+
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Detail, Node } from "../api-types";
+import { clock, count, span } from "../format";
+import { FieldTree, Hex, type Light } from "./bytes";
+import { Mismatch, Place } from "./mismatch";
+
+interface Props {
+  detail: Detail;
+  /** Absent where other views cannot be opened. */
+  links?: { frame: (connection: number, frame: number) => string; object: (id: number) => string };
+}
+
+export function Inspector({ detail, links }: Props): VNode {
+  const { frame, time, from, message, panes, mismatch, handler, forwarded } = detail;
+  const facts = [
+    `From the ${from} at ${clock(time, 3)}`,
+    `frame ${frame}`,
+    ...(message ? [count(message.size, "byte"), message.method, message.fate] : []),
+    ...(typeof message?.channel === "number" ? [`channel ${message.channel}`] : []),
+  ];
+  return (
+    <>
+      <h2>{message?.name ?? `Frame ${frame}`}</h2>
+      <p class="faint">{facts.join(" · ")}</p>
+      <p class="links">
+        {typeof message?.object === "number" && <a href={links?.object(message.object)}>Object {message.object}</a>}
+        {forwarded && (
+          <a href={links?.frame(forwarded.connection, forwarded.frame)}>
+            Forwarded from connection {forwarded.connection}, after {span(forwarded.delay_ms / 1000)}
+          </a>
+        )}
+      </p>
+      {mismatch && <Lit>{(light) => <Mismatch comparison={mismatch} from={from} light={light} />}</Lit>}
+      {message?.problem && !mismatch && <p class="stopped">{message.problem}</p>}
+      {handler && (
+        <p>
+          Handled by <b>{handler.name}</b> <Place {...handler} />
+        </p>
+      )}
+      {panes.map(({ title, hex, size, nodes }) => (
+        <Lit key={title}>
+          {(light) => (
+            <section class="pane" aria-label={title}>
+              <h3>
+                {title} <span class="faint">{count(size, "byte")}</span>
+              </h3>
+              <FieldTree nodes={nodes} light={light} />
+              <Hex hex={hex} size={size} nodes={nodes} light={light} />
+            </section>
+          )}
+        </Lit>
+      ))}
+      {panes.length === 0 && <p class="faint">It carries no bytes of the game's.</p>}
+    </>
+  );
+}
+
+/** Holds which field is lit, for trees and bytes that belong together. */
+export function Lit({ children }: { children: (light: Light) => VNode }): VNode {
+  const [node, set] = useState<Node>();
+  return children({ node, set });
+}

@@ -1,0 +1,60 @@
+// The charts of a link's health.
+
+import type { VNode } from "preact";
+import type { Charts, Series } from "../api-types";
+import { size, span, whole } from "../format";
+import { go, linkWith, param } from "../route";
+import { Chart, type Line, type Zoom } from "./chart";
+
+interface Props<T> {
+  series: T;
+  onZoom?: Zoom;
+}
+
+export function RoundTripChart({ series, onZoom }: Props<Series>): VNode {
+  const lines: Line[] = [{ label: "client to server and back", values: series.round_trip_ms, colour: "--accent" }];
+  return <Chart title="Round trip" time={series.time} lines={lines} format={(ms) => span(ms / 1000)} onZoom={onZoom} />;
+}
+
+export function LossChart({ series, onZoom }: Props<Series>): VNode {
+  const lines: Line[] = [
+    { label: "resent", values: series.resends, colour: "--warning", stroke: "dashed" },
+    { label: "lost", values: series.lost, colour: "--error" },
+  ];
+  return <Chart title="Loss and resends" time={series.time} lines={lines} format={whole} isCount onZoom={onZoom} />;
+}
+
+export function TrafficChart({ series, ...selection }: Props<Series> & { marked?: [number, number] }): VNode {
+  const lines: Line[] = [
+    { label: "from clients", values: series.bytes_per_s_to_server, colour: "--client", stroke: "dashed" },
+    { label: "from the server", values: series.bytes_per_s_to_client, colour: "--server" },
+  ];
+  return <Chart title="Traffic" time={series.time} lines={lines} format={(rate) => `${size(rate)}/s`} {...selection} />;
+}
+
+/** `budget` is the timeout in seconds, where it was measured. */
+export function ConnectionCharts({ series, budget, onZoom }: Props<Charts> & { budget: number | null }): VNode {
+  const silences: Line[] = [
+    { label: "client", values: series.client_silence_s, colour: "--client", stroke: "dashed" },
+    { label: "server", values: series.server_silence_s, colour: "--server" },
+  ];
+  if (budget !== null) {
+    silences.push({ label: "timeout", values: series.time.map(() => budget), colour: "--error", stroke: "dotted" });
+  }
+  return (
+    <>
+      <Chart title="Silence" time={series.time} lines={silences} format={span} onZoom={onZoom} />
+      <RoundTripChart series={series} onZoom={onZoom} />
+      <LossChart series={series} onZoom={onZoom} />
+      <TrafficChart series={series} onZoom={onZoom} />
+    </>
+  );
+}
+
+/** Puts the span into the URL, as `from` and `to`. */
+export const zoomRoute: Zoom = (from, to) => go(linkWith({ from: from.toFixed(3), to: to.toFixed(3) }));
+
+export function ZoomHint({ verb }: { verb: string }): VNode {
+  if (param("from") === undefined) return <span class="faint">Drag across a chart to {verb}</span>;
+  return <a href={linkWith({ from: null, to: null })}>Show the whole time</a>;
+}

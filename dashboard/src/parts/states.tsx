@@ -1,0 +1,31 @@
+// What a view shows in place of its content.
+
+import type { ComponentChildren, VNode } from "preact";
+import type { Answer } from "../api";
+
+export function Empty({ title, children }: { title: string; children: ComponentChildren }): VNode {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      <p>{children}</p>
+    </div>
+  );
+}
+
+export function Loaded<T>({ answer, children }: { answer: Answer<T>; children: (data: T) => ComponentChildren }): VNode {
+  if (answer.refusal) return <Empty title="This cannot be shown">{answer.refusal.error}</Empty>;
+  if (answer.data === undefined) return <p class="loading">Loading…</p>;
+  return <>{children(answer.data)}</>;
+}
+
+export function Warnings({ warnings }: { warnings: string[] }): VNode {
+  return (
+    <>
+      {warnings.map((warning) => (
+        <p key={warning} class="banner warning">
+          <b>About this capture:</b> {warning}
+        </p>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,94 @@
+// The answer: why a connection ended, how sure that is, and what to do.
+
+import type { VNode } from "preact";
+import type { Finding, Verdict } from "../api-types";
+import { clock, whole } from "../format";
+import { CAUSES, CONFIDENCES } from "../words";
+import { Badge, toneOf } from "./badge";
+
+export type FrameLink = (frame: number) => string;
+
+export function VerdictCard({ verdict, frameLink }: { verdict: Verdict; frameLink: FrameLink }): VNode {
+  const { cause, confidence, summary, details, advice, also, evidence } = verdict;
+  return (
+    <section class={`card verdict ${toneOf(verdict)}`} aria-label="Verdict">
+      <h2>{CAUSES[cause].title}</h2>
+      <p class="tags">
+        <Badge tone={toneOf(verdict)} text={cause} />
+        <span>
+          <b>{confidence}</b> <span class="faint">{CONFIDENCES[confidence]}</span>
+        </span>
+      </p>
+      <Explanation summary={summary} details={details} advice={advice} />
+      {also.length > 0 && (
+        <p>
+          <b>Also fits:</b> {also.map((rival) => CAUSES[rival].title.toLowerCase()).join("; ")}.
+        </p>
+      )}
+      {evidence.length > 0 && (
+        <ul class="evidence" aria-label="Evidence">
+          {evidence.map(({ frame, time, text }) => (
+            <li key={frame}>
+              <span class="time">{clock(time, 3)}</span>
+              <a href={frameLink(frame)}>
+                Frame {frame}: {text}
+              </a>
+            </li>
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
+
+function Explanation({ summary, details, advice }: Pick<Verdict, "summary" | "details" | "advice">): VNode {
+  return (
+    <>
+      <p>{summary}</p>
+      {details.length > 0 && <pre tabIndex={0}>{details.join("\n")}</pre>}
+      {advice && (
+        <p class="advice">
+          <b>What to do:</b> {advice}
+        </p>
+      )}
+    </>
+  );
+}
+
+const CONNECTIONS_LINKED = 24;
+
+interface FindingProps {
+  finding: Finding;
+  /** Absent for a connection that cannot be opened. */
+  connectionLink: (id: number, frame?: number) => string | undefined;
+}
+
+export function FindingCard({ finding, connectionLink }: FindingProps): VNode {
+  const { rule, severity, client, message, count, connections, frames } = finding;
+  const [only] = connections.length === 1 ? connections : [];
+  return (
+    <article class={`card finding ${severity}`}>
+      <h3 class="tags">
+        <Badge tone={severity} text={severity} /> {rule} {message && <code>{message}</code>}
+        <span class="faint">
+          {client} {count > 1 && `× ${whole(count)}`}
+        </span>
+      </h3>
+      <Explanation {...finding} />
+      <p class="links">
+        {connections.slice(0, CONNECTIONS_LINKED).map((id) => (
+          <a key={`connection ${id}`} href={connectionLink(id)}>
+            Connection {id}
+          </a>
+        ))}
+        {connections.length > CONNECTIONS_LINKED && <span>and {connections.length - CONNECTIONS_LINKED} more</span>}
+        {only !== undefined &&
+          frames.map((frame) => (
+            <a key={frame} href={connectionLink(only, frame)}>
+              Frame {frame}
+            </a>
+          ))}
+      </p>
+    </article>
+  );
+}
