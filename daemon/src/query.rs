@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event};
-use dropscope_protocol::{Describer, Filter, Message, Options, Sieve};
+use dropscope_protocol::{Describer, Fate, Filter, Message, Options, Sieve};
 use foldhash::HashMap;
 use tempfile::TempDir;
 
@@ -36,6 +36,8 @@ pub struct Query {
 /// Says what a filter selects, in a run whose events it is given.
 pub struct Selection {
     pub describer: Describer,
+    /// Whether what handshakes carry counts beside the delivered messages.
+    pub takes_hails: bool,
     sieve: Sieve,
     reports: Reports,
     /// Whether `reports` holds every connection's last, from an earlier run.
@@ -78,7 +80,7 @@ impl Query {
             self.run(&mut reports)?;
         }
         let (describer, sieve) = (Describer::new(&self.options), Sieve::new(self.filter.clone()));
-        Ok(Selection { describer, sieve, reports, is_settled })
+        Ok(Selection { describer, takes_hails: false, sieve, reports, is_settled })
     }
 
     pub fn run(&self, sink: &mut dyn Sink) -> Result<CaptureReport> {
@@ -113,7 +115,8 @@ impl Selection {
     }
 
     pub fn selects(&mut self, message: &Message<'_>) -> bool {
-        let connection = self.reports.0.get(&message.connection).filter(|_| message.fate.is_delivered());
+        let is_wanted = message.fate.is_delivered() || (self.takes_hails && message.fate == Fate::Hail);
+        let connection = self.reports.0.get(&message.connection).filter(|_| is_wanted);
         connection.is_some_and(|connection| self.sieve.matches(connection, message, &mut self.describer))
     }
 }

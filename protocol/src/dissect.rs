@@ -38,7 +38,9 @@ pub fn dissect(bytes: &[u8], options: &Options) -> Dissected {
     };
     let messages = packet.payloads.iter().flat_map(|&payload| match layer_of(payload) {
         Some(layer) => (layer.dissect)(payload, options),
-        None => vec![(Description::default(), payload.into())],
+        None => (app::ALL.iter().map(|layer| (layer.dissect)(payload, options)))
+            .find(|messages| matches!(&messages[..], [(message, _)] if message.name.is_some() && message.problem.is_none()))
+            .unwrap_or_else(|| vec![(Description::default(), payload.into())]),
     });
     Dissected { messages: messages.collect(), packet: Some((packet.title, packet.fields)) }
 }

@@ -12,3 +12,4 @@ mod schema;
 #[cfg(all(feature = "sniff", target_os = "linux"))]
 mod sniff;
 mod source;
+mod ucnetwork;

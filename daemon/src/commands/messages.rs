@@ -17,6 +17,9 @@ pub struct Args {
     /// Write JSON Lines
     #[arg(long)]
     json: bool,
+    /// Also list the logins that Lidgren handshakes carry, passwords included
+    #[arg(long)]
+    hails: bool,
     #[command(flatten)]
     query: QueryArgs,
 }
@@ -25,6 +28,7 @@ pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
     let shows_state = args.json && query.options.builds.iter().next().is_some();
     let mut lister = Lister { out: output::stdout(), is_json: args.json, shows_state, selection: query.selection()? };
+    lister.selection.takes_hails = args.hails;
     query.options.lists_messages = true;
     let capture = query.run(&mut lister)?;
     lister.out.flush()?;

@@ -40,6 +40,13 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 fn listing(Source { label, schema, .. }: &Source) -> Vec<String> {
+    if schema.is_by_name() {
+        let methods = schema.methods.iter().map(|method| format!("  {}   {}", method.declaration, method.place));
+        return [format!("{label}   UCNetwork"), String::new(), "Public methods".into()]
+            .into_iter()
+            .chain(methods)
+            .collect();
+    }
     let release = Release::of(schema);
     let mut lines = vec![match &schema.mirror_version {
         Some(version) => format!("{label}   Mirror {version}"),

@@ -50,9 +50,9 @@ fn load(spec: &OsStr, defines: &[String]) -> Result<Source> {
     };
     let schema = build(files, defines, &label);
     ensure!(
-        !schema.messages.is_empty() || !schema.behaviours.is_empty(),
-        "{} has no networked types: no C# file of the game declares a NetworkMessage or a NetworkBehaviour. \
-         Give the Unity project's root, and --define any symbols that its code needs",
+        !schema.messages.is_empty() || !schema.behaviours.is_empty() || !schema.methods.is_empty(),
+        "{} has no networked types: no C# file of the game declares a NetworkMessage or a NetworkBehaviour, \
+         or uses UCNetwork. Give the Unity project's root, and --define any symbols that its code needs",
         path.display()
     );
     Ok(Source { label, schema, root: Some(root.to_owned()) })

@@ -2,7 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Place;
+use crate::{Place, Schema};
+
+impl Schema {
+    /// Whether the game calls by name alone, and has nothing of Mirror's.
+    pub fn is_by_name(&self) -> bool {
+        self.messages.is_empty() && self.behaviours.is_empty() && !self.methods.is_empty()
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PublicMethod {

@@ -23,7 +23,7 @@ pub struct Schema {
     /// the code was edited, where the shapes cannot.
     #[serde(default)]
     pub digests: BTreeMap<String, u32>,
-    /// What a call by name can reach. Empty for a Mirror game, whose calls are in `behaviours`.
+    /// What a UCNetwork game's RPCs can reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub methods: Vec<crate::PublicMethod>,
 }

@@ -172,8 +172,8 @@ fn explain_silence(verdict: Verdict, silent: Side, goodbye: &Goodbye, scene: &Sc
         (None, None) => verdict,
     };
     verdict.advise(format!(
-        "Find what stopped the {silent}'s game loop or link: a long load, an ad, a breakpoint, the app in the \
-         background. To sit such pauses out, raise {}.",
+        "Find what stopped the {silent}'s {}. To sit such pauses out, raise {}.",
+        record.library.what_falls_silent(),
         record.library.timeout_setting
     ))
 }

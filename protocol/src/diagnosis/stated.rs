@@ -20,7 +20,7 @@ pub(super) fn judge(
                 .cite(scene.record.first, "the client's first request")
                 .advise(*advice)
         }
-        (Some(Cause::Timeout), _) => (path::address_change(scene).or_else(|| path::reset(scene)))
+        (Some(Cause::Timeout), _) => (moved(goodbye, scene).or_else(|| path::reset(scene)))
             .or_else(|| silence::woke_and_left(goodbye, scene))
             .or_else(|| unrenewed(goodbye, reason, scene))
             .or_else(|| Some(Wait::before(goodbye, scene)?.verdict(goodbye, scene)))
@@ -34,6 +34,12 @@ pub(super) fn judge(
         "" => verdict,
         text => Verdict { reason: Some(text.into()), ..verdict }.and(format!("The goodbye says {text:?}.")),
     }
+}
+
+/// The timeout ran from the last renewal, which came before the move.
+fn moved(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
+    let timeout_s = Wait::before(goodbye, scene).and_then(Wait::budget).map(in_seconds);
+    Some(Verdict { timeout_s, ..path::address_change(scene)? })
 }
 
 /// The timeout ran out with traffic flowing, none of it of a kind that the library counts.

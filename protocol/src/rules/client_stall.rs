@@ -18,7 +18,7 @@ impl Rule for ClientStall {
         let then = if outcome == Outcome::Survived { ", then went on" } else { "" };
         let summary =
             format!("The client was silent for {} while the server kept sending{then}. {weight}", span(stall.length()));
-        let advice = "Its game loop or its link stopped: look for a long load, an ad, or the app in the background.";
+        let advice = format!("Find what stopped its {}.", subject.record.library.what_falls_silent());
         let finding = Finding::new("client-stall", severity, summary, advice);
         findings.add(subject.parties, Finding { frames: vec![stall.from.frame, stall.to.frame], ..finding });
     }

@@ -56,8 +56,10 @@ impl Rule for HostStall {
                 quiet.audience
             )
         };
-        let advice = "The clients are not at fault. Find what stopped the host's game loop or link: a scene load, an \
-                      ad, a breakpoint, the app in the background.";
+        let advice = format!(
+            "The clients are not at fault. Find what stopped the host's {}.",
+            subject.record.library.what_falls_silent()
+        );
         let finding = Finding {
             count: incident.victims.len() as u64,
             frames: vec![quiet.from.frame, stall.to.frame],

@@ -137,12 +137,12 @@ impl Budget {
                 "{who} {} for a silent {silent}, as measured on {}. On the {silent}, {}.",
                 list(lengths.iter().copied().map(span), "or"),
                 count(self.measured.len() as u64, "connection"),
-                in_practice(shortest, "would not")
+                in_practice(shortest, library, "would not")
             ),
             None => format!(
                 "{who} at least {} for a silent {silent}: it sat that long a silence out. On the {silent}, {}.",
                 span(bound),
-                in_practice(bound, "may not")
+                in_practice(bound, library, "may not")
             ),
         };
         let advice =
@@ -164,7 +164,7 @@ impl Budget {
                 "The expected value does not reach {setting}. Take care: mending that will cut the live budget from \
                  {live} to {}, a number that players have never run on. Then {}. Choose the budget that you want first.",
                 span(expected),
-                in_practice(expected, "would not")
+                in_practice(expected, library, "would not")
             ),
             false => format!("Players are dropped sooner than planned. Check what reaches {setting} in this build."),
         };
@@ -173,9 +173,13 @@ impl Budget {
 }
 
 /// Which everyday pauses a budget outlasts. `fails` is said of the others.
-fn in_practice(budget: Duration, fails: &str) -> String {
+fn in_practice(budget: Duration, library: &Library, fails: &str) -> String {
     let names = |is_survived: bool| {
-        let pauses = PAUSES.iter().filter(|(_, length)| (*length + TOLERANCE < budget) == is_survived);
+        // The first pause stops the game loop alone; the others suspend the process.
+        let pauses = PAUSES
+            .iter()
+            .skip(library.has_own_thread.into())
+            .filter(|(_, length)| (*length + TOLERANCE < budget) == is_survived);
         Some(list(pauses.map(|(name, _)| name), if is_survived { "and" } else { "or" }))
             .filter(|names| !names.is_empty())
     };

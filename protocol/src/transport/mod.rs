@@ -94,10 +94,25 @@ pub(crate) struct Library {
     pub reaction: Duration,
     /// Whether acknowledgements leave only once the game has read the message and lived.
     pub acknowledges_after_reading: bool,
+    /// Whether it keeps the connection alive while the game loop hangs.
+    pub has_own_thread: bool,
     /// The setting that limits resends, if the library ever gives up on a segment.
     pub resend_limit: Option<&'static str>,
     /// The segments that may queue up before the library hangs up, if it ever does.
     pub queue_limit: Option<u32>,
+}
+
+impl Library {
+    /// Completes "Find what stopped the client's ...".
+    pub fn what_falls_silent(&self) -> &'static str {
+        match self.has_own_thread {
+            true => {
+                "process or link: a breakpoint, a machine asleep, the app in the background; a busy \
+                     game loop does not silence this transport"
+            }
+            false => "game loop or link: a long load, an ad, a breakpoint, the app in the background",
+        }
+    }
 }
 
 /// Follows one connection without taking part in it.

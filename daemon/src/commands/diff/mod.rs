@@ -7,7 +7,7 @@ mod render;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dropscope_schema::Change;
 
 use crate::source::{BuildOptions, Source};
@@ -64,6 +64,10 @@ impl Entry {
 pub fn run(args: Args) -> Result<Status> {
     let accepted = args.ignore.as_deref().map(ignore::List::read).transpose()?.unwrap_or_default();
     let (old, new) = (args.build.load(&args.old)?, args.build.load(&args.new)?);
+    ensure!(
+        !old.schema.is_by_name() && !new.schema.is_by_name(),
+        "diff compares Mirror games. For UCNetwork, replay a capture of one build with the other as --source"
+    );
     let changes = dropscope_schema::diff(&old.schema, &new.schema);
     accepted.warn_of_unused(&changes);
     let entries = changes.into_iter().map(|change| Entry { is_ignored: accepted.covers(&change), change }).collect();

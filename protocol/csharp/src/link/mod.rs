@@ -40,9 +40,7 @@ pub(crate) fn schema(files: &[File]) -> Schema {
     }
     shapes.finish(&mut schema);
     schema.subscribers = bodies.subscribers();
-    if schema.messages.is_empty() && schema.behaviours.is_empty() {
-        schema.methods = scripts::public_methods(files);
-    }
+    schema.methods = scripts::public_methods(files);
     note_duplicates(&program, &mut schema);
     schema.unresolved.sort_by_cached_key(|it| (it.place.file.clone(), it.place.line, it.text.clone()));
     schema.unresolved.dedup();

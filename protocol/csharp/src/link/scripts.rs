@@ -7,12 +7,25 @@ use dropscope_schema::PublicMethod;
 use crate::File;
 use crate::syntax::{Declaration, Kind, Method, TypeName};
 
-/// A base class may lie in a package whose source is absent, so every class that has one counts.
+const LIBRARY_CLASSES: [&str; 4] = ["UCNetwork", "ClientNetwork", "ServerNetwork", "NetworkSync"];
+
+/// None unless the project uses UCNetwork. A base class may lie in a package whose source is absent, so every class
+/// that has one counts.
 pub(super) fn public_methods(files: &[File]) -> Vec<PublicMethod> {
     let classes = || files.iter().flat_map(|file| &file.declarations).filter(|it| it.kind == Kind::Class);
+    if !classes().any(uses_library) {
+        return Vec::new();
+    }
     let derived: BTreeSet<&str> = classes().filter(|it| !it.bases.is_empty()).map(|it| it.name.as_str()).collect();
     let scripts = classes().filter(|class| derived.contains(class.name.as_str()));
     scripts.flat_map(|class| class.methods.iter().filter(|it| it.is_public).map(|it| describe(class, it))).collect()
+}
+
+fn uses_library(class: &Declaration) -> bool {
+    let types = class.bases.iter().chain(class.fields.iter().map(|field| &field.variable.type_name));
+    let mut calls = class.methods.iter().flat_map(|method| &method.body.invocations);
+    types.filter_map(TypeName::last_name).any(|name| LIBRARY_CLASSES.contains(&name))
+        || calls.any(|call| call.target.split_last().1 == "CallRPC")
 }
 
 fn describe(class: &Declaration, method: &Method) -> PublicMethod {

@@ -54,10 +54,10 @@ impl Visit<'_> {
         let is_for_server = from == Side::Client && rpc.receiver == receiver::SERVER_ONLY;
         let (name, shape) =
             (digest((rpc.function, is_for_server, is_for_server && rpc.object != NO_OBJECT)), digest(types));
-        self.check_against_source(rpc, types, scripts);
+        let open_to_doubt = u64::from(!self.check_against_source(rpc, types, scripts) && from == Side::Client);
         let key = digest((name, shape, from));
         if let Some(known) = self.session().calls.get_mut(&key) {
-            return known.unraised += u64::from(from == Side::Client);
+            return known.unraised += open_to_doubt;
         }
         let calls = &self.world.calls.0;
         let is_full =
@@ -82,7 +82,7 @@ impl Visit<'_> {
             NO_OBJECT => Some(0),
             id => self.world.objects.get(&id).and_then(|object| object.prefab.as_ref()).map(digest),
         };
-        let used = Use { name, shape, kind: self.label.kind, target, first, unraised: u64::from(from == Side::Client) };
+        let used = Use { name, shape, kind: self.label.kind, target, first, unraised: open_to_doubt };
         self.session().calls.insert(key, used);
     }
 }

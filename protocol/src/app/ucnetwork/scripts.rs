@@ -52,49 +52,56 @@ fn accepts(parameter: &str, letter: u8) -> bool {
 }
 
 impl Visit<'_> {
-    pub fn check_against_source(&mut self, rpc: &Rpc<'_>, types: &[u8], scripts: &Scripts) {
+    /// True if the source settles whether the call is sound.
+    pub fn check_against_source(&mut self, rpc: &Rpc<'_>, types: &[u8], scripts: &Scripts) -> bool {
         let is_from_client = self.delivery.from == Side::Client;
+        let mut is_settled = false;
         if is_from_client && rpc.receiver & receiver::SERVER_ONLY != 0 && rpc.function != SET_FOLLOWS_CLIENT {
             // The server passes the object's id as an extra first argument.
-            self.check_method(Side::Server, rpc, if rpc.object == NO_OBJECT { b"" } else { b"i" }, types, scripts);
+            let extra: &[u8] = if rpc.object == NO_OBJECT { b"" } else { b"i" };
+            is_settled = self.check_method(Side::Server, rpc, extra, types, scripts);
         }
         if !is_from_client || !matches!(Route::of(&Message::Rpc(*rpc)), Some((Route::Nobody, _))) {
-            self.check_method(Side::Client, rpc, b"", types, scripts);
+            is_settled = self.check_method(Side::Client, rpc, b"", types, scripts);
         }
+        is_settled
     }
 
-    fn check_method(&mut self, side: Side, rpc: &Rpc<'_>, extra: &[u8], types: &[u8], scripts: &Scripts) {
+    /// False without source, and where the call fits some of that side's methods of its name but not all.
+    fn check_method(&mut self, side: Side, rpc: &Rpc<'_>, extra: &[u8], types: &[u8], scripts: &Scripts) -> bool {
         let (methods, from) = (&scripts.0[side], self.delivery.from);
         if methods.is_empty() {
-            return;
+            return false;
         }
-        let Some(candidates) = methods.get(rpc.function) else {
-            return self.note("unknown-message", Severity::Warning, |name| {
+        let Some(candidates @ [(build, method), ..]) = methods.get(rpc.function).map(Vec::as_slice) else {
+            self.note("unknown-message", Severity::Warning, |name| {
                 let names = methods.values().flatten().map(|(_, method)| &method.name);
                 let distance = |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
                 let nearest = names.map(|known| (distance(known), known)).filter(|&(edits, _)| edits <= 2).min();
                 let hint = nearest.map(|(_, known)| format!(" The nearest is {known}.")).unwrap_or_default();
                 let summary =
-                    format!("The {from} calls {name}, but no script of the {side}'s has such a public method.{hint}");
+                    format!("The {from} calls {name}, but no script on the {side} has such a public method.{hint}");
                 (summary, "Correct the name in CallRPC, or make the method public. The receiver only logs a warning.")
             });
+            return true;
         };
-        let fits = |method: &PublicMethod| {
+        let fits = |(_, method): &(String, PublicMethod)| {
             method.parameters.len() == extra.len() + types.len()
                 && method.parameters.iter().zip(extra.iter().chain(types)).all(|(it, &letter)| accepts(it, letter))
         };
-        if let (false, Some((build, method))) = (candidates.iter().any(|(_, method)| fits(method)), candidates.first())
-        {
-            self.note("shape-mismatch", Severity::Error, |name| {
-                let id = if extra.is_empty() { "" } else { ", after the object's id" };
-                let summary = format!(
-                    "The {from} calls {name} with {}{id}, but the {side}'s method is {} ({build}/{}). The call fails.",
-                    signature(types),
-                    method.declaration,
-                    method.place
-                );
-                (summary, "Make the arguments of CallRPC match the method's parameters, in number and in type.")
-            });
+        if candidates.iter().any(fits) {
+            return candidates.iter().all(fits);
         }
+        self.note("shape-mismatch", Severity::Error, |name| {
+            let id = if extra.is_empty() { "" } else { ", after the object's id" };
+            let summary = format!(
+                "The {from} calls {name} with {}{id}, but the {side}'s method is {} ({build}/{}). The call fails.",
+                signature(types),
+                method.declaration,
+                method.place
+            );
+            (summary, "Make the arguments of CallRPC match the method's parameters, in number and in type.")
+        });
+        true
     }
 }

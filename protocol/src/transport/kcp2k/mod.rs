@@ -25,6 +25,7 @@ const LIBRARY: Library = Library {
     // The next frame, on a slow device that first logs an exception.
     reaction: millis(250),
     acknowledges_after_reading: true,
+    has_own_thread: false,
     resend_limit: Some("MaxRetransmit on the KcpTransport"),
     queue_limit: Some(10_000),
 };

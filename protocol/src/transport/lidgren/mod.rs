@@ -26,8 +26,8 @@ const LIBRARY: Library = Library {
     timer_lag: 0.0,
     timeout_setting: "ConnectionTimeout in the NetPeerConfiguration",
     reaction: millis(250),
-    // The network thread acknowledges, whatever the game loop does.
     acknowledges_after_reading: false,
+    has_own_thread: true,
     resend_limit: None,
     queue_limit: None,
 };

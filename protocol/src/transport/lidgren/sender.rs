@@ -129,10 +129,13 @@ impl Sender {
             |passed| flight.tries(passed).is_some_and(|tries| tries.copies == 1 && at.since(tries.first) < FRESH);
         let renews = (window.floor..floor).any(is_fresh);
         if out.record.goodbye.is_none() {
-            // Messages go on being resent behind a gap, and to a frozen peer. Neither is loss.
+            // Messages are also resent behind a gap, or to a slow or frozen peer. Then their acknowledgements keep
+            // their turn, or come very late.
+            let is_last = position == channel.newest;
+            let is_overtaken = || (position + 1..=channel.newest).any(|later| window.acknowledged.has(later));
             let was_lost = flight.tries(position).is_some_and(|tries| {
                 tries.copies > 1 && !tries.is_counted && (RESEND_DELAY..FRESH).contains(&at.since(tries.first))
-            });
+            }) && (is_last || is_overtaken());
             peer.stats.lost += u64::from(was_lost);
             flight.handle_ack(position, None, at, &mut peer.stats);
         }

@@ -26,6 +26,7 @@ pub(super) const LIBRARY: Library = Library {
     timeout_setting: "the transport's receive timeout",
     reaction: millis(250),
     acknowledges_after_reading: false,
+    has_own_thread: false,
     resend_limit: None,
     queue_limit: None,
 };

@@ -45,6 +45,7 @@ pub(super) const LIBRARY: Library = Library {
     // The driver hands a message over, and sends the goodbye, each in an update of its own.
     reaction: millis(350),
     acknowledges_after_reading: false,
+    has_own_thread: false,
     resend_limit: None,
     queue_limit: None,
 };
