@@ -10,6 +10,7 @@ mod builds;
 mod diagnosis;
 mod dissect;
 mod engine;
+pub mod fault;
 mod field;
 mod filter;
 mod findings;

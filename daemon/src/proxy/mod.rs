@@ -1,5 +1,7 @@
 //! The proxy: one thread that forwards first, and then queues what it forwarded for the engine.
 
+mod lane;
+mod lanes;
 mod mappings;
 mod route;
 mod tcp;
@@ -10,10 +12,12 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use dropscope_protocol::LinkType;
-use mio::{Events, Poll, Token};
+use dropscope_protocol::{LinkType, Time, compose};
+use mio::{Events, Poll, Registry, Token};
 
 use crate::live::{self, Feed, Queue};
+use lane::Stages;
+use lanes::Lanes;
 pub use route::Route;
 
 const EVENTS_AT_ONCE: usize = 1024;
@@ -26,10 +30,18 @@ pub struct Proxy {
     poll: Poll,
     udp: udp::Relay,
     tcp: tcp::Relay,
+    lanes: Lanes,
+}
+
+/// What the relays work with.
+struct Tools<'a> {
+    registry: &'a Registry,
+    feed: Feed<'a>,
+    lanes: Lanes,
 }
 
 /// What an event is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Socket {
     UdpListener(usize),
     UdpUpstream(usize),
@@ -73,40 +85,50 @@ impl Proxy {
         let poll = Poll::new()?;
         let udp = udp::Relay::bind(&mut route, poll.registry())?;
         let tcp = tcp::Relay::bind(&route, poll.registry())?;
-        Ok(Self { route, poll, udp, tcp })
+        Ok(Self { route, poll, udp, tcp, lanes: Lanes::default() })
+    }
+
+    /// Puts a stage between each client and the server.
+    pub fn with_stages(mut self, stages: Stages) -> Self {
+        self.lanes.stages = Some(stages);
+        self
     }
 
     pub fn run(mut self, queue: &Queue) -> Result<Vec<String>> {
-        let mut feed = Feed::new(queue, LinkType::RAW_IP, true);
+        let registry = self.poll.registry().try_clone()?;
+        let tools =
+            &mut Tools { registry: &registry, feed: Feed::new(queue, LinkType::RAW_IP, true), lanes: self.lanes };
         let (mut events, mut ready) = (Events::with_capacity(EVENTS_AT_ONCE), Vec::new());
-        while !feed.is_closed() {
-            match self.poll.poll(&mut events, Some(if ready.is_empty() { live::TICK } else { Duration::ZERO })) {
+        while !tools.feed.is_closed() {
+            let rest = tools.lanes.poll_timeout().map_or(live::TICK, |due| due.since(live::now()).min(live::TICK));
+            match self.poll.poll(&mut events, Some(if ready.is_empty() { rest } else { Duration::ZERO })) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 outcome => outcome?,
             }
             let now = live::now();
-            feed.handle_waking(now);
+            tools.feed.handle_waking(now);
             let unfinished = ready.len();
             for event in &events {
                 let socket = Socket::of(event.token());
                 if let (Socket::UdpListener(index), true) = (socket, event.is_error()) {
-                    self.udp.handle_bounces(index, &mut feed);
+                    self.udp.handle_bounces(index, &mut tools.feed);
                 }
                 if !ready[..unfinished].contains(&socket) {
                     ready.push(socket);
                 }
             }
+            ready.extend(std::iter::from_fn(|| tools.lanes.poll_alarm(now)));
             ready.retain(|&socket| {
                 Turn::Unfinished
                     == match socket {
-                        Socket::UdpListener(index) => self.udp.handle_clients(index, self.poll.registry(), &mut feed),
-                        Socket::UdpUpstream(index) => self.udp.handle_upstream(index, &mut feed),
-                        Socket::TcpListener(index) => self.tcp.handle_clients(index, self.poll.registry(), &mut feed),
-                        Socket::TcpPair(index) => self.tcp.handle_pair(index, &mut feed),
+                        Socket::UdpListener(index) => self.udp.handle_clients(index, tools),
+                        Socket::UdpUpstream(index) => self.udp.handle_upstream(index, tools),
+                        Socket::TcpListener(index) => self.tcp.handle_clients(index, tools),
+                        Socket::TcpPair(index) => self.tcp.handle_pair(index, tools),
                     }
             });
             self.udp.handle_tick(now);
-            feed.tick(now);
+            tools.feed.tick(now);
         }
         Ok(self.udp.warnings().into_iter().chain(self.tcp.warning()).collect())
     }
@@ -116,6 +138,15 @@ impl Proxy {
 #[inline]
 fn plain(address: SocketAddr) -> SocketAddr {
     (address.ip().to_canonical(), address.port()).into()
+}
+
+/// Records the packet that `write` appends as one that was not delivered.
+fn withhold(feed: &mut Feed<'_>, now: Time, write: impl FnOnce(&mut Vec<u8>)) {
+    feed.frame(now, 0, |out| {
+        let start = out.len();
+        write(out);
+        compose::withhold(&mut out[start..]);
+    });
 }
 
 /// One line with the cause and the cure.

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use dropscope_protocol::words::count;
-use dropscope_protocol::{Bounce, Time, compose};
+use dropscope_protocol::{Bounce, Side, Time, compose};
 use mio::net::UdpSocket;
 use mio::{Interest, Registry};
 
-use super::mappings::Mappings;
-use super::{Route, Socket, Turn, cannot_listen, plain, tcp};
+use super::lane::{Carrier, Step};
+use super::lanes::Detour;
+use super::mappings::{Mapping, Mappings};
+use super::{Route, Socket, Tools, Turn, cannot_listen, plain, tcp, withhold};
 use crate::live::{self, Feed};
 use crate::system::{self, Listener};
 
@@ -22,8 +24,7 @@ const DATAGRAMS_A_TURN: usize = 64;
 const SWEEP: Duration = Duration::from_secs(5);
 
 pub(super) struct Relay {
-    listeners: Vec<Listener>,
-    upstream: SocketAddr,
+    doors: Vec<Door>,
     mappings: Mappings<Legs>,
     buffer: Vec<u8>,
     last_sweep: Time,
@@ -31,70 +32,73 @@ pub(super) struct Relay {
     unsent: u64,
 }
 
+/// A port of ours, and the server behind it.
+struct Door {
+    listener: Listener,
+    server: SocketAddr,
+}
+
 struct Legs {
     upstream: UdpSocket,
-    listener: usize,
+    door: usize,
     /// The address of ours that the client dialled, and so expects replies from.
     dialled: Option<IpAddr>,
+    /// The client and the server, as they are recorded.
+    ends: [SocketAddr; 2],
+    detour: Detour,
 }
 
 impl Relay {
     /// Writes the port into `route` where the system chose it.
     pub fn bind(route: &mut Route, registry: &Registry) -> Result<Self> {
-        let mut listeners = Vec::new();
+        let mut doors = Vec::new();
         for address in &mut route.listen {
-            listeners.extend(Listener::bind(address).map_err(|error| cannot_listen(*address, error))?);
+            let listeners = Listener::bind(address).map_err(|error| cannot_listen(*address, error))?;
+            doors.extend(listeners.into_iter().map(|listener| Door { listener, server: route.upstream }));
         }
-        for (index, listener) in listeners.iter_mut().enumerate() {
-            registry.register(&mut listener.socket, Socket::UdpListener(index).token(), Interest::READABLE)?;
+        for (index, door) in doors.iter_mut().enumerate() {
+            registry.register(&mut door.listener.socket, Socket::UdpListener(index).token(), Interest::READABLE)?;
         }
         let files = rlimit::increase_nofile_limit(MOST_CLIENTS + SPARE_FILES + 2 * tcp::MOST_CLIENTS as u64)?;
         let mappings = Mappings::new(files.saturating_sub(SPARE_FILES).clamp(1, MOST_CLIENTS) as usize);
-        let (upstream, buffer) = (route.upstream, vec![0; usize::from(u16::MAX)]);
-        Ok(Self { listeners, upstream, mappings, buffer, last_sweep: Time::default(), turned_away: 0, unsent: 0 })
+        let buffer = vec![0; usize::from(u16::MAX)];
+        Ok(Self { doors, mappings, buffer, last_sweep: Time::default(), turned_away: 0, unsent: 0 })
     }
 
-    pub fn handle_clients(&mut self, listener: usize, registry: &Registry, feed: &mut Feed<'_>) -> Turn {
+    pub fn handle_clients(&mut self, door: usize, tools: &mut Tools<'_>) -> Turn {
         for _ in 0..DATAGRAMS_A_TURN {
-            let (length, client, dialled) = match self.listeners[listener].receive(&mut self.buffer) {
+            let (length, client, dialled) = match self.doors[door].listener.receive(&mut self.buffer) {
                 Ok(received) => received,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
                 // The echo of an ICMP error; `handle_bounces` learns whose it is.
                 Err(_) => continue,
             };
             let now = live::now();
-            let Some(slot) = self.mappings.find(client).or_else(|| self.admit(client, registry, now)) else {
+            let Some(slot) = self.mappings.find(client).or_else(|| self.admit(client, door, now, tools)) else {
                 self.turned_away += 1;
                 continue;
             };
-            let (mapping, payload) = (&mut self.mappings.slots[slot], &self.buffer[..length]);
-            let mut earlier = None;
-            let sent = send(|| mapping.value.upstream.send(payload), |bounce| earlier = Some(bounce));
-            (mapping.value.listener, mapping.value.dialled) = (listener, dialled);
-            mapping.handle_use(now, true);
-            self.unsent += u64::from(!sent);
-            if let Some(bounce) = earlier {
-                record_bounce(feed, client, self.upstream, bounce);
-            }
-            record(feed, now, client, self.upstream, payload);
+            let legs = &mut self.mappings.slots[slot].value;
+            (legs.door, legs.dialled) = (door, dialled);
+            self.forward(slot, now, Side::Client, length, tools);
         }
         Turn::Unfinished
     }
 
-    pub fn handle_upstream(&mut self, slot: usize, feed: &mut Feed<'_>) -> Turn {
-        let Some(mapping) = self.mappings.slots.get_mut(slot) else { return Turn::Drained };
+    /// Also the turn of the client's lane.
+    pub fn handle_upstream(&mut self, slot: usize, tools: &mut Tools<'_>) -> Turn {
         for _ in 0..DATAGRAMS_A_TURN {
-            match mapping.value.upstream.recv(&mut self.buffer) {
-                Ok(length) => {
-                    let (now, payload, client) = (live::now(), &self.buffer[..length], mapping.client);
-                    let Legs { listener, dialled, .. } = mapping.value;
-                    self.unsent += u64::from(!send(|| self.listeners[listener].send(payload, client, dialled), drop));
-                    mapping.handle_use(now, false);
-                    record(feed, now, self.upstream, client, payload);
-                }
+            let Some(Mapping { value: legs, .. }) = self.mappings.slots.get(slot) else { return Turn::Drained };
+            match legs.upstream.recv(&mut self.buffer) {
+                Ok(length) => self.forward(slot, live::now(), Side::Server, length, tools),
                 Err(error) => match system::bounce_of(&error) {
-                    Some(bounce) => record_bounce(feed, mapping.client, self.upstream, bounce),
-                    None if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
+                    Some(bounce) => record_bounce(&mut tools.feed, legs.ends, bounce),
+                    None if error.kind() == ErrorKind::WouldBlock => {
+                        if legs.detour.is_some() {
+                            self.take_steps(slot, live::now(), tools);
+                        }
+                        return Turn::Drained;
+                    }
                     None => {}
                 },
             }
@@ -103,9 +107,10 @@ impl Relay {
     }
 
     /// Records the ICMP errors that replies to clients have drawn.
-    pub fn handle_bounces(&mut self, listener: usize, feed: &mut Feed<'_>) {
-        for (client, bounce) in self.listeners[listener].bounces() {
-            record_bounce(feed, self.upstream, client, bounce);
+    pub fn handle_bounces(&mut self, door: usize, feed: &mut Feed<'_>) {
+        let server = plain(self.doors[door].server);
+        for (client, bounce) in self.doors[door].listener.bounces() {
+            record_bounce(feed, [server, plain(client)], bounce);
         }
     }
 
@@ -126,18 +131,60 @@ impl Relay {
             .collect()
     }
 
+    /// Passes on the datagram in the buffer.
+    #[inline]
+    fn forward(&mut self, slot: usize, now: Time, from: Side, length: usize, tools: &mut Tools<'_>) {
+        let (mapping, payload) = (&mut self.mappings.slots[slot], &self.buffer[..length]);
+        mapping.handle_use(now, from == Side::Client);
+        if let Some(lane) = &mut mapping.value.detour {
+            lane.handle_packet(now, from, payload);
+            return self.take_steps(slot, now, tools);
+        }
+        self.unsent += u64::from(!deliver(mapping, &self.doors, from, payload, &mut tools.feed));
+        tools.feed.frame(now, 0, |out| write(mapping.value.ends, from, payload, out));
+    }
+
+    fn take_steps(&mut self, slot: usize, now: Time, tools: &mut Tools<'_>) {
+        let (mapping, feed) = (&mut self.mappings.slots[slot], &mut tools.feed);
+        while let Some(step) = mapping.value.detour.as_mut().and_then(|lane| lane.poll_step(now)) {
+            let ends = mapping.value.ends;
+            match step {
+                Step::Send(from, bytes) => self.unsent += u64::from(!deliver(mapping, &self.doors, from, &bytes, feed)),
+                Step::Record(from, bytes) => feed.frame(now, 0, |out| write(ends, from, &bytes, out)),
+                Step::Withhold(from, bytes) => withhold(feed, now, |out| write(ends, from, &bytes, out)),
+                Step::Close(_) => {}
+            }
+        }
+        tools.lanes.rest(now, Socket::UdpUpstream(slot), &mut mapping.value.detour);
+    }
+
     #[cold]
-    fn admit(&mut self, client: SocketAddr, registry: &Registry, now: Time) -> Option<usize> {
+    fn admit(&mut self, client: SocketAddr, door: usize, now: Time, tools: &mut Tools<'_>) -> Option<usize> {
         if !self.mappings.make_room(now) {
             return None;
         }
-        let any: IpAddr =
-            if self.upstream.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-        let mut upstream = system::udp_socket((any, 0).into()).ok()?;
-        upstream.connect(self.upstream).ok()?;
-        let token = Socket::UdpUpstream(self.mappings.slots.vacant_key()).token();
-        registry.register(&mut upstream, token, Interest::READABLE).ok()?;
-        Some(self.mappings.insert(client, Legs { upstream, listener: 0, dialled: None }, now))
+        let server = self.doors[door].server;
+        let upstream = dial(server, self.mappings.slots.vacant_key(), tools.registry).ok()?;
+        let (ends, detour) = ([client, server].map(plain), tools.lanes.open(now, client, Carrier::Udp));
+        Some(self.mappings.insert(client, Legs { upstream, door, dialled: None, ends, detour }, now))
+    }
+}
+
+fn dial(server: SocketAddr, slot: usize, registry: &Registry) -> io::Result<UdpSocket> {
+    let any: IpAddr = if server.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let mut socket = system::udp_socket((any, 0).into())?;
+    socket.connect(server)?;
+    registry.register(&mut socket, Socket::UdpUpstream(slot).token(), Interest::READABLE)?;
+    Ok(socket)
+}
+
+/// Whether the system took it.
+#[inline]
+fn deliver(mapping: &Mapping<Legs>, doors: &[Door], from: Side, payload: &[u8], feed: &mut Feed<'_>) -> bool {
+    let Legs { ref upstream, door, dialled, ends, .. } = mapping.value;
+    match from {
+        Side::Client => send(|| upstream.send(payload), |bounce| record_bounce(feed, ends, bounce)),
+        Side::Server => send(|| doors[door].listener.send(payload, mapping.client, dialled), drop),
     }
 }
 
@@ -148,10 +195,10 @@ fn send(mut attempt: impl FnMut() -> io::Result<usize>, mut bounced: impl FnMut(
 }
 
 #[inline]
-fn record(feed: &mut Feed<'_>, now: Time, source: SocketAddr, target: SocketAddr, payload: &[u8]) {
-    feed.frame(now, 0, |out| _ = compose::datagram(plain(source), plain(target), payload, out));
+fn write(ends: [SocketAddr; 2], from: Side, payload: &[u8], out: &mut Vec<u8>) {
+    compose::datagram(ends[from as usize], ends[from.other() as usize], payload, out);
 }
 
-fn record_bounce(feed: &mut Feed<'_>, source: SocketAddr, target: SocketAddr, bounce: Bounce) {
-    feed.frame(live::now(), 0, |out| compose::bounce(plain(source), plain(target), bounce, out));
+fn record_bounce(feed: &mut Feed<'_>, [source, target]: [SocketAddr; 2], bounce: Bounce) {
+    feed.frame(live::now(), 0, |out| compose::bounce(source, target, bounce, out));
 }

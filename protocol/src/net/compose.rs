@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use etherparse::icmpv4::DestUnreachableHeader;
 use etherparse::icmpv6::DestUnreachableCode;
-use etherparse::{Icmpv4Type, Icmpv6Type, IpHeaders, PacketBuilder, PacketBuilderStep};
+use etherparse::{Icmpv4Type, Icmpv6Type, IpHeaders, Ipv4Header, Ipv6Header, PacketBuilder, PacketBuilderStep};
 
 use super::{Bounce, Control, TcpHeader};
 
@@ -32,6 +32,17 @@ pub fn segment(source: SocketAddr, target: SocketAddr, header: TcpHeader, payloa
         out.truncate(start);
     }
     written
+}
+
+/// Marks a composed packet as one that the proxy did not deliver, by leaving it no hops to live.
+pub fn withhold(packet: &mut [u8]) {
+    if let Ok((mut header, _)) = Ipv4Header::from_slice(packet) {
+        header.time_to_live = 0;
+        header.header_checksum = header.calc_header_checksum();
+        packet[..header.header_len()].copy_from_slice(&header.to_bytes());
+    } else if let Ok((header, _)) = Ipv6Header::from_slice(packet) {
+        packet[..Ipv6Header::LEN].copy_from_slice(&Ipv6Header { hop_limit: 0, ..header }.to_bytes());
+    }
 }
 
 /// Appends the ICMP error that answers a datagram from `source` to `target`.

@@ -12,9 +12,9 @@ use mio::net::{TcpListener, TcpStream};
 use mio::{Interest, Registry};
 use slab::Slab;
 
-use super::{Route, Socket, Turn, cannot_listen, plain};
-use crate::live::Feed;
-use crate::system;
+use super::lane::Carrier;
+use super::{Route, Socket, Tools, Turn, cannot_listen, plain};
+use crate::{live, system};
 use pair::Pair;
 use transcript::Transcript;
 
@@ -48,12 +48,11 @@ impl Relay {
         })
     }
 
-    pub fn handle_clients(&mut self, listener: usize, registry: &Registry, feed: &mut Feed<'_>) -> Turn {
+    pub fn handle_clients(&mut self, listener: usize, tools: &mut Tools<'_>) -> Turn {
         for _ in 0..CLIENTS_A_TURN {
             match self.listeners[listener].accept() {
                 Ok((client, address)) => {
-                    let is_admitted =
-                        self.pairs.len() < MOST_CLIENTS && self.admit(client, address, registry, feed).is_ok();
+                    let is_admitted = self.pairs.len() < MOST_CLIENTS && self.admit(client, address, tools).is_ok();
                     self.turned_away += u64::from(!is_admitted);
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::Interrupted) => {}
@@ -67,9 +66,13 @@ impl Relay {
         Turn::Unfinished
     }
 
-    pub fn handle_pair(&mut self, slot: usize, feed: &mut Feed<'_>) -> Turn {
+    pub fn handle_pair(&mut self, slot: usize, tools: &mut Tools<'_>) -> Turn {
         let Some(pair) = self.pairs.get_mut(slot) else { return Turn::Drained };
-        pair.pump(&mut self.buffer, feed).unwrap_or_else(|| {
+        let turn = pair.pump(&mut self.buffer, &mut tools.feed);
+        if pair.detour.is_some() {
+            tools.lanes.rest(live::now(), Socket::TcpPair(slot), &mut pair.detour);
+        }
+        turn.unwrap_or_else(|| {
             self.pairs.remove(slot);
             Turn::Drained
         })
@@ -84,19 +87,14 @@ impl Relay {
         })
     }
 
-    fn admit(
-        &mut self,
-        client: TcpStream,
-        address: SocketAddr,
-        registry: &Registry,
-        feed: &mut Feed<'_>,
-    ) -> io::Result<()> {
+    fn admit(&mut self, client: TcpStream, address: SocketAddr, tools: &mut Tools<'_>) -> io::Result<()> {
         let mut streams = [client, TcpStream::connect(self.upstream)?];
         let token = Socket::TcpPair(self.pairs.vacant_key()).token();
         for stream in &mut streams {
-            registry.register(stream, token, Interest::READABLE | Interest::WRITABLE)?;
+            tools.registry.register(stream, token, Interest::READABLE | Interest::WRITABLE)?;
         }
-        self.pairs.insert(Pair::new(streams, Transcript::open([address, self.upstream].map(plain), feed)));
+        let transcript = Transcript::open([address, self.upstream].map(plain), &mut tools.feed);
+        self.pairs.insert(Pair::new(streams, transcript, tools.lanes.open(live::now(), address, Carrier::Tcp)));
         Ok(())
     }
 }

@@ -8,9 +8,12 @@ use dropscope_protocol::{Control, Side};
 use mio::net::TcpStream;
 use socket2::SockRef;
 
+use super::READ_BYTES;
 use super::transcript::Transcript;
-use crate::live::Feed;
+use crate::live::{self, Feed};
 use crate::proxy::Turn;
+use crate::proxy::lane::Step;
+use crate::proxy::lanes::Detour;
 
 const READS_A_TURN: usize = 16;
 
@@ -19,23 +22,35 @@ pub(super) struct Pair {
     ends: [End; 2],
     transcript: Transcript,
     is_connected: bool,
+    pub detour: Detour,
 }
 
 struct End {
     stream: TcpStream,
     /// Read from it, and not yet taken by the other. Nothing more is read meanwhile, which passes the pressure back.
     unsent: Vec<u8>,
-    /// It has closed its half, and that has been passed on.
-    is_done: bool,
+    state: State,
+    /// Its connection has failed, and the news is still in the lane.
+    is_broken: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Open,
+    /// It has closed its half, and that is still in the lane.
+    Closing,
+    /// The close is to be passed on, behind what is unsent.
+    Closed,
+    Done,
 }
 
 /// The side whose connection failed.
 struct Broken(Side);
 
 impl Pair {
-    pub fn new(streams: [TcpStream; 2], transcript: Transcript) -> Self {
-        let ends = streams.map(|stream| End { stream, unsent: Vec::new(), is_done: false });
-        Self { ends, transcript, is_connected: false }
+    pub fn new(streams: [TcpStream; 2], transcript: Transcript, detour: Detour) -> Self {
+        let ends = streams.map(|stream| End { stream, unsent: Vec::new(), state: State::Open, is_broken: false });
+        Self { ends, transcript, is_connected: false, detour }
     }
 
     /// Moves what can be moved. `None` once the pair is over.
@@ -51,13 +66,21 @@ impl Pair {
                 Err(Broken(side)) => {
                     // A write can meet the reset before the side's last words have been read.
                     while side != from && matches!(self.forward(side, buffer, feed), Ok(Turn::Unfinished)) {}
-                    self.transcript.control(side, Control::Reset, feed);
-                    self.reset(side.other());
-                    return None;
+                    self.ends[side as usize].is_broken = true;
+                    self.close(side);
+                    turn = Turn::Unfinished;
                 }
             }
+            if self.ends[from as usize].is_broken && self.ends[from as usize].state >= State::Closed {
+                self.transcript.control(from, Control::Reset, feed);
+                self.reset(from.other());
+                return None;
+            }
         }
-        (!self.ends.iter().all(|end| end.is_done)).then_some(turn)
+        if self.take_steps(feed) {
+            turn = Turn::Unfinished;
+        }
+        (!self.ends.iter().all(|end| end.state == State::Done)).then_some(turn)
     }
 
     /// Whether the server has accepted yet; `None` if it never will.
@@ -84,48 +107,77 @@ impl Pair {
     }
 
     fn forward(&mut self, from: Side, buffer: &mut [u8], feed: &mut Feed<'_>) -> Result<Turn, Broken> {
-        let [client, server] = &mut self.ends;
-        let (source, target) = if from == Side::Client { (client, server) } else { (server, client) };
-        let to = from.other();
-        if !source.unsent.is_empty() {
-            let written = write_some(&target.stream, &source.unsent).map_err(|_| Broken(to))?;
-            source.unsent.drain(..written);
-            if source.unsent.is_empty() {
-                self.transcript.window(to, true, feed);
-            }
+        let (own, to) = (from as usize, from.other());
+        if !self.ends[own].unsent.is_empty() {
+            let written = self.ends[to as usize].write(&self.ends[own].unsent).map_err(|_| Broken(to))?;
+            self.ends[own].unsent.drain(..written);
+            self.transcript.window(to, self.ends[own].unsent.is_empty(), feed);
         }
         for _ in 0..READS_A_TURN {
-            if source.is_done || !source.unsent.is_empty() {
-                // No read will report a reset now.
-                return if matches!(source.stream.take_error(), Ok(None)) {
-                    Ok(Turn::Drained)
-                } else {
-                    Err(Broken(from))
-                };
-            }
-            match source.stream.read(buffer) {
-                Ok(0) => {
-                    source.is_done = true;
-                    self.transcript.control(from, Control::Fin, feed);
-                    // Where both have closed, there may be no connection left to shut.
-                    if target.stream.shutdown(Shutdown::Write).is_err() && !target.is_done {
-                        return Err(Broken(to));
-                    }
+            let [source, target] = self.ends.get_disjoint_mut([own, to as usize]).expect("the sides differ");
+            if source.state == State::Closed && source.unsent.is_empty() && !source.is_broken {
+                source.state = State::Done;
+                self.transcript.control(from, Control::Fin, feed);
+                // Where both have closed, there may be no connection left to shut.
+                if target.stream.shutdown(Shutdown::Write).is_err() && target.state == State::Open {
+                    return Err(Broken(to));
                 }
-                Ok(length) => {
-                    let written = write_some(&target.stream, &buffer[..length]);
+            }
+            let has_room = source.unsent.is_empty() && self.detour.as_ref().is_none_or(|lane| lane.link.has_room(from));
+            if source.state != State::Open || !has_room {
+                // No read will report a reset now.
+                let is_sound = source.is_broken || matches!(source.stream.take_error(), Ok(None));
+                return if is_sound { Ok(Turn::Drained) } else { Err(Broken(from)) };
+            }
+            match (source.stream.read(buffer), &mut self.detour) {
+                (Ok(0), _) => self.close(from),
+                (Ok(length), Some(lane)) => lane.handle_packet(live::now(), from, &buffer[..length]),
+                (Ok(length), None) => {
+                    let written = target.write(&buffer[..length]);
                     self.transcript.data(from, &buffer[..length], feed);
                     source.unsent.extend(&buffer[written.map_err(|_| Broken(to))?..length]);
-                    if !source.unsent.is_empty() {
-                        self.transcript.window(to, false, feed);
-                    }
+                    self.transcript.window(to, source.unsent.is_empty(), feed);
                 }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(Turn::Drained),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(_) => return Err(Broken(from)),
+                (Err(error), _) if error.kind() == ErrorKind::WouldBlock => return Ok(Turn::Drained),
+                (Err(error), _) if error.kind() == ErrorKind::Interrupted => {}
+                (Err(_), _) => return Err(Broken(from)),
             }
         }
         Ok(Turn::Unfinished)
+    }
+
+    /// Nothing more will be read from that side.
+    fn close(&mut self, side: Side) {
+        let end = &mut self.ends[side as usize];
+        match (end.state, &mut self.detour) {
+            (State::Open, Some(lane)) => {
+                end.state = State::Closing;
+                lane.handle_close(live::now(), side);
+            }
+            (State::Open, None) => end.state = State::Closed,
+            _ => {}
+        }
+    }
+
+    /// Whether there were any. What they send is written in the next turn.
+    fn take_steps(&mut self, feed: &mut Feed<'_>) -> bool {
+        let Some(lane) = &mut self.detour else { return false };
+        let (now, mut were_any) = (live::now(), false);
+        while let Some(step) = lane.poll_step(now) {
+            were_any = true;
+            match step {
+                Step::Send(from, bytes) => self.ends[from as usize].unsent.extend(bytes),
+                Step::Close(from) => {
+                    let state = &mut self.ends[from as usize].state;
+                    *state = State::Closed.max(*state);
+                }
+                Step::Record(from, bytes) => {
+                    bytes.chunks(READ_BYTES).for_each(|piece| self.transcript.data(from, piece, feed));
+                }
+                Step::Withhold(from, _) => self.transcript.withheld(from, feed),
+            }
+        }
+        were_any
     }
 
     /// A socket that may not linger is reset when it is dropped.
@@ -134,16 +186,18 @@ impl Pair {
     }
 }
 
-/// Writes until the socket is full, and returns how much it took.
-fn write_some(mut stream: &TcpStream, bytes: &[u8]) -> io::Result<usize> {
-    let mut written = 0;
-    while written < bytes.len() {
-        match stream.write(&bytes[written..]) {
-            Ok(length) => written += length,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+impl End {
+    /// Writes until the socket is full, and returns how much it took. A broken one swallows all.
+    fn write(&self, bytes: &[u8]) -> io::Result<usize> {
+        let mut written = if self.is_broken { bytes.len() } else { 0 };
+        while written < bytes.len() {
+            match (&self.stream).write(&bytes[written..]) {
+                Ok(length) => written += length,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
         }
+        Ok(written)
     }
-    Ok(written)
 }

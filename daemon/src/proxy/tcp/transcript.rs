@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use dropscope_protocol::{Control, Side, TcpHeader, compose};
 
 use crate::live::{self, Feed};
+use crate::proxy::withhold;
 
 pub(super) struct Transcript {
     /// All by side.
@@ -32,13 +33,24 @@ impl Transcript {
         self.segment(from, Some(control), &[], feed);
     }
 
-    /// Records that a side has stopped taking bytes, or takes them again.
+    /// Records whether a side takes bytes, where that is news.
     pub fn window(&mut self, side: Side, is_open: bool, feed: &mut Feed<'_>) {
-        self.is_reading[side as usize] = is_open;
-        self.segment(side, None, &[], feed);
+        if std::mem::replace(&mut self.is_reading[side as usize], is_open) != is_open {
+            self.segment(side, None, &[], feed);
+        }
+    }
+
+    /// Records that a side sent bytes which have not got through yet.
+    pub fn withheld(&mut self, from: Side, feed: &mut Feed<'_>) {
+        withhold(feed, live::now(), self.advance(from, None, &[]));
     }
 
     fn segment(&mut self, from: Side, control: Option<Control>, payload: &[u8], feed: &mut Feed<'_>) {
+        feed.frame(live::now(), 0, self.advance(from, control, payload));
+    }
+
+    /// Returns what writes the segment.
+    fn advance(&mut self, from: Side, control: Option<Control>, payload: &[u8]) -> impl FnOnce(&mut Vec<u8>) {
         let (own, other) = (from as usize, from.other() as usize);
         let header = TcpHeader {
             sequence: self.next[own],
@@ -48,6 +60,6 @@ impl Transcript {
         };
         self.next[own] = header.sequence.wrapping_add(payload.len() as u32 + u32::from(control.is_some()));
         let (source, target) = (self.addresses[own], self.addresses[other]);
-        feed.frame(live::now(), 0, |out| _ = compose::segment(source, target, header, payload, out));
+        move |out| _ = compose::segment(source, target, header, payload, out)
     }
 }

@@ -1,0 +1,85 @@
+//! What all lanes share: the faults that are on, and the wake-ups that they have asked for.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use dropscope_protocol::Time;
+use dropscope_protocol::fault::{Fault, Holding, Link};
+use foldhash::HashSet;
+
+use super::lane::{Carrier, Lane, Stages};
+use super::{Socket, plain};
+
+#[derive(Default)]
+pub(super) struct Lanes {
+    pub stages: Option<Stages>,
+    /// That of the next link. Links are seeded in the order of their making, since ports differ from run to run.
+    pub seed: u64,
+    pub holding: Arc<Holding>,
+    pub faults: BTreeMap<u64, Active>,
+    alarms: BinaryHeap<Reverse<(Time, Socket)>>,
+}
+
+pub(super) struct Active {
+    pub fault: Fault,
+    pub picked: HashSet<SocketAddr>,
+    pub ends: Option<Time>,
+}
+
+/// A client's lane. There is none, and no cost, while its traffic is simply forwarded.
+pub(super) type Detour = Option<Box<Lane>>;
+
+impl Active {
+    pub fn hits(&self, client: SocketAddr) -> bool {
+        self.fault.clients.is_none() || self.picked.contains(&plain(client))
+    }
+}
+
+impl Lanes {
+    pub fn open(&mut self, now: Time, client: SocketAddr, carrier: Carrier) -> Detour {
+        let stage = self.stages.as_mut().and_then(|stages| stages(plain(client), carrier));
+        let mut detour = stage.map(|stage| Box::new(Lane::new(self.link(carrier), Some(stage))));
+        self.refit(now, client, carrier, &mut detour);
+        detour
+    }
+
+    /// Brings a client's lane up to date with the faults.
+    pub fn refit(&mut self, now: Time, client: SocketAddr, carrier: Carrier, detour: &mut Detour) {
+        if detour.is_none() && self.faults.values().any(|active| active.hits(client)) {
+            *detour = Some(Box::new(Lane::new(self.link(carrier), None)));
+        }
+        if let Some(lane) = detour {
+            let faults = self.faults.values().filter(|active| active.hits(client));
+            lane.link.set_faults(now, faults.map(|active| &active.fault));
+        }
+    }
+
+    /// For a lane whose steps have all been taken: `socket` gets a turn when there are more.
+    pub fn rest(&mut self, now: Time, socket: Socket, detour: &mut Detour) {
+        detour.take_if(|lane| lane.is_idle());
+        if let Some(lane) = detour
+            && let Some(due) = lane.poll_timeout()
+            && lane.alarm.is_none_or(|alarm| alarm <= now || due < alarm)
+        {
+            lane.alarm = Some(due);
+            self.alarms.push(Reverse((due, socket)));
+        }
+    }
+
+    pub fn poll_alarm(&mut self, now: Time) -> Option<Socket> {
+        self.alarms.peek().filter(|Reverse((due, _))| *due <= now)?;
+        self.alarms.pop().map(|Reverse((_, socket))| socket)
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        let ends = self.faults.values().filter_map(|active| active.ends);
+        ends.chain(self.alarms.peek().map(|Reverse((due, _))| *due)).min()
+    }
+
+    fn link(&mut self, carrier: Carrier) -> Link {
+        self.seed = self.seed.wrapping_add(1);
+        Link::new(self.seed, carrier == Carrier::Tcp, Arc::clone(&self.holding))
+    }
+}
