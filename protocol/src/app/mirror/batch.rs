@@ -53,7 +53,7 @@ impl Item<'_> {
         };
         Label {
             routine: builtin.is_routine() && body.is_some(),
-            kind: u64::from(function) << 32 | (builtin as u64 + 1) << 16,
+            kind: builtin.kind(function),
             object: object.map(i64::from),
         }
     }
@@ -72,6 +72,20 @@ impl<'a> Batch<'a> {
     pub fn is_plausible(payload: &[u8], eras: Eras) -> bool {
         Reader::new(payload).f64().is_ok_and(|clock| clock == 0.0 || PLAUSIBLE_CLOCK.contains(&clock))
             && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
+    }
+
+    /// The next message and what `recognise` makes of it, if the batch has sizes and that makes anything.
+    #[inline(always)]
+    pub fn next_if<T>(&mut self, recognise: impl FnOnce(&[u8]) -> Option<T>) -> Option<(&'a [u8], T)> {
+        let mut rest = self.rest.clone();
+        let message = sized(&mut rest).filter(|_| self.has_sizes)?;
+        let known = recognise(message)?;
+        self.rest = rest;
+        Some((message, known))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rest.is_empty()
     }
 
     /// A built-in message narrows `eras` to the releases that it fits.
@@ -145,7 +159,7 @@ pub(super) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: 
         .or_else(|_| read_if(|_, _| true))
 }
 
-#[inline]
+#[inline(always)]
 fn sized<'a>(reader: &mut Reader<'a>) -> Option<&'a [u8]> {
     let size = varint::unsigned(reader).ok()?;
     reader.take(size.try_into().ok()?).ok()

@@ -108,6 +108,12 @@ impl Builtin {
         matches!(self, Builtin::Ping | Builtin::Pong | Builtin::TimeSnapshot)
     }
 
+    /// As in a [`Label`](crate::Label). `function` is zero for all but a call.
+    #[inline]
+    pub fn kind(self, function: u32) -> u64 {
+        u64::from(function) << 32 | (self as u64 + 1) << 16
+    }
+
     /// The side that sends it, where only one does.
     pub fn sender(self) -> Option<Side> {
         use Builtin::*;

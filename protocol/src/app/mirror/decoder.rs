@@ -113,7 +113,7 @@ impl<'a, 'e> Decoder<'a, 'e> {
     }
 
     /// Reads one named value, which `show` turns into the tree's form.
-    #[inline]
+    #[inline(always)]
     pub fn field<T>(
         &mut self,
         name: &str,
@@ -123,10 +123,7 @@ impl<'a, 'e> Decoder<'a, 'e> {
         let start = self.reader.offset();
         let result = read(self);
         if let Some(tree) = &mut self.tree {
-            match &result {
-                Ok(value) => tree.fields.push(Field::new(name, show(value), start..self.reader.offset())),
-                Err(_) => tree.fail(name, start),
-            }
+            tree.add(name, result.as_ref().ok().map(show), start..self.reader.offset());
         }
         result
     }
@@ -351,6 +348,14 @@ fn within_limit(count: u32) -> Read<usize> {
 }
 
 impl Tree {
+    #[cold]
+    fn add(&mut self, name: &str, value: Option<Value>, bytes: Range<usize>) {
+        match value {
+            Some(value) => self.fields.push(Field::new(name, value, bytes)),
+            None => self.fail(name, bytes.start),
+        }
+    }
+
     #[cold]
     fn fail(&mut self, name: &str, start: usize) {
         self.failed_at.get_or_insert(start);

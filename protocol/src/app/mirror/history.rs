@@ -1,6 +1,5 @@
 //! What each kind of message has been like so far, on one connection and on all of them.
 
-use std::collections::hash_map::Entry;
 use std::fmt;
 
 use foldhash::HashMap;
@@ -156,12 +155,11 @@ impl History {
     pub fn add(&mut self, kind: Kind, last: Arrival, bytes: &[u8], catalogue: &mut Catalogue, reached: &mut Reached) {
         self.serial += 1;
         let (serial, length) = (self.serial, bytes.len() as u32);
-        let seen = match self.kinds.entry(kind) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let Some(everywhere) = catalogue.place(kind) else { return reached.note(Limit::MessageKinds) };
-                entry.insert(Seen { last, serial, length, lengths: Lengths::default(), start: Vec::new(), everywhere })
-            }
+        let Some(seen) = self.kinds.get_mut(&kind) else {
+            let Some(everywhere) = catalogue.place(kind) else { return reached.note(Limit::MessageKinds) };
+            let lengths = Lengths::default();
+            self.kinds.insert(kind, Seen { last, serial, length, lengths, start: Vec::new(), everywhere });
+            return self.add(kind, last, bytes, catalogue, reached);
         };
         (seen.last, seen.serial, seen.length) = (last, serial, length);
         seen.start.clear();

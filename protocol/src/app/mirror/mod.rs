@@ -10,6 +10,7 @@ mod context;
 mod decoder;
 mod describe;
 mod era;
+mod familiar;
 mod handlers;
 mod history;
 mod login;

@@ -9,6 +9,7 @@ use super::components::{Component, Layouts, Parts};
 use super::context::Context;
 use super::decoder::Decoder;
 use super::era::{Eras, Step};
+use super::familiar::Familiar;
 use super::history::{Catalogue, History, Kind};
 use super::plan::{Dialect, Payload, Plan, SERVER};
 use super::releases::Introductions;
@@ -30,6 +31,7 @@ pub(super) struct Session {
     leaning: Eras,
     /// The objects that the client has been told of.
     pub objects: HashMap<u32, Prefab>,
+    familiar: PerSide<Familiar>,
     pub history: History,
     pub joining: Joining,
     pub introductions: Introductions,
@@ -72,8 +74,19 @@ impl Common {
 
 impl Session {
     pub fn new(parties: Parties, plan: &Plan) -> Self {
-        let (eras, objects, history, joining, introductions, comparison, malformed) = Default::default();
-        Self { parties, eras, leaning: plan.leaning, objects, history, joining, introductions, comparison, malformed }
+        let (eras, objects, familiar, history, joining, introductions, comparison, malformed) = Default::default();
+        Self {
+            parties,
+            eras,
+            leaning: plan.leaning,
+            objects,
+            familiar,
+            history,
+            joining,
+            introductions,
+            comparison,
+            malformed,
+        }
     }
 
     /// The releases that a side is taken to run: the same as its peer, unless the traffic says otherwise.
@@ -108,7 +121,7 @@ impl Session {
         let Some(mut batch) = batch else {
             return reading.message(Item { bytes, content: Content::Malformed }, delivery, record);
         };
-        loop {
+        while reading.familiar_messages(&mut batch, delivery, record) {
             let (session, plan) = (&mut *reading.session, &reading.common.plan);
             let (dialect, comparison) = (session.dialect(from), &session.comparison);
             let length = |room: &[u8]| {
@@ -133,34 +146,55 @@ struct Reading<'s, 'o> {
 }
 
 impl Reading<'_, '_> {
+    /// Returns whether the batch goes on after them.
     #[inline]
+    fn familiar_messages(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) -> bool {
+        if self.out.messages.is_some() {
+            self.common.context.classes.clear();
+            self.encode_context(false);
+        }
+        let familiar = &mut self.session.familiar[self.from];
+        while let Some((bytes, (builtin, label))) = batch.next_if(|message| familiar.recognise(message)) {
+            note_echo(builtin, delivery, record);
+            self.out.list(delivery, bytes, label, &self.common.encoded, record);
+        }
+        !batch.is_empty()
+    }
+
+    #[inline(never)]
     fn message(&mut self, item: Item<'_>, delivery: &Delivery<'_>, record: &mut Record) {
         let (from, Passage { arrival, has_sizes }) = (self.from, self.passage);
-        let (label, is_malformed) = (item.label(), matches!(item.content, Content::Malformed));
         self.common.context.classes.clear();
         if let (Content::Builtin(builtin, Ok(_)), true) = (&item.content, self.counts) {
             self.session.introductions.add(*builtin, from, arrival, item.bytes, has_sizes);
         }
+        let mut is_stock_call = false;
         match item.content {
-            Content::Builtin(Builtin::Ping, _) => record.handle_question(from, arrival.at),
-            Content::Builtin(Builtin::Pong, _) => record.handle_answer(from, arrival.at),
-            Content::Builtin(Builtin::TimeSnapshot, _) => {}
-            Content::Builtin(builtin, Ok(body)) => self.builtin(builtin, body, item.bytes),
+            Content::Builtin(builtin, _) if builtin.is_routine() => note_echo(builtin, delivery, record),
+            Content::Builtin(builtin, Ok(ref body)) => is_stock_call = self.builtin(builtin, body.clone(), item.bytes),
             Content::Builtin(_, Err(_)) => self.note_message(item.bytes),
             Content::Game(id) => self.game_message(id, item.bytes),
             Content::Malformed if self.counts => self.session.malformed[from] = Some(arrival),
             Content::Malformed => {}
         }
-        let Common { plan, context, encoded, .. } = &mut *self.common;
-        if self.out.messages.is_some() {
-            (context.dialect, context.client) = (self.session.dialect(from), self.session.comparison.client(plan));
-            (context.is_malformed, context.has_sizes) = (is_malformed, has_sizes);
-            context.encode(encoded);
+        if has_sizes {
+            self.session.familiar[from].learn(&item, is_stock_call, self.session.eras[from]);
         }
-        self.out.list(delivery, item.bytes, label, encoded, record);
+        if self.out.messages.is_some() {
+            self.encode_context(matches!(item.content, Content::Malformed));
+        }
+        self.out.list(delivery, item.bytes, item.label(), &self.common.encoded, record);
     }
 
-    fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) {
+    fn encode_context(&mut self, is_malformed: bool) {
+        let Common { plan, context, encoded, .. } = &mut *self.common;
+        (context.dialect, context.client) = (self.session.dialect(self.from), self.session.comparison.client(plan));
+        (context.is_malformed, context.has_sizes) = (is_malformed, self.passage.has_sizes);
+        context.encode(encoded);
+    }
+
+    /// Returns whether it is a call of one of Mirror's own components.
+    fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) -> bool {
         let joining = &mut self.session.joining;
         if self.counts {
             if self.from == Side::Server && !std::mem::replace(&mut joining.is_admitted, true) {
@@ -197,6 +231,7 @@ impl Reading<'_, '_> {
         if self.from == Side::Client || builtin == Builtin::SpawnFinished {
             self.note_message(bytes);
         }
+        false
     }
 
     fn game_message(&mut self, id: u16, bytes: &[u8]) {
@@ -214,8 +249,8 @@ impl Reading<'_, '_> {
         }
     }
 
-    #[inline]
-    fn call(&mut self, call: Call<'_>) {
+    /// Returns whether it is one of Mirror's own.
+    fn call(&mut self, call: Call<'_>) -> bool {
         let (from, kind) = (self.from, Kind { from: self.from, is_call: true, id: call.function });
         self.note(kind, call.arguments.rest());
         let (Common { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
@@ -224,7 +259,7 @@ impl Reading<'_, '_> {
             if kind.id >= FUNCTION_INDEXES || !session.eras_of(from).has(Step::FunctionIndex) {
                 self.unknown(kind);
             }
-            return;
+            return false;
         };
         // Only a function's id tells whether hashes are folded.
         if session.eras[from].agree_on(Step::Fnv) == Some(true) {
@@ -236,6 +271,7 @@ impl Reading<'_, '_> {
         });
         context.classes.push(class);
         self.compare(subject, call.arguments, false);
+        self.common.plan.subjects[subject].is_stock
     }
 
     fn state(&mut self, net_id: u32, state: Reader<'_>, is_full: bool) {
@@ -287,6 +323,15 @@ impl Reading<'_, '_> {
             joining.client_messages = joining.client_messages.saturating_add(1);
         }
         self.session.history.add(kind, self.passage.arrival, body, &mut self.common.catalogue, self.out.reached);
+    }
+}
+
+#[inline(always)]
+fn note_echo(builtin: Builtin, delivery: &Delivery<'_>, record: &mut Record) {
+    match builtin {
+        Builtin::Ping => record.handle_question(delivery.from, delivery.arrival.at),
+        Builtin::Pong => record.handle_answer(delivery.from, delivery.arrival.at),
+        _ => {}
     }
 }
 

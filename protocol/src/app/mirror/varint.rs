@@ -2,7 +2,7 @@
 
 use crate::reader::{Reader, Short};
 
-#[inline]
+#[inline(always)]
 pub(super) fn unsigned(reader: &mut Reader<'_>) -> Result<u64, Short> {
     Ok(match reader.u8()? {
         first @ 0..=240 => first.into(),
