@@ -1,6 +1,7 @@
 # `make demo` and `make test` install what they need. Where they cannot, they say what to install.
 
 NODE_TOOLS := dashboard/node_modules/.bin
+WEB_CODE := dashboard/src tests/browser '!**/api-types.ts' '!**/*.json'
 PLAYWRIGHT := cd tests/browser && npx playwright test
 
 .PHONY: demo test lint build-needs test-needs
@@ -18,6 +19,7 @@ lint: build-needs dashboard/node_modules/.package-lock.json
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
+	$(NODE_TOOLS)/oxfmt --check $(WEB_CODE)
 	$(NODE_TOOLS)/oxlint --deny-warnings dashboard tests
 	$(NODE_TOOLS)/tsc --strict --project dashboard
 

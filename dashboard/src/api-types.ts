@@ -69,7 +69,7 @@ client_silence_s: Array<number>, server_silence_s: Array<number>,
  */
 time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes_per_s_to_client: Array<number>, resends: Array<number>, lost: Array<number>, 
 /**
- * Both legs together. Null where nothing was acknowledged.
+ * Both legs together. Null where nothing has been acknowledged for a while.
  */
 round_trip_ms: Array<number | null>, };
 
@@ -283,7 +283,7 @@ export type Series = {
  */
 time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes_per_s_to_client: Array<number>, resends: Array<number>, lost: Array<number>, 
 /**
- * Both legs together. Null where nothing was acknowledged.
+ * Both legs together. Null where nothing has been acknowledged for a while.
  */
 round_trip_ms: Array<number | null>, };
 

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod api;
 mod capture_files;
 mod decode;
 mod diff;

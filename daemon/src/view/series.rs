@@ -8,6 +8,8 @@ use serde::Serialize;
 use ts_rs::TS;
 
 const FINEST_CELL: u64 = 100_000_000;
+/// Longer than the time between any transport's pings, in nanoseconds.
+const SAMPLE_STANDS: u64 = 4_500_000_000;
 const CELLS_KEPT: usize = 65_536;
 
 /// Equal steps of time, in nanoseconds.
@@ -81,7 +83,7 @@ pub struct Series {
     pub bytes_per_s_to_client: Vec<f64>,
     pub resends: Vec<u64>,
     pub lost: Vec<u64>,
-    /// Both legs together. Null where nothing was acknowledged.
+    /// Both legs together. Null where nothing has been acknowledged for a while.
     pub round_trip_ms: Vec<Option<f64>>,
 }
 
@@ -89,14 +91,6 @@ impl Series {
     pub fn new(axis: Axis, cells: &[Cell]) -> Self {
         let step_s = axis.step as f64 / 1e9;
         let rate = |from: Side| cells.iter().map(|cell| (cell.bytes[from as usize] as f64 / step_s).round()).collect();
-        // The two legs are measured at different times, so each stands until its next sample.
-        let mut legs = [0; 2];
-        let round_trip = |cell: &Cell| {
-            for (side, leg) in legs.iter_mut().enumerate() {
-                *leg = cell.round_trip_micros[side].checked_div(cell.round_trips[side]).unwrap_or(*leg);
-            }
-            (cell.round_trips != [0; 2]).then(|| (legs[0] + legs[1]) as f64 / 1e3)
-        };
         Self {
             time: (0..axis.steps).map(|place| axis.start_of(place).seconds()).collect(),
             step_s,
@@ -104,9 +98,22 @@ impl Series {
             bytes_per_s_to_client: rate(Side::Server),
             resends: cells.iter().map(|cell| cell.resends).collect(),
             lost: cells.iter().map(|cell| cell.lost).collect(),
-            round_trip_ms: cells.iter().map(round_trip).collect(),
+            round_trip_ms: round_trips(cells, (SAMPLE_STANDS / axis.step) as usize),
         }
     }
+}
+
+/// The two legs are measured at different times, so a sample stands until the next, or for `patience` cells.
+fn round_trips(cells: &[Cell], patience: usize) -> Vec<Option<f64>> {
+    let mean = |cell: &Cell, side: usize| cell.round_trip_micros[side].checked_div(cell.round_trips[side]);
+    let mut legs = [0, 1].map(|side| cells.iter().find_map(|cell| mean(cell, side)).unwrap_or(0));
+    let mut sampled_at = None;
+    let at = |(place, cell): (usize, &Cell)| {
+        legs = [0, 1].map(|side| mean(cell, side).unwrap_or(legs[side]));
+        sampled_at = (cell.round_trips != [0; 2]).then_some(place).or(sampled_at);
+        sampled_at.filter(|sampled| place - sampled <= patience).map(|_| (legs[0] + legs[1]) as f64 / 1e3)
+    };
+    cells.iter().enumerate().map(at).collect()
 }
 
 /// All connections together. Its cells get wider as it gets longer.

@@ -30,7 +30,12 @@ const COLUMNS: Column<BandwidthRow>[] = [
     ),
   },
   { title: "Bytes", width: 90, isNumber: true, cell: ({ bytes }) => size(bytes) },
-  { title: "A second", width: 100, isNumber: true, cell: ({ bytes_per_s: rate }) => (rate === null ? "–" : size(rate)) },
+  {
+    title: "A second",
+    width: 100,
+    isNumber: true,
+    cell: ({ bytes_per_s: rate }) => (rate === null ? "–" : size(rate)),
+  },
   { title: "Messages", width: 100, isNumber: true, cell: ({ messages }) => whole(messages) },
   { title: "Median size", width: 110, isNumber: true, cell: ({ size_p50 }) => size(size_p50) },
   { title: "Largest", width: 90, isNumber: true, cell: ({ size_max }) => size(size_max) },
@@ -45,8 +50,15 @@ export function BandwidthPage(): VNode {
   const href = ({ id, name }: BandwidthRow): string | undefined => {
     if (group === "channels" || (group === "objects" && id === null)) return undefined;
     if (group === "connections") return link(`/connections/${id}`);
-    const filter = { types: `name == ${JSON.stringify(name)}`, calls: `call == ${JSON.stringify(name)}`, objects: `object == ${id}` }[group];
-    return link(connection === undefined ? "/connections" : `/connections/${connection}`, { filter, routine: connection && true });
+    const filter = {
+      types: `name == ${JSON.stringify(name)}`,
+      calls: `call == ${JSON.stringify(name)}`,
+      objects: `object == ${id}`,
+    }[group];
+    return link(connection === undefined ? "/connections" : `/connections/${connection}`, {
+      filter,
+      routine: connection && true,
+    });
   };
   return (
     <>
@@ -59,7 +71,15 @@ export function BandwidthPage(): VNode {
         <ZoomHint verb="count only that time" />
       </div>
       <div class="stack">
-        <div class="card">{series && <TrafficChart series={series} onZoom={zoomRoute} marked={from === undefined || to === undefined ? undefined : [from, to]} />}</div>
+        <div class="card">
+          {series && (
+            <TrafficChart
+              series={series}
+              onZoom={zoomRoute}
+              marked={from === undefined || to === undefined ? undefined : [from, to]}
+            />
+          )}
+        </div>
         <Loaded answer={tables}>
           {(data) => (
             <>
@@ -94,7 +114,8 @@ export function BandwidthPage(): VNode {
 }
 
 function totals({ totals: rows, duration_s }: BandwidthTables): string {
-  const sum = (part: (row: BandwidthRow) => number | null): number => rows.reduce((total, row) => total + (part(row) ?? 0), 0);
+  const sum = (part: (row: BandwidthRow) => number | null): number =>
+    rows.reduce((total, row) => total + (part(row) ?? 0), 0);
   const [messages, overhead] = [size(sum((row) => row.bytes)), size(sum((row) => row.overhead_bytes))];
   return `${messages} of messages in ${span(duration_s)}, and ${overhead} of headers, acknowledgements and resends.`;
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { apiUrl, useApi } from "../api";
-import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step } from "../api-types";
+import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step, Verdict } from "../api-types";
 import { count, dateAndClock } from "../format";
 import { MESSAGE_COLUMNS } from "../parts/columns";
 import { Figures } from "../parts/figures";
@@ -23,7 +23,11 @@ const frameLink = (frame: number): string => linkWith({ frame, message: null });
 const messageLink = (message: number): string => linkWith({ message, frame: null });
 
 export function ConnectionPage({ id }: { id: string }): VNode {
-  return <Loaded answer={useApi<ConnectionReport>(`/connections/${id}`)}>{(report) => <Connection report={report} />}</Loaded>;
+  return (
+    <Loaded answer={useApi<ConnectionReport>(`/connections/${id}`)}>
+      {(report) => <Connection report={report} />}
+    </Loaded>
+  );
 }
 
 function Connection({ report }: { report: ConnectionReport }): VNode {
@@ -64,11 +68,17 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
               <Sequence
                 steps={steps}
                 href={(step) => (step.message ? messageLink(step.message.index) : frameLink(step.frame))}
-                isSelected={(step) => step.frame === detail.data?.frame && step.message?.index === detail.data.message?.index}
+                isSelected={(step) =>
+                  step.frame === detail.data?.frame && step.message?.index === detail.data.message?.index
+                }
               />
             </section>
           )}
-          {findings?.map((finding) => <FindingCard key={finding.id} finding={finding} connectionLink={connectionLink} />)}
+          {findings
+            ?.filter((finding) => !repeats(finding, end))
+            .map((finding) => (
+              <FindingCard key={finding.id} finding={finding} connectionLink={connectionLink} />
+            ))}
           <MessageList path={path} selected={numberParam("message") ?? detail.data?.message?.index} />
           <section class="card" aria-label="Link">
             <div class="heading">
@@ -77,7 +87,9 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
             </div>
             {charts && <ConnectionCharts series={charts} budget={end.timeout_s} onZoom={zoomRoute} />}
             <Figures report={report} />
-            <a href={link("/bandwidth", { connection: id, from: param("from"), to: param("to") })}>This connection's bandwidth</a>
+            <a href={link("/bandwidth", { connection: id, from: param("from"), to: param("to") })}>
+              This connection's bandwidth
+            </a>
           </section>
         </div>
         <aside class="card inspector" aria-label="Chosen message">
@@ -92,6 +104,10 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
   );
 }
 
+function repeats(finding: Finding, verdict: Verdict): boolean {
+  return finding.count === 1 && finding.details.length > 0 && finding.details.join() === verdict.details.join();
+}
+
 function MessageList({ path, selected }: { path: string; selected: number | undefined }): VNode {
   const [paging, filter, routine] = [usePaging(), param("filter"), param("routine") === "true"];
   const { data, refusal } = useApi<Messages>(`${path}/messages`, { filter, routine, find: selected, ...paging.params });
@@ -104,8 +120,8 @@ function MessageList({ path, selected }: { path: string; selected: number | unde
           {data && data.not_kept > 0 && `; the first ${count(data.not_kept, "message")} have made way for newer ones`}
         </span>
         <label>
-          <input type="checkbox" checked={routine} onChange={() => go(linkWith({ routine: !routine || null }))} /> Show pings and
-          time snapshots
+          <input type="checkbox" checked={routine} onChange={() => go(linkWith({ routine: !routine || null }))} /> Show
+          pings and time snapshots
         </label>
       </div>
       <FilterBox label="Filter messages" example='dir == "to_server" && size > 100' refusal={refusal} />

@@ -15,14 +15,21 @@ const SHORTCUTS = { All: "", Open: 'cause == "open"', Ended: 'cause != "open"', 
 export function ConnectionsPage(): VNode {
   const [paging, capture] = [usePaging(), useCapture()];
   const [filter, sort, descending] = [param("filter") ?? "", param("sort") ?? "start", param("descending") === "true"];
-  const { data, refusal } = useApi<Page<ConnectionReport>>("/connections", { filter, sort, descending, ...paging.params });
-  const columns = CONNECTION_COLUMNS.map(
-    (column): Column<ConnectionReport> => ({
-      ...column,
-      title: <a href={linkWith({ sort: column.key, descending: (column.key === sort && !descending) || null })}>{column.title}</a>,
-      sorted: column.key === sort ? (descending ? "descending" : "ascending") : undefined,
-    }),
-  );
+  const { data, refusal } = useApi<Page<ConnectionReport>>("/connections", {
+    filter,
+    sort,
+    descending,
+    ...paging.params,
+  });
+  const columns = CONNECTION_COLUMNS.map((column): Column<ConnectionReport> => ({
+    ...column,
+    title: (
+      <a href={linkWith({ sort: column.key, descending: (column.key === sort && !descending) || null })}>
+        {column.title}
+      </a>
+    ),
+    sorted: column.key === sort ? (descending ? "descending" : "ascending") : undefined,
+  }));
   return (
     <>
       <div class="heading">
@@ -39,11 +46,21 @@ export function ConnectionsPage(): VNode {
       <FilterBox label="Filter connections" example='cause == "timeout" && rtt > 100' refusal={refusal} />
       {data && data.total > 0 && (
         <div class="card flush tall" key={filter}>
-          <LongTable label="Connections" page={data} paging={paging} columns={columns} href={({ id }) => link(`/connections/${id}`)} />
+          <LongTable
+            label="Connections"
+            page={data}
+            paging={paging}
+            columns={columns}
+            href={({ id }) => link(`/connections/${id}`)}
+          />
         </div>
       )}
       {data?.total === 0 &&
-        (filter ? <Empty title="No connection matches">Change the filter, or choose All.</Empty> : <NoConnections capture={capture} />)}
+        (filter ? (
+          <Empty title="No connection matches">Change the filter, or choose All.</Empty>
+        ) : (
+          <NoConnections capture={capture} />
+        ))}
     </>
   );
 }

@@ -36,8 +36,8 @@ export function FindingsPage(): VNode {
           </p>
           {total === 0 && (
             <Empty title="No findings">
-              Stalls, loops and bad links show here. Start dropscope with <code>--source</code> to check payloads too, and
-              with <code>--rules</code> for your game's own laws.
+              Stalls, loops and bad links show here. Start dropscope with <code>--source</code> to check payloads too,
+              and with <code>--rules</code> for your game's own laws.
             </Empty>
           )}
         </>

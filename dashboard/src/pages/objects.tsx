@@ -14,7 +14,9 @@ export function objectLink(server: string, id: number): string {
   return link(`/objects/${encodeURIComponent(server)}/${id}`);
 }
 
-const life = ({ is_gone }: ObjectRow): VNode => <Badge tone={is_gone ? "note" : "open"} text={is_gone ? "gone" : "alive"} />;
+const life = ({ is_gone }: ObjectRow): VNode => (
+  <Badge tone={is_gone ? "note" : "open"} text={is_gone ? "gone" : "alive"} />
+);
 
 const COLUMNS: Column<ObjectRow>[] = [
   { title: "Object", width: 90, cell: ({ id }) => id },
@@ -30,7 +32,11 @@ const COLUMNS: Column<ObjectRow>[] = [
 
 const HISTORY: Column<ObjectStep>[] = [
   ...MESSAGE_COLUMNS.map((column) => ({ ...column, cell: (step: ObjectStep) => column.cell(step.message) })),
-  { title: "Connection", width: 120, cell: ({ connection, copies }) => (copies > 1 ? `${connection} and ${copies - 1} more` : connection) },
+  {
+    title: "Connection",
+    width: 120,
+    cell: ({ connection, copies }) => (copies > 1 ? `${connection} and ${copies - 1} more` : connection),
+  },
 ];
 
 export function ObjectsPage(): VNode {
@@ -44,10 +50,18 @@ export function ObjectsPage(): VNode {
             <span class="faint">{count(page.total, "object")}</span>
           </div>
           {page.total === 0 ? (
-            <Empty title="No objects">They show once a player has joined the game. Start the capture before that.</Empty>
+            <Empty title="No objects">
+              They show once a player has joined the game. Start the capture before that.
+            </Empty>
           ) : (
             <div class="card flush tall">
-              <LongTable label="Objects" page={page} paging={paging} columns={COLUMNS} href={({ server, id }) => objectLink(server, id)} />
+              <LongTable
+                label="Objects"
+                page={page}
+                paging={paging}
+                columns={COLUMNS}
+                href={({ server, id }) => objectLink(server, id)}
+              />
             </div>
           )}
         </>
@@ -84,7 +98,9 @@ export function ObjectPage({ server, id }: { server: string; id: string }): VNod
             <aside class="card inspector" aria-label="State">
               <h2>State</h2>
               <Lit>{(light) => <FieldTree nodes={state} light={light} />}</Lit>
-              {state.length === 0 && <p class="faint">It was spawned before the capture began, and nothing has set it since.</p>}
+              {state.length === 0 && (
+                <p class="faint">It was spawned before the capture began, and nothing has set it since.</p>
+              )}
             </aside>
           </div>
         </>

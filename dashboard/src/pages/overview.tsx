@@ -23,7 +23,11 @@ export function OverviewPage(): VNode {
             <span class="faint">
               {count(overview.connections, "connection")}, {whole(overview.open)} open
             </span>
-            <select aria-label="Time shown" value={last} onChange={(event) => go(linkWith({ last: event.currentTarget.value }))}>
+            <select
+              aria-label="Time shown"
+              value={last}
+              onChange={(event) => go(linkWith({ last: event.currentTarget.value }))}
+            >
               {Object.entries(WINDOWS).map(([name, seconds]) => (
                 <option key={name} value={seconds}>
                   {name}

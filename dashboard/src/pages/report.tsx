@@ -17,7 +17,11 @@ import { FindingCard, VerdictCard } from "../parts/verdict";
 import { link, numberParam, route } from "../route";
 import { useStore } from "../store";
 
-export function Report({ snapshot: { capture, overview, connections, findings, stories } }: { snapshot: Snapshot }): VNode {
+export function Report({
+  snapshot: { capture, overview, connections, findings, stories },
+}: {
+  snapshot: Snapshot;
+}): VNode {
   const { pathname } = useStore(route);
   useEffect(() => document.getElementById(pathname)?.scrollIntoView(), [pathname]);
   const storyLink = (id: number, frame?: number): string | undefined =>
@@ -44,7 +48,12 @@ export function Report({ snapshot: { capture, overview, connections, findings, s
         ))}
         <h2>{count(connections.total, "connection")}, the gravest first</h2>
         <div class="card flush">
-          <LongTable label="Connections" page={connections} columns={CONNECTION_COLUMNS} href={({ id }) => storyLink(id)} />
+          <LongTable
+            label="Connections"
+            page={connections}
+            columns={CONNECTION_COLUMNS}
+            href={({ id }) => storyLink(id)}
+          />
         </div>
       </main>
     </>

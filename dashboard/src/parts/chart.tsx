@@ -27,6 +27,8 @@ interface Props {
   format: (value: number) => string;
   /** Counts are drawn as steps, on an axis of whole numbers. */
   isCount?: boolean;
+  /** The axis reaches at least this far, so that noise looks small. */
+  least?: number;
   onZoom?: Zoom;
   /** A span to show as selected. */
   marked?: [number, number];
@@ -37,14 +39,18 @@ export function Chart(props: Props): VNode {
   const holder = useRef<HTMLDivElement>(null);
   const [plot, setPlot] = useState<uPlot>();
   const [pointed, setPointed] = useState<number | null>();
-  const latest = useRef(props);
-  useEffect(() => void (latest.current = props));
+  const latestRef = useRef(props);
+  useEffect(() => void (latestRef.current = props));
   const look = `${useStore(theme)} ${lines.map((line) => line.label)}`;
 
   useEffect(() => {
     const element = holder.current!;
-    const zoom: Zoom = (from, to) => latest.current.onZoom?.(from, to);
-    const made = new uPlot({ ...options(latest.current, zoom, setPointed), width: element.clientWidth }, [[]], element);
+    const zoom: Zoom = (from, to) => latestRef.current.onZoom?.(from, to);
+    const made = new uPlot(
+      { ...options(latestRef.current, zoom, setPointed), width: element.clientWidth },
+      [[]],
+      element,
+    );
     const resizing = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
     resizing.observe(element);
     setPlot(made);
@@ -80,7 +86,7 @@ export function Chart(props: Props): VNode {
 }
 
 function options(
-  { lines, format, isCount, onZoom }: Props,
+  { lines, format, isCount, least = 2, onZoom }: Props,
   zoom: Zoom,
   point: (index: number | null | undefined) => void,
 ): Omit<uPlot.Options, "width"> {
@@ -99,9 +105,14 @@ function options(
       sync: { key: "page", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
       drag: { x: onZoom !== undefined, y: false, setScale: false },
     },
-    scales: { y: { range: (_, __, most) => [0, Math.max(most * 1.1 || 1, isCount ? 2 : 0)] } },
+    scales: { y: { range: (_, __, most) => [0, Math.max(most * 1.1, least)] } },
     axes: [
-      { ...axis, size: 22, space: 96, values: (_, times, __, ___, step) => times.map((at) => clock(at, step < 0.1 ? 3 : step < 1 ? 1 : 0)) },
+      {
+        ...axis,
+        size: 22,
+        space: 96,
+        values: (_, times, __, ___, step) => times.map((at) => clock(at, step < 0.1 ? 3 : step < 1 ? 1 : 0)),
+      },
       {
         ...axis,
         size: 66,
@@ -116,7 +127,6 @@ function options(
         stroke: colour(line.colour),
         width: 1.5,
         dash: DASHES[line.stroke ?? "solid"],
-        spanGaps: true,
         points: { show: false },
         ...(isCount && { paths: uPlot.paths.stepped?.({ align: 1 }) }),
       })),

@@ -19,20 +19,32 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
       </span>
     ),
   },
-  { key: "stack", title: "Protocol", width: 190, cell: ({ stack, server }) => <span title={`On ${server}`}>{stack}</span> },
+  {
+    key: "stack",
+    title: "Protocol",
+    width: 190,
+    cell: ({ stack, server }) => <span title={`On ${server}`}>{stack}</span>,
+  },
   { key: "rtt", title: "Round trip", width: 110, isNumber: true, cell: roundTrip },
   { key: "lost", title: "Loss", width: 70, isNumber: true, cell: loss },
-  { key: "bytes", title: "Traffic", width: 90, isNumber: true, cell: (one) => size(one.to_server.bytes + one.to_client.bytes) },
+  {
+    key: "bytes",
+    title: "Traffic",
+    width: 90,
+    isNumber: true,
+    cell: (one) => size(one.to_server.bytes + one.to_client.bytes),
+  },
 ];
 
 export const MESSAGE_COLUMNS: Column<MessageRow>[] = [
-  { title: "Time", width: 110, cell: ({ time }) => clock(time, 3) },
-  { title: "Direction", width: 84, cell: ({ from }) => <Direction from={from} /> },
+  { title: "Time", width: 122, cell: ({ time }) => clock(time, 3) },
+  { title: "Direction", width: 92, cell: ({ from }) => <Direction from={from} /> },
   {
     title: "Message",
     cell: ({ name, content, problem, fate }) => (
       <span title={name}>
-        {problem !== null && <Badge tone="error" text="misread" />} {fate !== "delivered" && <Badge tone="note" text={fate} />}{" "}
+        {problem !== null && <Badge tone="error" text="misread" />}
+        {fate !== "delivered" && <Badge tone="note" text={fate} />}
         <b>{shortName(name)}</b> <span class="faint">{content}</span>
       </span>
     ),

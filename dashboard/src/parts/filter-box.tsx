@@ -77,9 +77,21 @@ export function FilterBox({ label, example, refusal }: { label: string; example:
         onBlur={() => setActive(undefined)}
         onKeyDown={press}
       />
-      <ul id={id} role="listbox" aria-label="Completions" hidden={suggestions.length === 0} onMouseDown={(event) => event.preventDefault()}>
+      <ul
+        id={id}
+        role="listbox"
+        aria-label="Completions"
+        hidden={suggestions.length === 0}
+        onMouseDown={(event) => event.preventDefault()}
+      >
         {suggestions.map(({ label: name, about, completed }, place) => (
-          <li key={name} id={`${id}-${place}`} role="option" aria-selected={place === active} onClick={() => edit(completed)}>
+          <li
+            key={name}
+            id={`${id}-${place}`}
+            role="option"
+            aria-selected={place === active}
+            onClick={() => edit(completed)}
+          >
             <code>{name}</code> <span class="faint">{about}</span>
           </li>
         ))}

@@ -6,6 +6,18 @@ import { clock, count, span } from "../format";
 import { SYMBOLS, toneOf } from "./badge";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
+/** Marks nearer than this share of the axis would cover each other. */
+const MARK_WIDTH = 0.025;
+
+function clusters(counts: number[]): { step: number; ended: number }[] {
+  const marks: { step: number; ended: number }[] = [];
+  for (const [step, ended] of counts.entries()) {
+    const last = marks.at(-1);
+    if (last && step - last.step < counts.length * MARK_WIDTH) last.ended += ended;
+    else if (ended > 0) marks.push({ step, ended });
+  }
+  return marks;
+}
 
 export function Lanes({ overview, href }: { overview: Overview; href: (id: number) => string | undefined }): VNode {
   const { series, endings, lanes, connections } = overview;
@@ -23,7 +35,12 @@ export function Lanes({ overview, href }: { overview: Overview; href: (id: numbe
       <span class="track">
         <span class={`life ${toneOf(ending)}`} style={between(start, end)} />
         {pauses.map((pause) => (
-          <span key={`${pause.side} ${pause.from}`} class={`pause by-${pause.side}`} style={between(pause.from, pause.to)}>
+          <span
+            key={`${pause.side} ${pause.from}`}
+            class={`pause by-${pause.side}`}
+            style={between(pause.from, pause.to)}
+            title={`The ${pause.side} was silent`}
+          >
             <span>
               {pause.side} silent {span(pause.to - pause.from)}
             </span>
@@ -54,25 +71,27 @@ export function Lanes({ overview, href }: { overview: Overview; href: (id: numbe
             {cause} <span class="faint">{counts.reduce((a, b) => a + b, 0)}</span>
           </span>
           <span class="track">
-            {counts.map(
-              (ended, step) =>
-                ended > 0 && (
-                  <span
-                    key={step}
-                    class={`tally ${cause === "quit" ? "fine" : "error"}`}
-                    style={{ left: `${((step + 0.5) / counts.length) * 100}%` }}
-                    title={`${count(ended, "ending")} at ${clock(series.time[step] ?? 0)}`}
-                  >
-                    {ended}
-                  </span>
-                ),
-            )}
+            {clusters(counts).map(({ step, ended }) => (
+              <span
+                key={step}
+                class={`tally ${cause === "quit" ? "fine" : "error"}`}
+                style={{ left: `${((step + 0.5) / counts.length) * 100}%` }}
+                title={`${count(ended, "ending")} from ${clock(series.time[step] ?? 0)}`}
+              >
+                {ended}
+              </span>
+            ))}
           </span>
         </div>
       ))}
       <h3>
+        {lanes.some(({ pauses }) => pauses.length > 0) && (
+          <span class="faint legend">Hatched: one side was silent</span>
+        )}
         Connections{" "}
-        {lanes.length < connections && <span class="faint">{`${lanes.length} of ${connections}: the gravest and the latest`}</span>}
+        {lanes.length < connections && (
+          <span class="faint">{`${lanes.length} of ${connections}: the gravest and the latest`}</span>
+        )}
       </h3>
       {lanes.map(lane)}
     </div>

@@ -43,7 +43,7 @@ export function ConnectionCharts({ series, budget, onZoom }: Props<Charts> & { b
   }
   return (
     <>
-      <Chart title="Silence" time={series.time} lines={silences} format={span} onZoom={onZoom} />
+      <Chart title="Silence" time={series.time} lines={silences} format={span} least={1} onZoom={onZoom} />
       <RoundTripChart series={series} onZoom={onZoom} />
       <LossChart series={series} onZoom={onZoom} />
       <TrafficChart series={series} onZoom={onZoom} />

@@ -57,7 +57,9 @@ export function LongTable<T>({ label, page, paging, columns, href, isSelected, r
 
   const move = (event: TargetedKeyboardEvent<HTMLElement>): void => {
     const row = (event.target as HTMLElement).closest("tr");
-    const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key]?.querySelector("a");
+    const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key]?.querySelector(
+      "a",
+    );
     if (!next) return;
     event.preventDefault();
     next.focus();
@@ -88,7 +90,12 @@ export function LongTable<T>({ label, page, paging, columns, href, isSelected, r
         <thead>
           <tr>
             {columns.map(({ title, width, isNumber, sorted }, place) => (
-              <th key={place} style={{ width: width && `${width}px` }} class={isNumber ? "number" : undefined} aria-sort={sorted}>
+              <th
+                key={place}
+                style={{ width: width && `${width}px` }}
+                class={isNumber ? "number" : undefined}
+                aria-sort={sorted}
+              >
                 {title}
               </th>
             ))}

@@ -12,7 +12,12 @@ export function Mismatch({ comparison, from, light }: { comparison: Comparison; 
     <section class="mismatch" aria-label="Mismatch">
       <div class="sides">
         <Shape title={`The ${from} wrote`} reading={sender} light={light} absent="Its build's source was not given." />
-        <Shape title={`The ${to} reads`} reading={receiver} light={light} absent="Its build has nothing of this name." />
+        <Shape
+          title={`The ${to} reads`}
+          reading={receiver}
+          light={light}
+          absent="Its build has nothing of this name."
+        />
       </div>
       <Hex hex={hex} size={size} nodes={nodes} light={light} stop={receiver?.stop?.offset} />
     </section>

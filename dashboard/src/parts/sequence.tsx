@@ -47,7 +47,8 @@ export function Sequence({ steps, href, isSelected }: Props): VNode {
 
 function Wait({ seconds, passed: [client, server] }: { seconds: number; passed: Step["passed"] }): VNode | null {
   if (seconds < NOTABLE_WAIT_S) return null;
-  const from = (packets: number, side: string): string => `${packets > 0 ? count(packets, "packet") : "nothing"} from the ${side}`;
+  const from = (packets: number, side: string): string =>
+    `${packets > 0 ? count(packets, "packet") : "nothing"} from the ${side}`;
   return (
     <li>
       <span />

@@ -12,7 +12,13 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-export function Loaded<T>({ answer, children }: { answer: Answer<T>; children: (data: T) => ComponentChildren }): VNode {
+export function Loaded<T>({
+  answer,
+  children,
+}: {
+  answer: Answer<T>;
+  children: (data: T) => ComponentChildren;
+}): VNode {
   if (answer.refusal) return <Empty title="This cannot be shown">{answer.refusal.error}</Empty>;
   if (answer.data === undefined) return <p class="loading">Loading…</p>;
   return <>{children(answer.data)}</>;

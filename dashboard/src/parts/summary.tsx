@@ -33,8 +33,9 @@ export function Summary({ overview, connectionLink, findingsLink }: Props): VNod
           <li key={`finding ${id}`}>
             <Badge tone={severity} text={rule} />
             <a href={findingsLink(rule)}>
-              {count(findings, "finding")} of {rule.replaceAll("-", " ")}
+              {rule.charAt(0).toUpperCase() + rule.slice(1).replaceAll("-", " ")}
               {message && ` on ${shortName(message)}`}
+              {findings > 1 && `: ${count(findings, "finding")}`}
             </a>
             <p>{summary}</p>
           </li>
@@ -51,7 +52,13 @@ export function Summary({ overview, connectionLink, findingsLink }: Props): VNod
         <Lanes overview={overview} href={connectionLink} />
       </section>
       <section class="card chart-grid" aria-label="All connections together">
-        <Chart title="Players" time={series.time} lines={[{ label: "connected", values: players, colour: "--accent" }]} format={whole} isCount />
+        <Chart
+          title="Players"
+          time={series.time}
+          lines={[{ label: "connected", values: players, colour: "--accent" }]}
+          format={whole}
+          isCount
+        />
         <TrafficChart series={series} />
         <RoundTripChart series={series} />
         <LossChart series={series} />

@@ -27,12 +27,16 @@ impl Live {
     /// Adds `--json`, `--report` and `-w`, and `--http off` unless `args` has that flag.
     pub fn start(args: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
+        let [report, recording] =
+            ["report.json", "live.pcapng"].map(|name| folder.path().join(name).display().to_string());
+        let http: &[&str] = if args.contains(&"--http") { &[] } else { &["--http", "off"] };
+        Self::spawn(&[args, &["--json", "--report", &report, "-w", &recording], http].concat(), folder)
+    }
+
+    /// Waits until it has started. `folder` lives as long as it does.
+    pub fn spawn(args: &[&str], folder: TempDir) -> Self {
         let mut command = Command::new(super::PROGRAM);
-        command.args(args).arg("--json").current_dir(super::bundled(""));
-        command.arg("--report").arg(folder.path().join("report.json")).arg("-w").arg(folder.path().join("live.pcapng"));
-        if !args.contains(&"--http") {
-            command.args(["--http", "off"]);
-        }
+        command.args(args).current_dir(super::bundled(""));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (events, remarks) = (lines(child.stdout.take().unwrap()), lines(child.stderr.take().unwrap()));
         let mut live = Self { child, events, remarks, greeting: String::new(), folder };

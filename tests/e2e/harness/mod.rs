@@ -1,5 +1,6 @@
 //! Ways to run the program and to read what it says.
 
+mod http;
 mod live;
 mod packets;
 mod project;

@@ -9,7 +9,7 @@ use super::{Answer, Kept, Span, end_of, time};
 use crate::view::View;
 use crate::view::series::{Axis, Cell, Series};
 
-const STEPS: u64 = 160;
+const STEPS: u64 = 100;
 const FINEST_STEP: u64 = 10_000_000;
 
 #[derive(Serialize, TS)]

@@ -1,6 +1,6 @@
 //! A connection's messages, a page at a time.
 
-use dropscope_protocol::{Describer, Description, Filter, Message, MessageBuffer, Side, Sieve};
+use dropscope_protocol::{Describer, Description, Filter, Message, MessageBuffer, Side, Sieve, Value};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -66,8 +66,10 @@ impl Masked {
 
     pub fn row(&self, index: u64, message: &Message<'_>) -> MessageRow {
         let description = &self.description;
+        let facts = description.effect.iter().flat_map(|effect| effect.facts.iter().cloned()).collect::<Vec<_>>();
         let (name, content) = match &description.call {
             Some(call) => (call.method.clone(), call.to_string().split_off(call.method.len())),
+            None if !facts.is_empty() => (description.title(), Value::Struct(facts).to_string()),
             None => (description.title(), description.content(&self.bytes)),
         };
         MessageRow {
