@@ -19,6 +19,9 @@ use crate::words::{count, span};
 /// A server whose game loop hangs forwards everything when it wakes.
 const PATIENCE: Duration = secs(30);
 const ORIGINS_KEPT: usize = 8192;
+/// Beyond this many, a message is forgotten once the server has forwarded one that came [`PASSED`] after it.
+const ORIGINS_AT_EASE: usize = 512;
+const PASSED: Duration = secs(2);
 /// How many messages of the same content are told apart.
 const TWINS: usize = 32;
 /// A server that is not hung forwards within this time.
@@ -41,7 +44,7 @@ pub(super) struct Origin {
 
 impl Origin {
     pub fn forwarded(&self, copy: Moment) -> Forwarded {
-        let delay_ms = copy.since(self.at).as_micros() as f64 / 1e3;
+        let delay_ms = copy.since(self.at).as_micros() as u64 as f64 / 1e3;
         Forwarded { connection: self.handle.id, frame: self.at.frame, delay_ms }
     }
 }
@@ -51,6 +54,8 @@ pub(super) struct Origins {
     /// Numbered from `forgotten` up.
     recent: VecDeque<Origin>,
     forgotten: u64,
+    /// When the origin of the latest copy came.
+    served_up_to: Time,
     newest: HashMap<u64, u64>,
     /// When a copy last had no origin, as where some clients are out of the capture's sight.
     pub last_orphan: Option<Time>,
@@ -60,7 +65,9 @@ impl Origins {
     #[inline]
     fn push(&mut self, mut origin: Origin) {
         while let Some(oldest) = self.recent.front()
-            && (self.recent.len() >= ORIGINS_KEPT || origin.at.since(oldest.at) > PATIENCE)
+            && (self.recent.len() >= ORIGINS_KEPT
+                || (self.recent.len() >= ORIGINS_AT_EASE && self.served_up_to.since(oldest.at.time) > PASSED)
+                || origin.at.since(oldest.at) > PATIENCE)
         {
             if let Entry::Occupied(newest) = self.newest.entry(oldest.digest)
                 && *newest.get() == self.forgotten
@@ -172,6 +179,7 @@ impl Visit<'_> {
 
     #[inline]
     fn serve(&mut self, place: usize) -> Origin {
+        self.world.origins.served_up_to = self.world.origins.recent[place].at.time;
         let (origin, seat) = (&mut self.world.origins.recent[place], 1 << self.sessions[self.slot].seat);
         let is_first = origin.served == 0;
         origin.served |= seat;

@@ -1,6 +1,7 @@
 //! Lidgren's bit streams (`NetBuffer.Read.cs`, `NetBuffer.Write.cs`): lowest bit first, and never realigned.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::field::{Field, Value};
 use crate::words::count;
@@ -50,10 +51,23 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn iter(self) -> impl ExactSizeIterator<Item = u8> + 'a {
-        (0..self.bytes.len() - usize::from(self.shift > 0)).map(move |index| match self.shift {
+        (0..self.bytes.len() - usize::from(self.shift > 0)).map(move |index| self.byte(index))
+    }
+
+    #[inline(always)]
+    fn array<const N: usize>(self, start: usize) -> [u8; N] {
+        match self.bytes[start..].first_chunk() {
+            Some(&bytes) if self.shift == 0 => bytes,
+            _ => std::array::from_fn(|index| self.byte(start + index)),
+        }
+    }
+
+    #[inline]
+    fn byte(self, index: usize) -> u8 {
+        match self.shift {
             0 => self.bytes[index],
             shift => self.bytes[index] >> shift | self.bytes[index + 1] << (8 - shift),
-        })
+        }
     }
 
     pub(crate) fn text(self) -> Value {
@@ -120,7 +134,7 @@ pub(crate) struct BitReader<'a, 'w> {
 
 macro_rules! numbers {
     ($($name:ident as $value:ident),*) => {$(
-        #[inline]
+        #[inline(always)]
         pub fn $name(&mut self, name: &'static str) -> Read<$name> {
             self.field(name, |this| this.array().map($name::from_le_bytes), |number| Value::$value(number.into()))
         }
@@ -143,7 +157,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
         self.bits.count() - self.position
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field<T: Copy>(
         &mut self,
         name: &'static str,
@@ -153,7 +167,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
         let start = self.position;
         let value = read(self).map_err(|flaw| Misread { field: name, bit: start, flaw })?;
         if let Some(fields) = &mut self.fields {
-            fields.push(Field::new(name, show(value), start / 8..self.position.div_ceil(8)));
+            keep(fields, name, start..self.position, || show(value));
         }
         Ok(value)
     }
@@ -170,16 +184,11 @@ impl<'a, 'w> BitReader<'a, 'w> {
         self.field(name, Self::groups, |number| Value::UInt(number.into()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn floats<const N: usize>(&mut self, name: &'static str) -> Read<[f32; N]> {
         let read = |this: &mut Self| {
-            let mut floats = [0.0; N];
-            let mut part = BitReader::new(this.bits, None);
-            part.position = this.advance(N as u64 * 32)?;
-            for float in &mut floats {
-                *float = f32::from_le_bytes(part.array()?);
-            }
-            Ok(floats)
+            let run = this.run(N as u64 * 4)?;
+            Ok(std::array::from_fn(|index| f32::from_le_bytes(run.array(index * 4))))
         };
         let start = self.position;
         self.field(name, read, |floats| words(start, floats.map(Value::F32)))
@@ -198,7 +207,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
     }
 
     /// An `i32` count, and that many items of `size` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn counted(&mut self, size: u64) -> Result<Run<'a>, Flaw> {
         let items = i32::from_le_bytes(self.array()?);
         self.run(u64::try_from(items).map_err(|_| Flaw::NegativeCount(items))? * size)
@@ -216,20 +225,16 @@ impl<'a, 'w> BitReader<'a, 'w> {
         Bits::new(&self.bits.bytes[self.position / 8..], self.bits.spare)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, length: u64) -> Result<Run<'a>, Flaw> {
         let start = self.advance(length * 8)?;
         let shift = if length == 0 { 0 } else { (start % 8) as u8 };
         Ok(Run { bytes: &self.bits.bytes[start / 8..][..length as usize + usize::from(shift > 0)], shift })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Flaw> {
-        let run = self.run(N as u64)?;
-        Ok(run.bytes.try_into().unwrap_or_else(|_| {
-            let mut bytes = run.iter();
-            std::array::from_fn(|_| bytes.next().unwrap_or_default())
-        }))
+        Ok(self.run(N as u64)?.array(0))
     }
 
     #[inline]
@@ -246,7 +251,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
     }
 
     /// Returns where the bits start.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, wanted: u64) -> Result<usize, Flaw> {
         let (start, left) = (self.position, self.left());
         if wanted > left as u64 {
@@ -255,6 +260,13 @@ impl<'a, 'w> BitReader<'a, 'w> {
         self.position += wanted as usize;
         Ok(start)
     }
+}
+
+/// Out of line, so that reading without a watcher stays small enough to inline.
+#[cold]
+#[inline(never)]
+fn keep(fields: &mut Vec<Field>, name: &str, bits: Range<usize>, value: impl FnOnce() -> Value) {
+    fields.push(Field::new(name, value(), bits.start / 8..bits.end.div_ceil(8)));
 }
 
 /// A list of 32-bit values, the first of which starts at bit `start`.

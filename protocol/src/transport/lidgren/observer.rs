@@ -155,16 +155,18 @@ impl Lidgren {
     }
 
     fn handle_control(&mut self, control: Control<'_>, item: &Item<'_>, at: Moment, from: Side, out: &mut Out<'_>) {
+        if let Control::Connect(greeting) | Control::ConnectResponse(greeting) = &control {
+            list_hail(greeting, item, at, from, out);
+        }
         match (control, from) {
-            (Control::Connect(greeting), Side::Client) => self.handle_connect(&greeting, item, at, out),
-            (Control::ConnectResponse(greeting), Side::Server) if !self.is_established => {
+            (Control::Connect(greeting), Side::Client) => self.handle_connect(&greeting, at, out),
+            (Control::ConnectResponse(_), Side::Server) if !self.is_established => {
                 self.start();
                 if out.record.goodbye.is_none()
                     && matches!(out.record.handshake, Handshake::Unseen | Handshake::Asked { .. })
                 {
                     out.record.handle_greeting(from, at);
                     self.renew(from, at, out.record);
-                    list_hail(&greeting, item, at, from, out);
                 }
             }
             (Control::Established { .. }, Side::Client) if !self.is_established => {
@@ -195,7 +197,7 @@ impl Lidgren {
         self.senders.0.iter_mut().for_each(|sender| sender.from_start = true);
     }
 
-    fn handle_connect(&mut self, greeting: &Greeting<'_>, item: &Item<'_>, at: Moment, out: &mut Out<'_>) {
+    fn handle_connect(&mut self, greeting: &Greeting<'_>, at: Moment, out: &mut Out<'_>) {
         if self.connect_clock.replace(greeting.clock) == Some(greeting.clock) || out.record.goodbye.is_some() {
             return;
         }
@@ -206,7 +208,6 @@ impl Lidgren {
                 // Discovery and NAT punching may have come first between the same addresses.
                 (out.record.first, out.record.handshake) = (at, Handshake::Asked { tries: 1 });
                 out.record.peers[Side::Server].last = None;
-                list_hail(greeting, item, at, Side::Client, out);
             }
             Handshake::Asked { .. } => out.record.handle_greeting(Side::Client, at),
             Handshake::Unseen => self.asked_anew = Some(at),
@@ -273,7 +274,8 @@ impl Lidgren {
     }
 }
 
-/// The whole greeting goes up, since its application id and peer id say whose hail it is.
+/// The whole greeting goes up, since its application id and peer id say whose hail it is. Each copy does, so that
+/// every frame which holds a password is known to.
 fn list_hail(greeting: &Greeting<'_>, item: &Item<'_>, at: Moment, from: Side, out: &mut Out<'_>) {
     if greeting.hail.count() > 0 {
         let delivery = Delivery::new(from, Arrival { at, position: None }, Method::Unreliable, item.payload.bytes());
