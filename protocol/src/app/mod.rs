@@ -54,6 +54,9 @@ pub(crate) trait App: Send {
         out.list(delivery, delivery.bytes, Label::default(), &[], record);
     }
 
+    /// Comes with the goodbye's own packet; `handle_goodbye` waits for what follows it.
+    fn handle_hangup(&mut self, _session: usize) {}
+
     /// Returns the connections whose verdicts this goodbye may change.
     fn handle_goodbye(&mut self, session: usize, scene: &Scene<'_>) -> Vec<Handle>;
 

@@ -109,6 +109,9 @@ impl Engine {
         let goodbye = connection.record.goodbye.as_ref().filter(|_| !was_over).map(|goodbye| goodbye.by);
         let is_waking = is_waking && connection.record.peers[from].after_goodbye.is_some();
         if let Some(by) = goodbye {
+            if let Some((layer, session)) = connection.session() {
+                self.shared.apps[layer].handle_hangup(session);
+            }
             host.live -= u32::from(std::mem::take(&mut connection.is_live));
             if by == Side::Server {
                 host.handle_goodbye(packet.at.time);

@@ -8,7 +8,7 @@ use dropscope_protocol::{Fate, Life};
 use crate::table::{FORWARDED_SYNC, ORDERED, SYNC, Table, sync};
 
 #[test]
-fn an_objects_history_folds_to_its_state_with_each_step_once() {
+fn an_objects_history_folds_to_its_state() {
     let mut table = Table::with_clients(2);
     table.spawn(1, Client, 1);
     table.send(1, Client, ORDERED, &Message::AddObjectToArea { object: 1, area: 7 });
@@ -24,13 +24,23 @@ fn an_objects_history_folds_to_its_state_with_each_step_once() {
     let lines = outcome.messages.iter().filter(|line| line.object == Some(1));
     let effects = Vec::from_iter(lines.filter_map(|line| line.description.effect.as_ref()));
     let lives = Vec::from_iter(effects.iter().map(|effect| effect.life));
-    assert_eq!(lives, [Life::Spawned, Life::Changed, Life::Changed, Life::Changed, Life::Changed, Life::Gone]);
+    assert_eq!(lives, [&[Life::Spawned][..], &[Life::Changed; 5], &[Life::Gone; 2]].concat());
     let last = |name| effects.iter().flat_map(|it| &it.facts).rfind(|it| it.name == name).unwrap().value.to_string();
     assert_eq!(
         ["prefab", "owner", "areas", "position"].map(last),
         [r#""Crate""#, r#""10.0.0.2:50000""#, "[7]", "[2.5, 0.0, 0.0]"]
     );
     assert_eq!(outcome.alarms(), [""; 0]);
+}
+
+#[test]
+fn an_object_ends_with_its_owners_goodbye() {
+    let mut table = Table::with_clients(2);
+    table.spawn(1, Client, 1);
+    table.spawn(2, Server, 1);
+    table.control(1, Client, Control::Disconnect(b"bye"));
+    table.send(2, Server, ORDERED, &Message::Destroy(1));
+    assert_eq!(table.finish().messages.pop().unwrap().description.effect.unwrap().life, Life::Gone);
 }
 
 #[test]

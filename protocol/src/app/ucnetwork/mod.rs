@@ -132,8 +132,11 @@ impl App for UcNetwork {
         out.list(delivery, delivery.bytes, label, &[delivery.spare_bits], record);
     }
 
-    fn handle_goodbye(&mut self, session: usize, _: &Scene<'_>) -> Vec<Handle> {
+    fn handle_hangup(&mut self, session: usize) {
         self.leave(session);
+    }
+
+    fn handle_goodbye(&mut self, _: usize, _: &Scene<'_>) -> Vec<Handle> {
         Vec::new()
     }
 

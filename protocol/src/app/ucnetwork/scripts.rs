@@ -13,7 +13,10 @@ use crate::report::Severity;
 use crate::side::{PerSide, Side};
 
 /// The methods of each side's builds, by name. A side without source is not checked.
-pub(super) struct Scripts(PerSide<HashMap<Box<[u8]>, Vec<(String, PublicMethod)>>>);
+pub(super) struct Scripts(PerSide<HashMap<Box<[u8]>, Vec<Candidate>>>);
+
+/// With the label of its build.
+type Candidate = (String, PublicMethod);
 
 impl Scripts {
     pub fn new(builds: &Builds) -> Self {
@@ -85,7 +88,7 @@ impl Visit<'_> {
             });
             return true;
         };
-        let fits = |(_, method): &(String, PublicMethod)| {
+        let fits = |(_, method): &Candidate| {
             method.parameters.len() == extra.len() + types.len()
                 && method.parameters.iter().zip(extra.iter().chain(types)).all(|(it, &letter)| accepts(it, letter))
         };

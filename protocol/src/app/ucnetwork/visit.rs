@@ -159,7 +159,7 @@ impl<'v> Visit<'v> {
         digest((whole, last << self.delivery.spare_bits))
     }
 
-    /// Returns what it does to its object. A copy tells nothing that its original did not.
+    /// Returns what it does to its object. A sync's copy tells nothing that its original did not.
     #[inline]
     fn apply(&mut self, message: &Message<'_>, is_copy: bool) -> Option<Life> {
         let now = self.now;
@@ -207,7 +207,7 @@ impl<'v> Visit<'v> {
             // To one client, the end of an object and its going out of sight are the same message.
             (Message::Destroy(id), Side::Server) => {
                 let is_announced = self.world.objects.get(&id).is_some_and(|object| object.is_doomed);
-                (self.cast(id, Role::Stranger).is_none() && !is_announced).then_some(Life::Gone)
+                (self.cast(id, Role::Stranger).is_none() || is_announced).then_some(Life::Gone)
             }
             _ => None,
         }
@@ -221,7 +221,10 @@ impl<'v> Visit<'v> {
             (Side::Client, _) | (_, Some(Role::Owner)) => Role::Owner,
             (Side::Server, _) => Role::Viewer,
         };
-        let object = self.cast(id, role).filter(|_| !is_named)?;
+        let object = self.cast(id, role)?;
+        if is_named {
+            return Some(Life::Changed);
+        }
         (object.prefab, object.is_doomed) = (Some(notes::name(prefab).into_bytes().into()), false);
         object.is_followed = from == Side::Client;
         Some(Life::Spawned)
