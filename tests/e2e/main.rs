@@ -13,4 +13,6 @@ mod schema;
 #[cfg(all(feature = "sniff", target_os = "linux"))]
 mod sniff;
 mod source;
+mod tcp_proxy;
+mod transports;
 mod ucnetwork;

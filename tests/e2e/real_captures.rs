@@ -67,7 +67,10 @@ fn verdicts_and_findings_are_those_of_the_peers_logs() {
         }
         assert!(reported.is_empty(), "{name}: {reported:?}");
         let rules: Vec<&Value> = items(&report["findings"]).iter().map(|finding| &finding["rule"]).collect();
-        for finding in items(&case.truth["findings"]) {
+        // One client cannot tell a stalled host from a cut link.
+        let can_show =
+            |finding: &&Value| finding["rule"] != "host-stall" || items(&case.truth["connections"]).len() > 1;
+        for finding in items(&case.truth["findings"]).iter().filter(can_show) {
             assert!(rules.contains(&&finding["rule"]), "{name}: {finding} is not among {rules:?}");
         }
     }

@@ -1,14 +1,24 @@
 //! What is left of a verdict when the payloads cannot be read.
 
-use crate::report::{Cause, Confidence, Verdict};
+use crate::report::{Cause, Confidence, Severity, Verdict};
 use crate::transport::Seal;
 
 pub(super) fn qualify(mut verdict: Verdict, seal: &Seal) -> Verdict {
-    if seal.hides_goodbyes && verdict.cause == Cause::Timeout && verdict.by.is_none() {
-        let summary = "Both sides fell silent together. One of them probably said goodbye, or the link was cut.";
-        let Verdict { frames, evidence, .. } = verdict;
-        verdict = Verdict { frames, evidence, ..Verdict::new(Cause::Unknown, None, Confidence::Possible, summary) }
-            .also([Cause::Quit, Cause::Timeout]);
+    // These two rest on the lack of a goodbye.
+    let doubt = match (verdict.cause, verdict.by) {
+        (Cause::Timeout, None) => {
+            Some("Both sides fell silent together: one said goodbye, or the link was cut.".into())
+        }
+        (Cause::Reset, Some(side)) => {
+            Some(format!("The {side}'s port closed: it said goodbye and left, or it crashed."))
+        }
+        _ => None,
+    };
+    if let Some(summary) = doubt.filter(|_| seal.hides_goodbyes) {
+        let Verdict { cause, by, frames, evidence, .. } = verdict;
+        let unknown = Verdict::new(Cause::Unknown, by, Confidence::Possible, summary).also([Cause::Quit, cause]);
+        // Every healthy connection ends like this.
+        verdict = Verdict { severity: Some(Severity::Note), frames, evidence, ..unknown };
     }
     if verdict.cause == Cause::Quit {
         verdict = verdict.and("A drop over a bad message would look the same.").also([
@@ -18,5 +28,5 @@ pub(super) fn qualify(mut verdict: Verdict, seal: &Seal) -> Verdict {
         ]);
     }
     let advice = format!("{} {}", verdict.advice, seal.advice);
-    verdict.and(seal.explanation).advise(advice.trim_start())
+    verdict.and(seal.explanation).advise(advice.trim())
 }

@@ -82,6 +82,7 @@ impl Detection {
             || (packet.tcp.is_some() && (is_server(packet.flow.source) || is_server(packet.flow.target)));
         if !self.wants(packet, is_vouched_for, tally) {
             tally.foreign(Other::of(packet), packet.frames);
+            tally.has_sealed |= transport::sealed::starts_with_record(packet.payload);
             return None;
         }
         // The oldest flow makes way, so that a flood of strays cannot keep a new player out.

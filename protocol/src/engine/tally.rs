@@ -20,6 +20,8 @@ pub(super) struct Tally {
     pub not_captured: u64,
     pub clock_steps: u64,
     pub has_game: bool,
+    /// Some foreign packet looked encrypted.
+    pub has_sealed: bool,
     foreign: u64,
     kinds: BTreeMap<Other, u64>,
 }
@@ -82,6 +84,9 @@ impl Tally {
             kinds.iter().take(KINDS_SHOWN).map(|(kind, frames)| format!("{kind} ({frames})")).collect();
         let rest = self.packets - kinds.iter().take(KINDS_SHOWN).map(|(_, frames)| **frames).sum::<u64>();
         shown.extend((rest > 0).then(|| format!("others ({rest})")));
-        format!("no game traffic in {}; they are {}", count(self.packets, "packet"), list(shown, "and"))
+        let (packets, kinds) = (count(self.packets, "packet"), list(shown, "and"));
+        let hint =
+            if self.has_sealed { ". Some are TLS or DTLS; to follow those, name the server with --game" } else { "" };
+        format!("no game traffic in {packets}; they are {kinds}{hint}")
     }
 }

@@ -71,9 +71,12 @@ impl Rule for TimeoutBudget {
         } else if budget.survived.is_none_or(|(_, longest)| reading.length > longest.length) {
             budget.survived = Some((id, reading));
         }
+        // What hides the goodbyes hides a relay's header too.
+        let is_hidden = subject.record.seal.is_some_and(|seal| seal.hides_goodbyes);
+        let path = if is_hidden { "On a sealed path, direct or through Relay" } else { "On the direct path" };
         let who = match (key.0, side) {
-            (Some(server), Side::Server) => format!("On the direct path, the server {server} waits"),
-            (Some(server), Side::Client) => format!("On the direct path, a client of {server} waits"),
+            (Some(server), Side::Server) => format!("{path}, the server {server} waits"),
+            (Some(server), Side::Client) => format!("{path}, a client of {server} waits"),
             (None, Side::Server) => "Through Relay, the host waits".into(),
             (None, Side::Client) => "Through Relay, a client waits".into(),
         };

@@ -10,8 +10,7 @@ pub(in crate::transport) const TRANSPORT: Transport =
     Transport { may_be: |packet| Header::parse(packet.payload).is_some(), detect, token: |_| None, dissect: |_| None };
 
 /// A host alone on Relay sends only its pings.
-const LIBRARY: Library =
-    Library { name: "dtls", title: "DTLS (sealed)", keep_alive: secs(3), stall: secs(5), ..utp::LIBRARY };
+const LIBRARY: Library = Library { name: "dtls", title: "DTLS", keep_alive: secs(3), stall: secs(5), ..utp::LIBRARY };
 
 const SEAL: Seal = Seal {
     explanation: "The payload is sealed by DTLS, goodbyes included, so only timing is judged. If this is a host's flow \

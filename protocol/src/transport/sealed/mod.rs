@@ -23,6 +23,11 @@ mod content {
 const CLIENT_HELLO: u8 = 1;
 const FATAL: u8 = 2;
 
+/// By a record's content type and the first byte of its version.
+pub(crate) fn starts_with_record(bytes: &[u8]) -> bool {
+    matches!(bytes, [content::CHANGE_CIPHER..=content::DATA, 3 | 0xFE, ..])
+}
+
 /// An alert is in clear only until the keys are agreed, so one that can be read ends the handshake.
 fn handle_alert(body: &[u8], from: Side, at: Moment, record: &mut Record) {
     let &[FATAL, code] = body else { return };

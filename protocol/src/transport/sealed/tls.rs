@@ -11,7 +11,7 @@ use crate::transport::{Detected, Library, Seal, Transport};
 pub(in crate::transport) const TRANSPORT: Transport =
     Transport { may_be: |_| true, detect, token: |_| None, dissect: |_| None };
 
-const LIBRARY: Library = Library { name: "tls", title: "TLS (sealed)", default_timeout: secs(20), ..tcp::LIBRARY };
+const LIBRARY: Library = Library { name: "tls", title: "TLS", default_timeout: secs(20), ..tcp::LIBRARY };
 
 const SEAL: Seal = Seal {
     explanation: "The payload is sealed by TLS, so only timing is judged.",

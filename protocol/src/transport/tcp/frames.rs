@@ -41,8 +41,6 @@ pub(in crate::transport) enum Measure {
     Short,
     /// Completes "The client sent ...".
     Invalid(String),
-    /// The stream has no frames that can be told apart.
-    Opaque,
 }
 
 pub(in crate::transport) struct Outlet<'a> {
@@ -143,7 +141,6 @@ impl<F: Framing> Frames<F> {
             let (header, body) = match self.framing.measure(rest, out.from) {
                 Measure::Frame { header, body } => (header, body),
                 Measure::Short => break,
-                Measure::Opaque => return bytes.len(),
                 Measure::Invalid(what) => {
                     out.record.handle_violation(out.protocol_error(what));
                     self.handle_hole(u64::MAX, out.from);

@@ -5,7 +5,7 @@ mod frames;
 mod observer;
 mod stream;
 
-use super::{Detected, Library};
+use super::{Detected, Library, Seal};
 use crate::net::{Control, Endpoint, Packet};
 use crate::report::Cause;
 use crate::side::Side;
@@ -16,7 +16,7 @@ pub(super) use observer::Tcp;
 /// What holds for any of Mirror's transports over TCP.
 pub(super) const LIBRARY: Library = Library {
     name: "tcp",
-    title: "TCP, in a protocol that cannot be read",
+    title: "TCP",
     // Mirror's pings are the only keep-alive, and older releases send one every 2 s.
     keep_alive: millis(2200),
     stall: secs(4),
@@ -29,6 +29,12 @@ pub(super) const LIBRARY: Library = Library {
     has_own_thread: false,
     resend_limit: None,
     queue_limit: None,
+};
+
+const UNKNOWN_PROTOCOL: Seal = Seal {
+    explanation: "The stream is neither Telepathy nor WebSocket, so only timing is judged.",
+    advice: "",
+    hides_goodbyes: false,
 };
 
 /// The client, where the capture holds the handshake.
@@ -49,7 +55,6 @@ pub(super) fn openings<'a, 'p>(packets: &'a [Packet<'p>]) -> impl Iterator<Item 
 pub(crate) fn unreadable(packets: &[Packet<'_>], is_overdue: bool) -> Option<Detected> {
     packets.first()?.tcp?;
     let (client, has_payload) = (client(packets), openings(packets).next().is_some());
-    let library = if has_payload { &LIBRARY } else { &Library { title: "TCP", ..LIBRARY } };
     // An open connection has yet to show what it is, and one that the client closes unused is a health check.
     let is_from_client = |packet: &Packet<'_>| Some(packet.flow.source) == client;
     let is_plain = match has_payload {
@@ -59,7 +64,7 @@ pub(crate) fn unreadable(packets: &[Packet<'_>], is_overdue: bool) -> Option<Det
                 || (is_overdue && packets.iter().all(is_from_client))
         }
     };
-    is_plain.then(|| Detected { library, observer: || Box::new(Tcp::<Unreadable>::default()), client })
+    is_plain.then(|| Detected { library: &LIBRARY, observer: || Box::new(Tcp::<Unreadable>::default()), client })
 }
 
 #[derive(Default)]
@@ -68,15 +73,15 @@ struct Unreadable {
 }
 
 impl Framing for Unreadable {
-    fn measure(&self, bytes: &[u8], from: Side) -> Measure {
-        match self.is_at_start && from == Side::Client && !bytes.is_empty() {
-            true => Measure::Frame { header: bytes.len(), body: 0 },
-            false => Measure::Opaque,
-        }
+    fn measure(&self, bytes: &[u8], _: Side) -> Measure {
+        Measure::Frame { header: bytes.len(), body: 0 }
     }
 
     fn handle_frame(&mut self, frame: &[u8], _: usize, out: &mut Outlet<'_>) {
-        self.is_at_start = false;
+        out.record.seal = Some(&UNKNOWN_PROTOCOL);
+        if !std::mem::take(&mut self.is_at_start) || out.from == Side::Server {
+            return;
+        }
         let start = frame[..frame.len().min(12)].escape_ascii();
         let mut violation =
             out.protocol_error(format!("\"{start}\", which opens neither Telepathy nor WebSocket nor TLS"));

@@ -85,12 +85,15 @@ impl Follower {
         self.samples.take_if(|samples| samples.len() >= SAMPLES);
     }
 
-    /// A packet that belies inferred stages starts the inference anew.
+    /// False for a packet that belies inferred stages: the inference starts anew with it, and it must come again.
     #[inline]
-    pub fn handle(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) {
-        if self.decode(from, piece, bytes, context).is_none() && self.is_inferred && self.samples.is_none() {
-            *self = Self { lane: self.lane, ..Self::new(self.id, None, false) };
+    pub fn handle(&mut self, from: Side, piece: Piece, bytes: &[u8], context: &mut Context<'_>) -> bool {
+        if self.decode(from, piece, bytes, context).is_some() || !self.is_inferred || self.samples.is_some() {
+            return true;
         }
+        *self = Self { lane: self.lane, ..Self::new(self.id, None, false) };
+        self.sample(from, piece.cut, bytes);
+        false
     }
 
     /// Delivers what lay behind packets that the capture lacks.

@@ -39,9 +39,8 @@ impl Pipelines {
         let Some(place) = self.place(id, record) else { return above.handle_limit(Limit::Pipelines) };
         let follower = &mut self.followers[place];
         follower.sample(from, piece.cut, bytes);
-        if follower.has_stages() && self.waiting.is_empty() {
-            follower.handle(from, piece, bytes, &mut Context { record, above, lanes: &mut self.lanes });
-        } else {
+        let mut context = Context { record, above, lanes: &mut self.lanes };
+        if !follower.has_stages() || !self.waiting.is_empty() || !follower.handle(from, piece, bytes, &mut context) {
             self.waiting.push_back((place, from, piece, bytes.into()));
         }
     }
@@ -57,8 +56,9 @@ impl Pipelines {
                 }
                 follower.judge();
             }
-            follower.handle(*from, *piece, bytes, &mut context);
-            self.waiting.pop_front();
+            if follower.handle(*from, *piece, bytes, &mut context) {
+                self.waiting.pop_front();
+            }
         }
         for follower in &mut self.followers {
             follower.poll(now, &mut context);

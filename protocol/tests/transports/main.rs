@@ -1,0 +1,10 @@
+//! Unity Transport, Relay, TCP and sealed traffic, through the engine on a virtual clock.
+
+mod damage;
+mod harness;
+mod relay;
+mod sealed;
+mod streams;
+mod timeouts;
+mod utp;
+mod wire;
