@@ -66,7 +66,7 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
         );
     let Some(goodbye) = &record.goodbye else { return Some(verdict) };
     Some(
-        Verdict { timeout_s: Some(in_seconds(ignored_for)), ..verdict }
+        Verdict { silent: Some(goodbye.by.other()), timeout_s: Some(in_seconds(ignored_for)), ..verdict }
             .and(format!("The {} gave up {} later.", goodbye.by, span(ignored_for)))
             .cite(goodbye.at, format!("the {} said goodbye", goodbye.by)),
     )
