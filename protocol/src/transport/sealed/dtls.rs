@@ -53,7 +53,11 @@ fn is_client_hello(packet: &Packet<'_>) -> bool {
 fn detect(packets: &[Packet<'_>]) -> Option<Detected> {
     let client = packets.iter().find(|packet| is_client_hello(packet)).map(|hello| hello.flow.source);
     let records = packets.iter().filter_map(|packet| Header::parse(packet.payload)).count();
-    (client.is_some() || records >= PROOF).then(|| Detected { library: &LIBRARY, observer: || Box::new(Dtls), client })
+    (client.is_some() || records >= PROOF).then_some(Detected {
+        library: &LIBRARY,
+        observer: || Box::new(Dtls),
+        client,
+    })
 }
 
 struct Dtls;

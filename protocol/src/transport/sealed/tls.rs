@@ -25,7 +25,7 @@ const HEADER: usize = 5;
 fn detect(packets: &[Packet<'_>]) -> Option<Detected> {
     let is_record = |packet: &Packet<'_>| matches!(Tls.measure(packet.payload, Side::Client), Measure::Frame { .. });
     let client = tcp::client(packets);
-    (tcp::openings(packets).any(is_record)).then(|| Detected {
+    (tcp::openings(packets).any(is_record)).then_some(Detected {
         library: &LIBRARY,
         observer: || Box::new(Tcp::<Tls>::default()),
         client,

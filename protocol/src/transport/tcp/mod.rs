@@ -64,7 +64,7 @@ pub(crate) fn unreadable(packets: &[Packet<'_>], is_overdue: bool) -> Option<Det
                 || (is_overdue && packets.iter().all(is_from_client))
         }
     };
-    is_plain.then(|| Detected { library: &LIBRARY, observer: || Box::new(Tcp::<Unreadable>::default()), client })
+    is_plain.then_some(Detected { library: &LIBRARY, observer: || Box::new(Tcp::<Unreadable>::default()), client })
 }
 
 #[derive(Default)]

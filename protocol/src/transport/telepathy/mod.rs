@@ -25,7 +25,7 @@ fn may_be(packet: &Packet<'_>) -> bool {
 fn detect(packets: &[Packet<'_>]) -> Option<Detected> {
     let client = tcp::client(packets);
     let is_framed = |packet: &Packet<'_>| tcp::are_whole_frames(&Telepathy, packet.payload, Side::Client);
-    tcp::openings(packets).any(|packet| may_be(packet) && (client.is_some() || is_framed(packet))).then(|| Detected {
+    tcp::openings(packets).any(|packet| may_be(packet) && (client.is_some() || is_framed(packet))).then_some(Detected {
         library: &LIBRARY,
         observer: || Box::new(Tcp::<Telepathy>::default()),
         client,
