@@ -28,6 +28,7 @@ build-needs:
 	@.ci/need pcap-config libpcap-dev "libpcap's headers"
 
 test-needs: tests/browser/node_modules/.package-lock.json
+	@.ci/need promtool prometheus "Prometheus's promtool"
 	@.ci/need git git "Git"
 	@[ -n "$$CHROMIUM" ] || .ci/need chromium chromium "Chromium (or set CHROMIUM to a browser's path)"
 

@@ -20,7 +20,6 @@ mod web;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
 use dropscope_protocol::FilterError;
 
 const WRONG_USAGE: u8 = 2;
@@ -34,7 +33,7 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    match commands::Cli::parse().run() {
+    match commands::Cli::run() {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

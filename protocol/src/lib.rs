@@ -14,6 +14,7 @@ pub mod fault;
 mod field;
 mod filter;
 mod findings;
+mod guard;
 mod limits;
 mod message;
 mod mismatch;

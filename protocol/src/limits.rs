@@ -34,6 +34,7 @@ pub(crate) enum Limit {
     Objects,
     MessageKinds,
     Findings,
+    DecoderPanic,
 }
 
 #[derive(Debug, Default)]
@@ -72,6 +73,9 @@ impl Limit {
                 Limit::Pipelines => (format!("{PIPELINES} pipelines a connection"), "further ones were not decoded"),
                 Limit::Compressed => {
                     return format!("{} skipped, which a WebSocket extension had compressed", count(times, "message"));
+                }
+                Limit::DecoderPanic => {
+                    return format!("a bug in dropscope stopped a decoder {}; please report it", count(times, "time"));
                 }
                 Limit::Objects => (format!("{OBJECTS} live objects"), "further ones were not tracked"),
                 Limit::MessageKinds => (format!("{MESSAGE_KINDS} kinds of message"), "further ones were not compared"),

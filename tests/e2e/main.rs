@@ -6,6 +6,7 @@ mod api;
 mod capture_files;
 mod decode;
 mod diff;
+mod operations;
 mod proxy;
 mod real_captures;
 mod replay;

@@ -1,5 +1,6 @@
 //! The command line. A command is a file with its `Args`, and a line here.
 
+mod config;
 mod decode;
 mod diff;
 mod extract;
@@ -10,9 +11,14 @@ mod schema;
 mod sniff;
 mod stats;
 
+use std::io::Write;
+use std::path::PathBuf;
+
 use anyhow::Result;
+use clap::{CommandFactory, Parser};
 
 use crate::Status;
+use crate::output::{self, LogFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,6 +34,12 @@ Exit status: 0 ran, 1 could not run, 2 wrong usage, 3 --fail-on was met or a che
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// A TOML file of settings, whose keys are the flags' names
+    #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
+    config: Option<PathBuf>,
+    /// How progress, warnings and errors are written
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "General")]
+    log: LogFormat,
 }
 
 #[derive(clap::Subcommand)]
@@ -50,11 +62,16 @@ enum Command {
     Schema(schema::Args),
     /// Check whether two builds of a game can talk to each other
     Diff(diff::Args),
+    /// Write a shell's completions for this program
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
-    pub fn run(self) -> Result<Status> {
-        match self.command {
+    /// Exits on wrong usage, and after `--help`.
+    pub fn run() -> Result<Status> {
+        let cli = Self::parse_from(config::expand(std::env::args_os().collect(), Self::command())?);
+        output::LOG_FORMAT.get_or_init(|| cli.log);
+        match cli.command {
             Command::Replay(args) => replay::run(args),
             Command::Proxy(args) => proxy::run(args),
             Command::Sniff(args) => sniff::run(args),
@@ -64,6 +81,12 @@ impl Cli {
             Command::Decode(args) => decode::run(args),
             Command::Schema(args) => schema::run(args),
             Command::Diff(args) => diff::run(args),
+            Command::Completions { shell } => {
+                // The generator would panic on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "dropscope", &mut script);
+                Ok(std::io::stdout().write_all(&script).map(|()| Status::Ran)?)
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod text;
 
 use std::fmt::Display;
 use std::io::{BufWriter, Write};
+use std::sync::OnceLock;
 
 use anstyle::Style;
 use dropscope_protocol::report::{ConnectionReport, Event, Finding};
@@ -48,20 +49,37 @@ pub fn document(document: &impl serde::Serialize) -> std::io::Result<()> {
     out.flush()
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    /// An object a line, with time, level and message
+    Json,
+}
+
+pub static LOG_FORMAT: OnceLock<LogFormat> = OnceLock::new();
+
 pub fn error(message: impl Display) {
-    remark("error: ", text::ERROR, message);
+    remark("error", Some(text::ERROR), message);
 }
 
 pub fn warn(message: impl Display) {
-    remark("warning: ", text::WARNING, message);
+    remark("warning", Some(text::WARNING), message);
 }
 
 pub fn inform(message: impl Display) {
-    remark("", Style::new(), message);
+    remark("info", None, message);
 }
 
-fn remark(label: &str, style: Style, message: impl Display) {
-    let lines: Vec<String> = message.to_string().lines().map(|line| text::inert(line).into_owned()).collect();
+/// A person sees the level only where it has a style.
+fn remark(level: &str, style: Option<Style>, message: impl Display) {
+    let message = message.to_string();
+    let line = if LOG_FORMAT.get() == Some(&LogFormat::Json) {
+        let time = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true);
+        serde_json::json!({"time": time, "level": level, "message": message}).to_string()
+    } else {
+        let label = style.map(|style| format!("{style}{level}: {style:#}")).unwrap_or_default();
+        label + &Vec::from_iter(message.lines().map(text::inert)).join("\n")
+    };
     // A closed standard error is no reason to stop, and there is nowhere to say so.
-    _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", lines.join("\n"));
+    _ = writeln!(anstream::stderr(), "{line}");
 }

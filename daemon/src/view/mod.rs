@@ -1,13 +1,14 @@
 //! One capture, as the dashboard browses it: verdicts in memory, and packets and messages in a spool.
 
 pub mod frames;
+mod metrics;
 pub mod series;
 mod spool;
 pub mod track;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
@@ -19,6 +20,7 @@ use ts_rs::TS;
 
 use crate::analysis::{Input, Sink};
 use frames::Frames;
+use metrics::Metrics;
 use series::Timeline;
 use spool::Spool;
 use track::Track;
@@ -57,6 +59,8 @@ pub struct Contents {
     pub frames: Frames,
     /// The latest time that the source has reached.
     pub now: Time,
+    pub last_lull: Instant,
+    pub metrics: Metrics,
     spool: Spool,
     ended: VecDeque<u64>,
     unwritten: usize,
@@ -97,6 +101,8 @@ impl View {
             timeline: Timeline::default(),
             frames: Frames::default(),
             now: Time::default(),
+            last_lull: Instant::now(),
+            metrics: Metrics::default(),
             spool: Spool::default(),
             ended: VecDeque::new(),
             unwritten: 0,
@@ -128,6 +134,7 @@ impl Contents {
     }
 
     fn handle_report(&mut self, report: Arc<ConnectionReport>) {
+        self.metrics.handle_report(self.connections.get(&report.id).map(|known| &*known.report), &report);
         self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
             let (messages, packets) = Default::default();
             Connection { report, messages, packets, last_heard: [None; 2], pauses: Vec::new() }
@@ -156,8 +163,10 @@ impl Sink for Arc<View> {
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         let contents = &mut *self.contents.write();
         contents.frames.handle(input, &mut contents.spool);
-        if let &Input::Tick(now) = input {
-            contents.now = contents.now.max(now);
+        match *input {
+            Input::Tick(now) => contents.now = contents.now.max(now),
+            Input::Gap(_) => contents.metrics.handle_gap(),
+            _ => {}
         }
         Ok(())
     }
@@ -168,7 +177,9 @@ impl Sink for Arc<View> {
             Event::Connection(report) | Event::Figures(report) => contents.handle_report(report.clone().into()),
             Event::Forgotten(id) => contents.handle_forgotten(*id),
             Event::Finding(finding) => {
-                contents.findings.insert(finding.id, Finding::clone(finding));
+                if contents.findings.insert(finding.id, Finding::clone(finding)).is_none() {
+                    contents.metrics.handle_new_finding(finding);
+                }
                 if contents.findings.len() > FINDINGS_KEPT {
                     contents.findings.pop_first();
                 }
@@ -205,12 +216,14 @@ impl Sink for Arc<View> {
             connection.pauses.extend(Pause::between(packet.from, last, packet.at.time));
         }
         contents.timeline.add(packet);
+        contents.metrics.handle_sighting(packet);
         contents.now = contents.now.max(packet.at.time);
         Ok(())
     }
 
     fn handle_lull(&mut self, capture: &CaptureReport) -> Result<()> {
-        self.contents.write().capture = capture.clone();
+        let mut contents = self.contents.write();
+        (contents.capture, contents.last_lull) = (capture.clone(), Instant::now());
         Ok(())
     }
 }

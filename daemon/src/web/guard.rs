@@ -1,18 +1,25 @@
-//! Keeps other web pages away from the traffic.
+//! Keeps other machines, and other web pages, away from the traffic.
 //!
-//! A page can make the browser send requests to loopback. Its own name then stands in `Origin`, or, after DNS
-//! rebinding, in `Host`.
+//! A page can make the browser send requests to any address. Its own name then stands in `Origin`, or, after DNS
+//! rebinding, in `Host`. A browser keeps credentials by name, so with a token any `Host` will do.
 
 use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
 
-use axum::extract::Request;
+use anyhow::{Context, Result, ensure};
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use headers::authorization::{Basic, Bearer};
+use headers::{Authorization, HeaderMapExt};
+use subtle::ConstantTimeEq;
 
 use super::refusal::Refusal;
 
+const SHORTEST_TOKEN: usize = 16;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const HEADERS: [(HeaderName, &str); 5] = [
@@ -23,22 +30,52 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
-pub(super) async fn check(request: Request, next: Next) -> Response {
-    let mut response = match objection(request.headers()) {
+#[derive(Clone)]
+pub(super) struct Token(Arc<str>);
+
+impl Token {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read the token in {}", path.display()))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let token = text.trim();
+        ensure!(
+            token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{} must hold one word of at least {SHORTEST_TOKEN} ASCII characters; `openssl rand -hex 16` makes one",
+            path.display()
+        );
+        Ok(Self(token.into()))
+    }
+
+    /// Programs send it as a bearer. A browser asks its user, and sends it as the password.
+    fn is_in(&self, headers: &HeaderMap) -> bool {
+        let is_own = |given: &str| given.as_bytes().ct_eq(self.0.as_bytes()).into();
+        headers.typed_get::<Authorization<Bearer>>().is_some_and(|given| is_own(given.token()))
+            || headers.typed_get::<Authorization<Basic>>().is_some_and(|given| is_own(given.password()))
+    }
+}
+
+pub(super) async fn check(State(token): State<Option<Token>>, request: Request, next: Next) -> Response {
+    let mut response = match objection(request.headers(), token.is_some()) {
         Some(objection) => Refusal::new(StatusCode::FORBIDDEN, objection).into_response(),
+        None if token.is_some_and(|token| !token.is_in(request.headers())) => {
+            let refusal = Refusal::new(StatusCode::UNAUTHORIZED, "give the token, as a bearer or as the password");
+            ([(header::WWW_AUTHENTICATE, "Basic realm=\"dropscope\"")], refusal).into_response()
+        }
         None => next.run(request).await,
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
 
-fn objection(headers: &HeaderMap) -> Option<&'static str> {
+fn objection(headers: &HeaderMap, has_token: bool) -> Option<&'static str> {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let Some(host) = host.filter(is_loopback) else {
+    let Some(host) = host.filter(|host| has_token || is_loopback(host)) else {
         return Some("the Host header must name this machine, as localhost or 127.0.0.1");
     };
+    // A reverse proxy may have ended TLS in front of us.
+    let own = ["http", "https"].map(|scheme| format!("{scheme}://{host}"));
     let is_foreign =
-        |origin: &HeaderValue| !origin.as_bytes().eq_ignore_ascii_case(format!("http://{host}").as_bytes());
+        |origin: &HeaderValue| !own.iter().any(|own| origin.as_bytes().eq_ignore_ascii_case(own.as_bytes()));
     headers.get(header::ORIGIN).is_some_and(is_foreign).then_some("requests from other web pages are refused")
 }
 

@@ -3,11 +3,13 @@
 mod api;
 mod captures;
 mod guard;
+mod operations;
 mod refusal;
 pub mod report;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -19,15 +21,22 @@ use dropscope_dashboard as page;
 use crate::output;
 use crate::view::View;
 use captures::Captures;
+use guard::Token;
 
 #[derive(clap::Args)]
 pub struct Http {
-    /// Where the dashboard and the API listen, on this machine; `off` for none
+    /// Where the dashboard and the API listen; `off` for none
     #[arg(long = "http", value_name = "ADDR", default_value = "127.0.0.1:7780")]
     address: String,
+    /// A file with the token that every request must give; any address but loopback needs one
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
 }
 
-pub struct Server(TcpListener);
+pub struct Server {
+    listener: TcpListener,
+    token: Option<Token>,
+}
 
 impl Http {
     /// `None` where it is off.
@@ -41,12 +50,16 @@ impl Http {
             Err(_) => (text.to_socket_addrs().ok().and_then(Iterator::min))
                 .with_context(|| format!("--http {text} is no address; give HOST:PORT, a port, or off"))?,
         };
-        ensure!(address.ip().is_loopback(), "--http {text} would show the traffic to other machines; use 127.0.0.1");
+        let token = self.token_file.as_deref().map(Token::read).transpose()?;
+        ensure!(
+            address.ip().is_loopback() || token.is_some(),
+            "--http {text} would show the traffic to other machines; give --token-file too, or use 127.0.0.1"
+        );
         let listener = TcpListener::bind(address).map_err(|error| match error.kind() {
             ErrorKind::AddrInUse => anyhow!("the dashboard's port {address} is in use; give --http another, or off"),
             _ => anyhow!("the dashboard cannot listen on {address}: {error}"),
         })?;
-        Ok(Some(Server(listener)))
+        Ok(Some(Server { listener, token }))
     }
 }
 
@@ -58,13 +71,15 @@ impl Server {
             .route("/", file("text/html; charset=utf-8", page::INDEX))
             .route("/app.js", file("text/javascript; charset=utf-8", page::SCRIPT))
             .route("/app.css", file("text/css; charset=utf-8", page::STYLE))
+            .route("/healthz", get(operations::health))
+            .route("/metrics", get(operations::metrics))
             .nest("/api/v1", api::routes())
-            .layer(axum::middleware::from_fn(guard::check))
+            .layer(axum::middleware::from_fn_with_state(self.token, guard::check))
             .with_state(Arc::new(Captures::new(view)));
-        output::inform(format_args!("Dashboard: http://{}/", self.0.local_addr()?));
-        self.0.set_nonblocking(true)?;
+        output::inform(format_args!("Dashboard: http://{}/", self.listener.local_addr()?));
+        self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let serve = async { axum::serve(tokio::net::TcpListener::from_std(self.0)?, router).await };
+        let serve = async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await };
         std::thread::spawn(move || runtime.block_on(serve).map_err(output::error));
         Ok(())
     }

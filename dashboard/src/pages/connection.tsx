@@ -52,7 +52,7 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
           {client} <span class="faint">→ {server}</span>
         </h1>
         <div class="actions">
-          <CopyButton text={() => markdown(report)} />
+          {isSecureContext && <CopyButton text={() => markdown(report)} />}
           <a class="button" href={apiUrl(`${path}/pcapng`)} download>
             Download pcapng
           </a>

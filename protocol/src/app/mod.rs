@@ -8,6 +8,7 @@ pub mod ucnetwork;
 use crate::diagnosis::Scene;
 use crate::engine::{Handle, Options, Parties};
 use crate::findings::Findings;
+use crate::guard::guarded;
 use crate::limits::Reached;
 use crate::message::{Description, Fate, Label, Message, MessageBuffer};
 use crate::report::{Fact, Verdict};
@@ -149,7 +150,7 @@ impl Describer {
 
     pub fn describe(&mut self, message: &Message<'_>) -> Description {
         let layer = message.app.and_then(|index| self.0.get_mut(usize::from(index)));
-        layer.map(|layer| layer.describe(message)).unwrap_or_else(|| {
+        layer.and_then(|layer| guarded(|| layer.describe(message))).unwrap_or_else(|| {
             // A hail of unknown shape may hold a password anywhere.
             let secrets = Vec::from_iter((message.fate == Fate::Hail).then_some(0..message.bytes.len()));
             Description { secrets, ..Description::default() }

@@ -4,11 +4,13 @@ use super::Options;
 use super::carried::{Carried, Lift, Shared};
 use crate::app::{self, App};
 use crate::diagnosis::{self, Company, Scene};
+use crate::guard::guarded;
+use crate::limits::Limit;
 use crate::net::{Endpoint, Flow, Packet};
-use crate::report::{Cause, ConnectionReport, DirectionReport, Verdict};
+use crate::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
 use crate::side::Side;
 use crate::sighting::{Counters, Sighting};
-use crate::time::Time;
+use crate::time::{Moment, Time};
 use crate::transport::{Detected, Observer, Record};
 use crate::words::span;
 
@@ -44,6 +46,8 @@ pub(super) struct Connection {
     pub company: Option<Company>,
     pub verdict: Option<Verdict>,
     pub next_review: Time,
+    /// Where a decoder panicked.
+    broke_at: Option<Moment>,
     revision: u64,
 }
 
@@ -62,6 +66,7 @@ impl Connection {
             company: None,
             verdict: None,
             next_review: Time(u64::MAX),
+            broke_at: None,
             revision: 0,
         }
     }
@@ -69,8 +74,7 @@ impl Connection {
     #[inline]
     pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
         let before = shared.sightings.is_some().then(|| Counters::of(&self.record, from));
-        let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
-        self.observer.handle(packet, from, &mut self.record, &mut lift);
+        self.decode(shared, |observer, record, lift| observer.handle(packet, from, record, lift));
         if let (Some(before), Some(sightings)) = (before, &mut shared.sightings) {
             let sighting = Sighting::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
             sightings.push(before.added_by(sighting, &self.record));
@@ -78,9 +82,20 @@ impl Connection {
     }
 
     pub fn flush(&mut self, shared: &mut Shared) {
+        self.decode(shared, |observer, record, lift| {
+            observer.flush(record, lift);
+            lift.flush(record);
+        });
+    }
+
+    /// After a panic, the connection's packets are counted and no more.
+    #[inline]
+    fn decode(&mut self, shared: &mut Shared, work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Lift<'_>)) {
         let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
-        self.observer.flush(&mut self.record, &mut lift);
-        lift.flush(&mut self.record);
+        if self.broke_at.is_none() && guarded(|| work(&mut *self.observer, &mut self.record, &mut lift)).is_none() {
+            self.broke_at = Some(self.record.last);
+            shared.reached.note(Limit::DecoderPanic);
+        }
     }
 
     /// The app layer's place in the list, and its name for this connection.
@@ -93,9 +108,15 @@ impl Connection {
 
     pub fn judge(&self, company: &Company, now: Time, apps: &[Box<dyn App>]) -> Verdict {
         let scene = Scene { record: &self.record, company, now };
-        diagnosis::judge(&scene, |quit| match self.session() {
+        let ask_app = |quit| match self.session() {
             Some((layer, session)) => apps[layer].explain(session, &scene, quit),
             None => quit,
+        };
+        let verdict = self.broke_at.is_none().then(|| guarded(|| diagnosis::judge(&scene, ask_app)));
+        verdict.flatten().unwrap_or_else(|| {
+            Verdict::new(Cause::Unknown, None, Confidence::Possible, "A bug in dropscope stopped its decoding.")
+                .cite(self.broke_at, "decoding stopped here")
+                .advise("The game is not at fault. Please report this, with a capture of the connection.")
         })
     }
 

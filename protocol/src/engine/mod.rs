@@ -22,6 +22,7 @@ use slab::Slab;
 use crate::app;
 use crate::builds::Builds;
 use crate::findings::Findings;
+use crate::guard::guarded;
 use crate::limits::{Limit, Reached};
 use crate::message::MessageBuffer;
 use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
@@ -126,7 +127,7 @@ impl Engine {
         let at = Moment { time: self.clock.now(), frame: self.tally.packets };
         let mut whole = Vec::new();
         match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
-            Ok(Content::Packet(packet)) => self.route(&packet),
+            Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
             Ok(Content::Bounce { bounce, flow }) => {
                 self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
             }
@@ -151,7 +152,7 @@ impl Engine {
 
     /// Gives every connection its last verdict. Frames after this are another vantage, with a clock of its own.
     pub fn finish(&mut self) {
-        self.open_overdue(None);
+        self.guard_detection(|engine| engine.open_overdue(None));
         self.forget_all(self.clock.now());
         (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all(&self.options));
         self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
@@ -194,9 +195,17 @@ impl Engine {
     fn catch_up(&mut self) {
         let now = self.clock.now();
         if self.detection.is_waiting() {
-            self.open_overdue(Some(now));
+            self.guard_detection(|engine| engine.open_overdue(Some(now)));
         }
         self.review_due(now);
+    }
+
+    /// Detection tries the decoders on a flow's first packets, before there is a connection to guard them.
+    #[inline]
+    fn guard_detection(&mut self, work: impl FnOnce(&mut Self)) {
+        if guarded(|| work(self)).is_none() {
+            self.shared.reached.note(Limit::DecoderPanic);
+        }
     }
 
     fn blind_all(&mut self) {
@@ -205,5 +214,61 @@ impl Engine {
                 connection.record.handle_blindness(side, self.clock.now());
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::Packet;
+    use crate::report::Cause;
+    use crate::transport::{Above, Observer, Record};
+
+    struct Faulty;
+
+    impl Observer for Faulty {
+        fn handle(&mut self, _: &Packet<'_>, _: Side, _: &mut Record, _: &mut dyn Above) {
+            panic!("a bug");
+        }
+
+        fn starts_anew(&self, _: &Packet<'_>, _: Side, _: &Record) -> bool {
+            false
+        }
+
+        fn token(&self) -> Option<u64> {
+            None
+        }
+
+        fn flush(&mut self, _: &mut Record, _: &mut dyn Above) {}
+    }
+
+    #[test]
+    fn a_decoders_panic_costs_one_connection() {
+        let mut engine = Engine::new(Options::default());
+        let hello = hex::decode("010000000000000000510000100000000000000000000000000100000001").unwrap();
+        for second in 0..3 {
+            for port in [50_001, 50_002] {
+                let mut data = Vec::new();
+                net::compose::datagram(([10, 0, 0, 1], port).into(), ([10, 0, 0, 2], 7777).into(), &hello, &mut data);
+                let time = Time(second * 1_000_000_000);
+                engine.handle_frame(&Frame {
+                    time,
+                    link: LinkType::RAW_IP,
+                    interface: None,
+                    data: &data,
+                    proxied: false,
+                });
+            }
+            engine.connections[0].observer = Box::new(Faulty);
+        }
+        engine.handle_tick(Time(9_000_000_000));
+        let mut causes = [Cause::Open; 2];
+        while let Some(event) = engine.poll_event() {
+            if let Event::Connection(report) = event {
+                causes[report.id as usize - 1] = report.end.cause;
+            }
+        }
+        assert_eq!(causes, [Cause::Unknown, Cause::NoAnswer]);
+        assert_eq!(engine.capture().warnings, ["a bug in dropscope stopped a decoder 1 time; please report it"]);
     }
 }
