@@ -41,6 +41,7 @@ pub use net::{Bounce, Control, Frame, LinkType, TcpHeader, compose};
 pub use side::Side;
 pub use sighting::Sighting;
 pub use time::{Moment, Time};
+pub use transport::endpoint;
 pub use transport::utp::Pipeline;
 
 /// Each protocol's bytes, to parse and to encode.

@@ -2,6 +2,7 @@
 //!
 //! A transport is a folder and a line in [`ALL`] or [`STREAMS`]. The files beside the folders are mechanics that they share.
 
+pub mod endpoint;
 mod flight;
 mod flushes;
 pub mod kcp2k;

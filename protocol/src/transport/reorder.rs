@@ -82,6 +82,11 @@ impl<T> Reorder<T> {
         self.next.is_some_and(|next| position < next)
     }
 
+    /// The first position that is still to be released, in a window that has started.
+    pub fn expected(&self) -> i64 {
+        self.next.unwrap_or(0)
+    }
+
     pub fn is_full(&self) -> bool {
         self.held_bytes > limits::REORDER_BYTES
     }

@@ -13,6 +13,11 @@ impl Sequence {
         Self { bits, anchor: None }
     }
 
+    /// One that has seen `anchor`.
+    pub const fn near(bits: u32, anchor: i64) -> Self {
+        Self { bits, anchor: Some(anchor) }
+    }
+
     /// The position nearest to those seen so far that ends in `number`.
     #[inline]
     pub fn position(&mut self, number: u32) -> i64 {

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod dissect;
+pub(super) mod endpoint;
 mod observer;
 mod stream;
 pub mod wire;

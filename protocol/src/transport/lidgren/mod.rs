@@ -4,6 +4,7 @@ pub(crate) mod bits;
 mod channel;
 mod detect;
 mod dissect;
+pub(super) mod endpoint;
 mod fragments;
 mod observer;
 mod pulse;

@@ -10,8 +10,8 @@ use crate::side::Side;
 use crate::time::{Moment, secs};
 use crate::transport::{Handshake, Reason, Record};
 
-const TIMED_OUT: &str = "Connection timed out";
-const NO_RESPONSE: &str = "Failed to establish connection - no response from remote host";
+pub(super) const TIMED_OUT: &str = "Connection timed out";
+pub(super) const NO_RESPONSE: &str = "Failed to establish connection - no response from remote host";
 const FULL: &str = "Server full";
 const WRONG_APPLICATION: &str = "Wrong application identifier!";
 const UNREADABLE: &str = "Handshake data validation failed";

@@ -1,0 +1,6 @@
+//! Live endpoints, on a virtual clock and network.
+
+mod delivery;
+mod endings;
+mod network;
+mod pair;
