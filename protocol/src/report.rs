@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::side::Side;
@@ -62,6 +62,11 @@ pub struct Fact {
     pub value: String,
 }
 
+impl Fact {
+    /// The name under which the player logged in.
+    pub const USERNAME: &str = "username";
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct DirectionReport {
     /// The library versions that the sender's traffic fits.
@@ -98,7 +103,7 @@ pub struct Distribution {
     pub max: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Verdict {
     pub cause: Cause,
     pub by: Option<Side>,
@@ -123,7 +128,7 @@ pub struct Verdict {
     pub evidence: Vec<Evidence>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Evidence {
     pub frame: u64,
     pub time: f64,
@@ -148,7 +153,7 @@ pub struct Finding {
     pub connections: Vec<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
     Open,
@@ -170,7 +175,7 @@ pub enum Cause {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
     /// A lead.
@@ -181,7 +186,7 @@ pub enum Confidence {
     Certain,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Advice.

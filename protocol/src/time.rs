@@ -8,6 +8,11 @@ use std::time::Duration;
 pub struct Time(pub u64);
 
 impl Time {
+    /// The inverse of [`Time::seconds`].
+    pub fn from_seconds(seconds: f64) -> Self {
+        Time(((seconds * 1e6).round() as u64).saturating_mul(1000))
+    }
+
     /// Zero where `earlier` is in fact later.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))

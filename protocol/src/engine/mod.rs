@@ -53,6 +53,8 @@ pub struct Options {
     pub lists_packets: bool,
     /// Whether open connections report their figures every second.
     pub reports_figures: bool,
+    /// Whether a connection is kept through any silence or gap, as where the middle of a recording is left out.
+    pub forgets_nothing: bool,
     pub builds: Builds,
     /// Servers whose traffic is followed even where it is sealed, or never gets under way.
     pub games: Vec<GameAddress>,

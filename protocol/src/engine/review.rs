@@ -83,7 +83,7 @@ impl Engine {
     fn review_and_go_on(&mut self, slot: usize, now: Time) {
         let connection = &mut self.connections[slot];
         connection.next_review = Time(u64::MAX);
-        let leaves_at = connection.record.last.time + LINGER;
+        let leaves_at = connection.record.last.time + if self.options.forgets_nothing { Duration::MAX } else { LINGER };
         if now >= leaves_at {
             return self.forget(slot, now);
         }

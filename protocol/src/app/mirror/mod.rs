@@ -21,6 +21,7 @@ mod rehearsal;
 mod releases;
 mod session;
 mod suspects;
+mod username;
 mod varint;
 mod vocabulary;
 
@@ -30,7 +31,7 @@ use super::{App, Clue, Layer, Outlet};
 use crate::diagnosis::Scene;
 use crate::engine::{Handle, Parties};
 use crate::findings::Findings;
-use crate::report::Verdict;
+use crate::report::{Fact, Verdict};
 use crate::side::Side;
 use crate::transport::{Delivery, Record};
 use batch::{Batch, Content};
@@ -122,6 +123,12 @@ impl App for Mirror {
 
     fn live_objects(&self, session: usize) -> u64 {
         self.sessions[session].objects.len() as u64
+    }
+
+    fn facts(&self, session: usize) -> Vec<Fact> {
+        Vec::from_iter(
+            self.sessions[session].username(&self.common.plan).map(|value| Fact { name: Fact::USERNAME, value }),
+        )
     }
 
     fn close(&mut self, session: usize) {

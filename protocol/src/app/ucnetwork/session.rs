@@ -178,7 +178,7 @@ impl Session {
         let mut owned = Vec::from_iter(self.standings.keys().filter(|&&id| self.role(id) == Some(Role::Owner)));
         owned.sort_unstable();
         let facts = [
-            ("username", self.username.clone().unwrap_or_default()),
+            (Fact::USERNAME, self.username.clone().unwrap_or_default()),
             ("areas", list(&self.areas.0, "and")),
             ("id pools", list(pools, "and")),
             ("owns", list(owned, "and")),
