@@ -4,11 +4,14 @@ mod analysis;
 mod bandwidth;
 mod capture;
 mod commands;
+mod fleet;
+mod history;
 mod live;
 mod output;
 mod playback;
 mod proxy;
 mod query;
+mod recorder;
 mod settings;
 #[cfg(feature = "sniff")]
 mod sniffer;

@@ -43,7 +43,11 @@ id: number, name: string, progress: Progress,
 /**
  * Whether the game's source was given.
  */
-has_source: boolean, 
+has_source: boolean, has_history: boolean, has_fleet: boolean, 
+/**
+ * Why recording or export is paused.
+ */
+pauses: Array<string>, 
 /**
  * The latest time that it has reached, in seconds since the Unix epoch.
  */
@@ -151,6 +155,8 @@ silence_ms: Distribution | null, longest_silence_s: number, };
 
 export type Distribution = { samples: number, min: number, p50: number, p90: number, p99: number, max: number, };
 
+export type Dossier = { findings: Array<StoredFinding>, packets: Retained, watch: Watch, report: ConnectionReport, };
+
 export type Endings = { cause: Cause, 
 /**
  * At each step of `series`.
@@ -181,6 +187,23 @@ client: string | null, message: string | null, count: number, summary: string, d
 connections: Array<number>, };
 
 /**
+ * Findings of one rule, severity and message.
+ */
+export type FleetConcern = { rule: string, severity: Severity, message: string, findings: number, nodes: number, example: string, };
+
+export type FleetDrop = { at: number, node: string, 
+/**
+ * Its id in that node's history.
+ */
+connection: number, build: string, client: string, player: string, cause: Cause, severity: Severity, confidence: Confidence, message: string, summary: string, };
+
+export type FleetGroup = { name: string, endings: number, drops: number, 
+/**
+ * When the first of them ended.
+ */
+since: number, };
+
+/**
  * The message that a forwarded one is a copy of.
  */
 export type Forwarded = { connection: number, frame: number, 
@@ -188,6 +211,23 @@ export type Forwarded = { connection: number, frame: number,
  * From the capture of that message to the capture of this one.
  */
 delay_ms: number, };
+
+/**
+ * The latest first.
+ */
+export type Found<T> = { 
+/**
+ * Whether earlier ones match too, past those that `total` counts.
+ */
+has_more: boolean, 
+/**
+ * Where nothing was found, what begins with the text that was sought.
+ */
+suggestions: Array<string>, 
+/**
+ * The length of the whole list.
+ */
+total: number, offset: number, items: Array<T>, };
 
 /**
  * The code that the receiver runs on a message.
@@ -239,6 +279,11 @@ export type ObjectStory = { object: ObjectRow, state: Array<Node>,
  */
 history: Page<ObjectStep>, };
 
+/**
+ * Where the other routes have a stored connection.
+ */
+export type Opened = { capture: number, connection: number, frame: number | null, };
+
 export type Overview = { connections: number, open: number, troubles: Array<Trouble>, concerns: Array<Concern>, series: Series, 
 /**
  * The connections that were open, at each step of `series`.
@@ -266,13 +311,18 @@ hex: string, nodes: Array<Node>, };
  */
 export type Pause = { side: Side, from: number, to: number, };
 
-export type Progress = "live" | "reading" | "done";
+export type Progress = "live" | "reading" | "done" | "idle";
 
 export type Refusal = { error: string, 
 /**
  * Where a filter goes wrong, in characters from 1.
  */
 column: number | null, };
+
+/**
+ * Which of a connection's packets are still there.
+ */
+export type Retained = "all" | "part" | "none";
 
 /**
  * One value a step in each list.
@@ -326,6 +376,32 @@ offset: number, problem: string,
  */
 file: string, line: number, };
 
+export type StoredConnection = { watch: Watch, report: ConnectionReport, };
+
+export type StoredFinding = { 
+/**
+ * When it was first raised.
+ */
+time: number, finding: Finding, };
+
+export type StoredSeries = { 
+/**
+ * The most that were connected at once, in each step.
+ */
+players: Array<number>, 
+/**
+ * The connections that ended badly, in each step.
+ */
+drops: Array<number>, 
+/**
+ * The start of each step, in seconds since the Unix epoch.
+ */
+time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes_per_s_to_client: Array<number>, resends: Array<number>, lost: Array<number>, 
+/**
+ * Both legs together. Null where nothing has been acknowledged for a while.
+ */
+round_trip_ms: Array<number | null>, };
+
 /**
  * A connection that ended badly.
  */
@@ -334,6 +410,16 @@ export type Story = { connection: ConnectionReport, steps: Array<Step>, charts: 
  * The frames of `steps`.
  */
 details: Array<Detail>, };
+
+export type Survey = { endings: number, 
+/**
+ * The endings that were bad.
+ */
+drops: number, 
+/**
+ * The start of each step of `drops_over_time`.
+ */
+time: Array<number>, drops_over_time: Array<number>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
 
 /**
  * Connections that ended badly in the same way.
@@ -373,3 +459,5 @@ details: Array<string>, advice: string, frames: Array<number>,
  * What each of `frames` shows.
  */
 evidence: Array<Evidence>, };
+
+export type Watch = "live" | "over" | "interrupted";

@@ -9,8 +9,11 @@ import { BandwidthPage } from "./pages/bandwidth";
 import { ConnectionPage } from "./pages/connection";
 import { ConnectionsPage } from "./pages/connections";
 import { FindingsPage } from "./pages/findings";
+import { FleetPage } from "./pages/fleet";
+import { HistoryPage } from "./pages/history";
 import { ObjectPage, ObjectsPage } from "./pages/objects";
 import { OverviewPage } from "./pages/overview";
+import { OpeningPage, StoredPage } from "./pages/stored";
 import { Brand, ThemeButton } from "./parts/brand";
 import { Empty, Warnings } from "./parts/states";
 import { OpenCapture, UploadStatus } from "./parts/upload";
@@ -22,6 +25,8 @@ interface Section {
   title: string;
   /** Takes the parts of the URL after `path`. */
   view: (...parts: string[]) => VNode;
+  /** For a section about what lies beyond the capture: whether the program has that. */
+  isThere?: (own: Capture) => boolean;
 }
 
 const SECTIONS: Section[] = [
@@ -34,6 +39,13 @@ const SECTIONS: Section[] = [
     title: "Objects",
     view: (server, id) => (server && id ? <ObjectPage server={server} id={id} /> : <ObjectsPage />),
   },
+  {
+    path: "history",
+    title: "History",
+    view: (id, messages) => (messages ? <OpeningPage id={id} /> : id ? <StoredPage id={id} /> : <HistoryPage />),
+    isThere: (own) => own.has_history,
+  },
+  { path: "fleet", title: "Fleet", view: () => <FleetPage />, isThere: (own) => own.has_fleet },
 ];
 
 export function App(): VNode {
@@ -41,7 +53,9 @@ export function App(): VNode {
   const { pathname } = useStore(route);
   const [capture, lost] = [useCapture(), useStore(isLost)];
   const [, path = "", ...parts] = pathname.split("/");
-  const section = SECTIONS.find((known) => known.path === path);
+  const [own] = useStore(captures);
+  const offered = SECTIONS.filter(({ isThere }) => (isThere ? own && isThere(own) : capture?.progress !== "idle"));
+  const section = path === "" ? offered[0] : SECTIONS.find((known) => known.path === path);
   useEffect(() => {
     document.title = `${section?.title ?? "Not found"} · dropscope`;
     scrollTo(0, 0);
@@ -52,7 +66,7 @@ export function App(): VNode {
       <header class="bar">
         <Brand />
         <nav aria-label="Views">
-          {SECTIONS.map((one) => (
+          {offered.map((one) => (
             <a key={one.path} href={link(`/${one.path}`)} aria-current={one === section ? "page" : undefined}>
               {one.title}
             </a>
@@ -69,6 +83,11 @@ export function App(): VNode {
           </p>
         )}
         <UploadStatus />
+        {own?.pauses.map((pause) => (
+          <p key={pause} class="banner warning" role="alert">
+            {pause}
+          </p>
+        ))}
         <Warnings warnings={capture?.warnings ?? []} />
         <div key={pathname}>
           {section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>}
@@ -80,11 +99,11 @@ export function App(): VNode {
 
 function CaptureChoice({ capture, isLost: lost }: { capture: Capture; isLost: boolean }): VNode {
   const open = useStore(captures);
-  const state = lost ? "○ Offline" : { live: "● Live", reading: "Reading…", done: "" }[capture.progress];
+  const state = lost ? "○ Offline" : { live: "● Live", reading: "Reading…", done: "", idle: "" }[capture.progress];
   return (
     <div class="capture">
       <span class={lost ? "faint" : "live"}>{state}</span>
-      <span class="faint">{count(capture.packets, "packet")}</span>
+      {capture.progress !== "idle" && <span class="faint">{count(capture.packets, "packet")}</span>}
       {open.length > 1 ? (
         <select
           aria-label="Capture"

@@ -12,6 +12,15 @@ export function clock(seconds: number, digits: 0 | 1 | 3 = 0): string {
   return clockFormats[Math.min(digits, 2)]!.format(seconds * 1000);
 }
 
+export function dayAndMinute(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleString("en-GB", {
+    day: "numeric",
+    month: "short",
+    hour: "2-digit",
+    minute: "2-digit",
+  });
+}
+
 export function dateAndClock(seconds: number): string {
   return new Date(seconds * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 }

@@ -53,6 +53,10 @@ impl<W: Write> Writer<W> {
         Ok(())
     }
 
+    pub fn get_mut(&mut self) -> &mut W {
+        self.file.get_mut()
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.file.get_mut().flush()?)
     }

@@ -8,6 +8,7 @@ mod messages;
 mod proxy;
 mod replay;
 mod schema;
+mod serve;
 mod sniff;
 mod stats;
 
@@ -50,6 +51,8 @@ enum Command {
     Proxy(proxy::Args),
     /// Watch a network interface, and say why each connection ends
     Sniff(sniff::Args),
+    /// Open stored history, or a fleet, in the dashboard
+    Serve(serve::Args),
     /// List every message in a capture, a line each
     Messages(messages::Args),
     /// Count bytes and messages by type, remote call, object, channel and connection
@@ -75,6 +78,7 @@ impl Cli {
             Command::Replay(args) => replay::run(args),
             Command::Proxy(args) => proxy::run(args),
             Command::Sniff(args) => sniff::run(args),
+            Command::Serve(args) => serve::run(args),
             Command::Messages(args) => messages::run(args),
             Command::Stats(args) => stats::run(args),
             Command::Extract(args) => extract::run(args),

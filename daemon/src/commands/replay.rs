@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use anyhow::{Context, Result};
 
 use crate::analysis::{Analysis, Sink};
+use crate::history::{Keeper, Keeping, Pace};
 use crate::output::ledger::{Form, Ledger};
 use crate::playback::{Playback, parse_speed};
 use crate::settings::{FailOn, Game};
@@ -42,16 +43,20 @@ pub struct Args {
     fail_on: FailOn,
     #[command(flatten)]
     game: Game,
+    #[command(flatten)]
+    keeping: Keeping,
 }
 
 pub fn run(args: Args) -> Result<Status> {
     let mut options = args.game.options()?;
     let server = if args.serve { args.http.bind()? } else { None };
+    let mut keeper = args.keeping.start(&mut options, Pace::Import)?;
     let (is_served, progress) =
         (server.is_some(), if args.speed.is_some() { Progress::Live } else { Progress::Reading });
     let mut view = (is_served || args.html.is_some()).then(|| View::new(title(&args.files), progress, &mut options));
     let (interrupting, interrupt) = mpsc::channel();
     if let (Some(server), Some(view)) = (server, &view) {
+        keeper.iter().map(Keeper::store).for_each(|store| _ = view.history.set(store));
         ctrlc::set_handler(move || _ = interrupting.send(()))?;
         server.start(Arc::clone(view))?;
     }
@@ -59,6 +64,7 @@ pub fn run(args: Args) -> Result<Status> {
     let mut ledger = Ledger::new(if args.json { Form::Json } else { Form::Text });
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger];
     sinks.extend(view.as_mut().map(|view| view as &mut dyn Sink));
+    sinks.extend(keeper.as_mut().map(|keeper| keeper as &mut dyn Sink));
     let mut analysis = Analysis::new(options, sinks);
     let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
     let warnings = capture::read(&args.files, |input| {
@@ -68,6 +74,7 @@ pub fn run(args: Args) -> Result<Status> {
         analysis.handle(input)
     })?;
     let capture = analysis.finish(warnings)?;
+    keeper.map(|keeper| keeper.finish(&capture)).transpose()?;
 
     view.iter().for_each(|view| view.handle_end());
     if let (Some(path), Some(view)) = (&args.html, &view) {

@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use dropscope_protocol::words::count;
 
 use crate::analysis::{Analysis, Sink};
+use crate::history::{Keeper, Keeping, Pace};
 use crate::output::ledger::{Form, Ledger};
 use crate::settings::{FailOn, Game};
 use crate::view::{Progress, View};
@@ -45,21 +46,30 @@ pub struct Outputs {
     fail_on: FailOn,
     #[command(flatten)]
     game: Game,
+    #[command(flatten)]
+    keeping: Keeping,
 }
 
 /// Runs until Ctrl-C or SIGTERM. `source` feeds the queue until that is closed, and returns its warnings.
 pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send) -> Result<Status> {
     let mut options = args.game.options()?;
     let server = args.http.bind()?;
+    let mut keeper = args.keeping.start(&mut options, Pace::Live)?;
+    let history = keeper.as_ref().map(Keeper::store);
     let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {}", path.display()));
     let report = args.report.as_ref().map(create).transpose()?;
     let mut recording = args.recording.as_deref().map(Recording::create).transpose()?;
     let mut ledger = Ledger::new(if report.is_some() { Form::Json } else { Form::Totals });
     let mut printer = Printer::new(output::stdout(), args.json);
-    let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger, &mut printer];
+    let reporter: &mut dyn Sink = match &mut keeper {
+        Some(keeper) => keeper.reporting_to(&mut printer),
+        None => &mut printer,
+    };
+    let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger, reporter];
     sinks.extend(recording.as_mut().map(|recording| recording as &mut dyn Sink));
     let mut view = server.is_some().then(|| View::new(activity.into(), Progress::Live, &mut options));
     if let (Some(server), Some(view)) = (server, &mut view) {
+        history.into_iter().for_each(|store| _ = view.history.set(store));
         server.start(Arc::clone(view))?;
         sinks.push(view);
     }
@@ -79,6 +89,7 @@ pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<
     // A source that fails, as when its interface goes away, still leaves its report and recording whole.
     let warnings = sourced.iter().flatten().cloned().chain(analysed?).collect();
     let capture = analysis.finish(warnings)?;
+    keeper.map(|keeper| keeper.finish(&capture)).transpose()?;
     if let Some(file) = report {
         ledger.write(&capture, &mut BufWriter::new(file)).context("cannot write the report")?;
     }

@@ -5,7 +5,7 @@ mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 
-use std::fs::{File, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::path::Path;
@@ -47,10 +47,27 @@ pub fn check_capture_driver() -> anyhow::Result<()> {
 
 /// Recordings hold passwords and tokens as they crossed the wire, so only their owner may read them.
 pub fn create_private(path: &Path) -> io::Result<File> {
+    private().write(true).truncate(true).open(path)
+}
+
+/// Creates the file as [`create_private`] does, unless it is there.
+pub fn append_private(path: &Path) -> io::Result<File> {
+    private().append(true).open(path)
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(true).open(path)
+    options.create(true);
+    options
 }
 
 /// On `[::]` it takes IPv4 too, which is not every system's default.

@@ -7,7 +7,7 @@ mod spool;
 pub mod track;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -19,6 +19,8 @@ use tokio::sync::broadcast;
 use ts_rs::TS;
 
 use crate::analysis::{Input, Sink};
+use crate::fleet::ClickHouse;
+use crate::history::Store;
 use frames::Frames;
 use metrics::Metrics;
 use series::Timeline;
@@ -40,6 +42,9 @@ pub struct View {
     pub options: Options,
     pub contents: RwLock<Contents>,
     pub events: broadcast::Sender<Event>,
+    /// What lies beyond this capture, where the command has it.
+    pub history: OnceLock<Arc<Store>>,
+    pub fleet: OnceLock<ClickHouse>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -48,6 +53,8 @@ pub enum Progress {
     Live,
     Reading,
     Done,
+    /// It has no packets, and is there for its history or its fleet.
+    Idle,
 }
 
 pub struct Contents {
@@ -108,7 +115,8 @@ impl View {
             unwritten: 0,
         };
         let (events, _) = broadcast::channel(EVENTS_BUFFERED);
-        Arc::new(Self { name, options: options.clone(), contents: RwLock::new(contents), events })
+        let (history, fleet) = Default::default();
+        Arc::new(Self { name, options: options.clone(), contents: RwLock::new(contents), events, history, fleet })
     }
 
     pub fn handle_end(&self) {

@@ -61,6 +61,20 @@ impl Cell {
     }
 }
 
+/// As history stores it.
+impl From<Cell> for [u64; 8] {
+    fn from(Cell { bytes, resends, lost, round_trip_micros: micros, round_trips }: Cell) -> Self {
+        [bytes[0], bytes[1], resends, lost, micros[0], micros[1], round_trips[0], round_trips[1]]
+    }
+}
+
+impl From<[u64; 8]> for Cell {
+    fn from(numbers: [u64; 8]) -> Self {
+        let pair = |at: usize| [numbers[at], numbers[at + 1]];
+        Self { bytes: pair(0), resends: numbers[2], lost: numbers[3], round_trip_micros: pair(4), round_trips: pair(6) }
+    }
+}
+
 impl AddAssign<&Cell> for Cell {
     fn add_assign(&mut self, other: &Cell) {
         self.resends += other.resends;

@@ -30,17 +30,21 @@ const UPLOAD_BYTES: u64 = 2 << 30;
 pub struct Captures {
     views: RwLock<BTreeMap<u64, Arc<View>>>,
     /// Uploads are read one at a time.
-    turn: Semaphore,
+    pub turn: Semaphore,
 }
 
 #[derive(Debug, PartialEq, Serialize, TS)]
 pub struct Capture {
     /// What other routes take as `capture`. The program's own is 0.
-    id: u64,
+    pub id: u64,
     name: String,
     progress: Progress,
     /// Whether the game's source was given.
     has_source: bool,
+    has_history: bool,
+    has_fleet: bool,
+    /// Why recording or export is paused.
+    pauses: Vec<String>,
     /// The latest time that it has reached, in seconds since the Unix epoch.
     now: f64,
     #[serde(flatten)]
@@ -55,6 +59,9 @@ impl Capture {
             name: view.name.clone(),
             progress: contents.progress,
             has_source: view.options.builds.iter().next().is_some(),
+            has_history: view.history.get().is_some(),
+            has_fleet: view.fleet.get().is_some(),
+            pauses: view.history.get().map(|store| store.pauses()).unwrap_or_default(),
             now: contents.now.seconds(),
             report: CaptureReport { warnings: contents.warnings(), ..contents.capture.clone() },
         }
@@ -70,7 +77,7 @@ impl Captures {
         self.views.read().iter().map(|(&id, view)| Capture::of(id, view)).collect()
     }
 
-    fn add(&self, view: Arc<View>) -> Capture {
+    pub fn add(&self, view: Arc<View>) -> Capture {
         view.handle_end();
         let mut views = self.views.write();
         let id = views.keys().last().map_or(OWN, |last| last + 1);

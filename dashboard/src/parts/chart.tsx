@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { clock } from "../format";
+import { clock, dayAndMinute } from "../format";
 import { useStore } from "../store";
 import { colour, theme } from "../theme";
 
@@ -111,7 +111,8 @@ function options(
         ...axis,
         size: 22,
         space: 96,
-        values: (_, times, __, ___, step) => times.map((at) => clock(at, step < 0.1 ? 3 : step < 1 ? 1 : 0)),
+        values: (_, times, __, ___, step) =>
+          times.map((at) => (step >= 3600 ? dayAndMinute(at) : clock(at, step < 0.1 ? 3 : step < 1 ? 1 : 0))),
       },
       {
         ...axis,

@@ -6,7 +6,8 @@ import { clock, whole } from "../format";
 import { CAUSES, CONFIDENCES } from "../words";
 import { Badge, toneOf } from "./badge";
 
-export type FrameLink = (frame: number) => string;
+/** Absent for a frame that is not kept. */
+export type FrameLink = (frame: number) => string | undefined;
 
 export function VerdictCard({ verdict, frameLink }: { verdict: Verdict; frameLink: FrameLink }): VNode {
   const { cause, confidence, summary, details, advice, also, evidence } = verdict;

@@ -6,6 +6,8 @@ mod connections;
 mod detail;
 mod download;
 mod events;
+mod fleet;
+mod history;
 mod messages;
 mod objects;
 mod overview;
@@ -18,7 +20,7 @@ use std::sync::Arc;
 
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
-use axum::routing::{MethodRouter, get};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use dropscope_protocol::report::ConnectionReport;
 use dropscope_protocol::{Filter, Message, MessageBuffer, Sighting, Time};
@@ -53,6 +55,12 @@ pub(super) fn routes() -> Router<Arc<Captures>> {
         .route("/bandwidth", reading(bandwidth::answer))
         .route("/objects", reading(objects::list))
         .route("/objects/{server}/{id}", reading(objects::one))
+        .route("/history/connections", reading(history::connections))
+        .route("/history/connections/{id}", reading(history::one))
+        .route("/history/connections/{id}/open", post(history::open))
+        .route("/history/findings", reading(history::findings))
+        .route("/history/series", reading(history::series))
+        .route("/fleet", reading(fleet::answer))
         .route("/filter/names", reading(|view, (), Nothing {}| Ok(Filter::names(&view.options))))
         .fallback(async || Refusal::not_found("there is no such route"))
 }
@@ -88,7 +96,7 @@ impl Span {
 }
 
 fn time(seconds: f64) -> Time {
-    Time(((seconds * 1e6).round() as u64).saturating_mul(1000))
+    Time::from_seconds(seconds)
 }
 
 #[derive(Debug, Serialize, TS)]

@@ -29,6 +29,8 @@ fn the_dashboards_types_are_current() {
     let mut declarations = Declarations(Config::new().with_large_int("number"), BTreeMap::new());
     declarations.visit::<(Snapshot, Refusal, connections::Column, messages::Messages)>();
     declarations.visit::<(objects::ObjectStory, dropscope_protocol::FilterName, crate::bandwidth::Tables)>();
+    declarations.visit::<(history::Found<history::Dossier>, history::Opened, crate::history::StoredConnection)>();
+    declarations.visit::<(crate::history::StoredSeries, crate::fleet::Survey)>();
     let types = Vec::from_iter(declarations.1.into_values()).join("\n");
     let text = format!("// Generated from the Rust types by `{UPDATE}`.\n\n{types}");
     if std::env::var_os("UPDATE_API_TYPES").is_some() {

@@ -1,0 +1,53 @@
+//! `dropscope serve`: the dashboard over stored history, or over a fleet.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result};
+
+use crate::fleet::ClickHouse;
+use crate::history::Store;
+use crate::settings::Game;
+use crate::view::{Progress, View};
+use crate::web::Http;
+use crate::{Status, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  dropscope serve --data /var/lib/dropscope --source path/to/UnityProject
+  dropscope serve --fleet http://clickhouse.internal:8123";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder that `proxy`, `sniff` or `replay` kept history in
+    #[arg(long, value_name = "DIR", required_unless_present = "fleet")]
+    data: Option<PathBuf>,
+    /// The ClickHouse that daemons export to: http(s)://USER:PASSWORD@HOST:PORT/?database=NAME
+    #[arg(long, value_name = "URL")]
+    fleet: Option<String>,
+    #[command(flatten)]
+    http: Http,
+    #[command(flatten)]
+    game: Game,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let fleet = args.fleet.as_deref().map(ClickHouse::new).transpose().context("--fleet")?;
+    let mut options = args.game.options()?;
+    let store = args.data.as_deref().map(Store::open_existing).transpose()?;
+    let server = args.http.bind()?.context("with --http off there is nothing to serve")?;
+    let names =
+        store.iter().map(|store| store.path.display().to_string()).chain(fleet.iter().map(ClickHouse::to_string));
+    let name = names.collect::<Vec<_>>().join(" and ");
+    let view = View::new(name.clone(), Progress::Idle, &mut options);
+    store.into_iter().for_each(|store| _ = view.history.set(store));
+    fleet.into_iter().for_each(|fleet| _ = view.fleet.set(fleet));
+
+    let (interrupting, interrupt) = mpsc::channel();
+    ctrlc::set_handler(move || _ = interrupting.send(()))?;
+    server.start(view)?;
+    output::inform(format_args!("Serving {name}. Ctrl-C stops."));
+    interrupt.recv()?;
+    Ok(Status::Ran)
+}

@@ -1,0 +1,184 @@
+// Stored connections and findings, by time and by search.
+
+import type { VNode } from "preact";
+import { useApi } from "../api";
+import type { Found, StoredConnection, StoredFinding, StoredSeries } from "../api-types";
+import { count, dateAndClock, shortName, span, whole } from "../format";
+import { Badge, toneOf } from "../parts/badge";
+import { Chart } from "../parts/chart";
+import { RoundTripChart, TrafficChart, zoomRoute } from "../parts/link-charts";
+import { type Column, LongTable, usePaging } from "../parts/long-table";
+import { Empty, Loaded } from "../parts/states";
+import { TimePicker, timeParams } from "../parts/time-picker";
+import { type Params, go, link, linkWith, param } from "../route";
+import { CAUSES } from "../words";
+
+export const storedLink = (id: number): string => link(`/history/${id}`);
+
+const CONNECTIONS: Column<StoredConnection>[] = [
+  { title: "Ended", width: 175, cell: ({ report }) => dateAndClock(report.start + report.duration_s) },
+  { title: "Player", width: 150, cell: ({ report }) => report.facts.find(({ name }) => name === "username")?.value },
+  { title: "Client", width: 190, cell: ({ report }) => report.client },
+  { title: "Lasted", width: 110, isNumber: true, cell: ({ report }) => span(report.duration_s) },
+  {
+    title: "Verdict",
+    cell: ({ watch, report: { end } }) => (
+      <span title={end.summary}>
+        {watch === "interrupted" ? (
+          <Badge tone="warning" text="interrupted" />
+        ) : (
+          <Badge tone={toneOf(end)} text={end.cause} />
+        )}{" "}
+        {end.message && <b>{shortName(end.message)} </b>}
+        <span class="faint">{end.summary}</span>
+      </span>
+    ),
+  },
+];
+
+const FINDINGS: Column<StoredFinding>[] = [
+  { title: "Raised", width: 175, cell: ({ time }) => dateAndClock(time) },
+  { title: "Client", width: 190, cell: ({ finding }) => finding.client },
+  {
+    title: "Finding",
+    cell: ({ finding: { severity, rule, summary } }) => (
+      <span title={summary}>
+        <Badge tone={severity} text={rule} /> {summary}
+      </span>
+    ),
+  },
+];
+
+export function HistoryPage(): VNode {
+  const common = { capture: null, ...timeParams() };
+  const series = useApi<StoredSeries>("/history/series", common).data;
+  const findings = { ...common, search: param("search") };
+  const connections = { ...findings, cause: param("cause"), dropped: param("dropped") };
+  return (
+    <div class="stack">
+      <div class="heading">
+        <h1>History</h1>
+        <TimePicker />
+      </div>
+      <Search />
+      <Results
+        key={JSON.stringify(connections)}
+        noun="connection"
+        params={connections}
+        columns={CONNECTIONS}
+        connection={({ report }) => report.id}
+      />
+      {series && series.time.length > 1 && <Charts series={series} />}
+      <Results
+        key={JSON.stringify(["findings", findings])}
+        noun="finding"
+        params={findings}
+        columns={FINDINGS}
+        connection={({ finding }) => finding.connections[0]}
+      />
+    </div>
+  );
+}
+
+function Search(): VNode {
+  const search = param("search") ?? "";
+  return (
+    <div class="search" role="search">
+      <input
+        key={search}
+        type="search"
+        aria-label="Search history"
+        placeholder="A player's name, an address or a message, then Enter"
+        spellcheck={false}
+        defaultValue={search}
+        onKeyDown={({ key, currentTarget }) => key === "Enter" && go(linkWith({ search: currentTarget.value.trim() }))}
+      />
+      <select
+        aria-label="Cause"
+        value={param("cause") ?? ""}
+        onChange={(event) => go(linkWith({ cause: event.currentTarget.value }))}
+      >
+        <option value="">Any cause</option>
+        {Object.keys(CAUSES).map((cause) => (
+          <option key={cause}>{cause}</option>
+        ))}
+      </select>
+      <label>
+        <input
+          type="checkbox"
+          checked={param("dropped") === "true"}
+          onChange={(event) => go(linkWith({ dropped: event.currentTarget.checked || null }))}
+        />{" "}
+        Only bad endings
+      </label>
+    </div>
+  );
+}
+
+interface ResultsProps<T> {
+  noun: "connection" | "finding";
+  params: Params;
+  columns: Column<T>[];
+  /** The one that a row leads to. */
+  connection: (item: T) => number | undefined;
+}
+
+function Results<T>({ noun, params, columns, connection }: ResultsProps<T>): VNode {
+  const paging = usePaging();
+  const href = (item: T): string | undefined => {
+    const id = connection(item);
+    return id === undefined ? undefined : storedLink(id);
+  };
+  return (
+    <Loaded answer={useApi<Found<T>>(`/history/${noun}s`, { ...params, ...paging.params })}>
+      {(found) =>
+        found.total === 0 ? (
+          noun === "connection" && <NothingFound suggestions={found.suggestions} />
+        ) : (
+          <section class="card">
+            <h2>
+              {found.has_more && "The latest "}
+              {count(found.total, noun)} {found.has_more && <span class="faint">Choose a time for earlier ones.</span>}
+            </h2>
+            <LongTable label={`Stored ${noun}s`} page={found} paging={paging} columns={columns} href={href} />
+          </section>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function NothingFound({ suggestions }: { suggestions: string[] }): VNode {
+  return (
+    <Empty title="No stored connection matches">
+      A search takes whole names and addresses, and a connection's time is that of its end.
+      {suggestions.length > 0 && " Try"}
+      {suggestions.map((search) => (
+        <>
+          {" "}
+          <a href={linkWith({ search })}>{search}</a>
+        </>
+      ))}
+    </Empty>
+  );
+}
+
+function Charts({ series }: { series: StoredSeries }): VNode {
+  const counted = { time: series.time, format: whole, isCount: true, onZoom: zoomRoute };
+  return (
+    <section class="card chart-grid" aria-label="All connections together">
+      <Chart
+        title="Bad endings"
+        lines={[{ label: `in ${span(series.step_s)}`, values: series.drops, colour: "--error" }]}
+        {...counted}
+      />
+      <Chart
+        title="Players"
+        lines={[{ label: "connected at most", values: series.players, colour: "--accent" }]}
+        {...counted}
+      />
+      <TrafficChart series={series} onZoom={zoomRoute} />
+      <RoundTripChart series={series} onZoom={zoomRoute} />
+    </section>
+  );
+}

@@ -1,0 +1,10 @@
+<yandex>
+    <listen_host>127.0.0.1</listen_host>
+    <logger><level>warning</level><console>1</console></logger>
+    <path>./</path>
+    <mark_cache_size>268435456</mark_cache_size>
+    <users_config>config.xml</users_config>
+    <profiles><default/></profiles>
+    <quotas><default/></quotas>
+    <users><ops><password>hunter@2</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></ops></users>
+</yandex>
