@@ -54,6 +54,10 @@ pub struct ConnectionReport {
     pub live_objects: Option<u64>,
     /// What else the app layer knows of this client, ready to show.
     pub facts: Vec<Fact>,
+    /// The two ends of the flow to a relay that carries it.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub carrier: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
@@ -119,6 +123,10 @@ pub struct Verdict {
     pub timeout_s: Option<f64>,
     /// The text that the protocol itself carried.
     pub reason: Option<String>,
+    /// The proxy's own fault, where that caused it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub fault: Option<String>,
     pub summary: String,
     /// Lines to show under the summary, in a fixed-width font.
     pub details: Vec<String>,
@@ -226,6 +234,7 @@ impl Verdict {
             silent: None,
             timeout_s: None,
             reason: None,
+            fault: None,
             summary: summary.into(),
             details: Vec::new(),
             advice: String::new(),

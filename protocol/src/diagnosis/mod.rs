@@ -2,6 +2,7 @@
 
 mod backlog;
 mod handshake;
+mod injected;
 mod notice;
 mod parting;
 mod path;
@@ -16,6 +17,7 @@ use crate::report::{Cause, Verdict};
 use crate::side::{PerSide, Side};
 use crate::time::Time;
 use crate::transport::{Goodbye, Record};
+pub(crate) use injected::names as name_faults;
 pub(crate) use path::describe_stuck;
 use silence::Wait;
 
@@ -62,6 +64,7 @@ pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict)
         Some(goodbye @ Goodbye { reason: Some(reason), .. }) => stated::judge(goodbye, reason, scene, ask_app),
         _ => infer(scene, ask_app),
     };
+    let verdict = injected::attribute(verdict, scene);
     match scene.record.seal {
         Some(seal) => sealed::qualify(verdict, seal),
         None => verdict,

@@ -9,7 +9,7 @@ use super::stream::sign_of_life;
 use crate::report::{Cause, Confidence, Verdict};
 use crate::side::Side;
 use crate::time::{Moment, millis, secs};
-use crate::transport::{Goodbye, Record};
+use crate::transport::{Goodbye, Peer, Record};
 use crate::words::span;
 
 /// A timer is looked at once a frame, and the path's delay varies.
@@ -152,7 +152,7 @@ fn explain_silence(verdict: Verdict, silent: Side, goodbye: &Goodbye, scene: &Sc
             verdict.and(format!("It was silent to all {} clients at once: the host stalled.", company.silent_to))
         }
         (Side::Server, _) if company.served_others => verdict.and("It went on talking to its other clients."),
-        (_, None) if peer.bounced.is_none() && sign_of_life.is_none() => {
+        (_, None) if peer.bounced.is_none() && sign_of_life.is_none() && peer.last_sent() == peer.last => {
             verdict.and("It froze or died, or its link was cut.")
         }
         _ => verdict,
@@ -206,7 +206,8 @@ pub(super) fn without_goodbye(scene: &Scene<'_>) -> Option<Verdict> {
     let budget = scene.company.budgets[by].unwrap_or(record.library.default_timeout);
     let seen_from = first.time.max(record.peers[silent].blind_until.unwrap_or_default());
     // As long as one side talks, it has not given up.
-    if scene.now.since(seen_from) < budget + secs(1) || scene.now.since(second.time) < record.library.stall {
+    let last_sent = record.peers.0.iter().filter_map(Peer::last_sent).max()?;
+    if scene.now.since(seen_from) < budget + secs(1) || scene.now.since(last_sent.time) < record.library.stall {
         return None;
     }
     let verdict = match record.stall(silent, second) {

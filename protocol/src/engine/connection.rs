@@ -2,6 +2,7 @@
 
 use super::Options;
 use super::carried::{Carried, Lift, Shared};
+use super::meddling::Shadow;
 use crate::app::{self, App};
 use crate::diagnosis::{self, Company, Scene};
 use crate::guard::guarded;
@@ -33,12 +34,14 @@ pub(super) struct Connection {
     pub parties: Parties,
     pub record: Record,
     pub observer: Box<dyn Observer>,
+    pub new_observer: fn() -> Box<dyn Observer>,
+    pub shadow: Option<Box<Shadow>>,
     carried: Carried,
     pub host: usize,
     /// From the client to the server; more than one after the client has moved.
     pub flows: Vec<Flow>,
     pub token: Option<u64>,
-    /// The flow to a relay that it travels in.
+    /// The flow to or from a relay that the client's packets travel in.
     pub carrier: Option<Flow>,
     /// Whether its host counts it as live.
     pub is_live: bool,
@@ -57,6 +60,8 @@ impl Connection {
             parties: Parties { handle, client: flow.source, server: flow.target },
             record: Record::new(detected.library, first.at),
             observer: (detected.observer)(),
+            new_observer: detected.observer,
+            shadow: None,
             carried: Carried::Undecided(Vec::new()),
             host,
             flows: vec![flow],
@@ -160,6 +165,7 @@ impl Connection {
             to_server: self.direction(Side::Client, apps),
             to_client: self.direction(Side::Server, apps),
             live_objects: self.session().map(|(layer, session)| apps[layer].live_objects(session)),
+            carrier: self.carrier.iter().flat_map(|flow| [flow.source, flow.target].map(|end| end.to_string())).collect(),
             facts: self.session().map(|(layer, session)| apps[layer].facts(session)).unwrap_or_default(),
         })
     }

@@ -7,6 +7,7 @@ mod detection;
 mod games;
 mod host;
 mod identity;
+mod meddling;
 mod relaying;
 mod review;
 mod routing;
@@ -40,6 +41,7 @@ pub(crate) use connection::{Handle, Parties};
 use detection::Detection;
 pub use games::GameAddress;
 pub(crate) use host::Host;
+use meddling::Faults;
 use relaying::Carriers;
 use routing::Route;
 use tally::Tally;
@@ -76,6 +78,7 @@ pub struct Engine {
     routes: HashMap<Flow, Route>,
     tokens: HashMap<(Endpoint, u64), usize>,
     carriers: Carriers,
+    faults: Faults,
     connections: Slab<Connection>,
     last_id: u64,
     /// Those whose verdict is not `open`; they make way at the cap.
@@ -99,6 +102,7 @@ impl Engine {
             routes: HashMap::default(),
             tokens: HashMap::default(),
             carriers: Carriers::default(),
+            faults: Faults::default(),
             connections: Slab::new(),
             last_id: 0,
             ended: BTreeSet::new(),
@@ -130,6 +134,7 @@ impl Engine {
         let mut whole = Vec::new();
         match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
             Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
+            Ok(Content::Withheld(packet)) => self.guard_detection(|engine| engine.route_withheld(&packet)),
             Ok(Content::Bounce { bounce, flow }) => {
                 self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
             }
@@ -156,6 +161,7 @@ impl Engine {
     pub fn finish(&mut self) {
         self.guard_detection(|engine| engine.open_overdue(None));
         self.forget_all(self.clock.now());
+        self.faults = Faults::default();
         (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all(&self.options));
         self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
     }

@@ -14,7 +14,7 @@ pub(super) struct Carriers(BTreeSet<(Flow, usize)>);
 
 impl Carriers {
     pub fn remove(&mut self, carrier: Flow, slot: usize) {
-        self.0.remove(&(carrier, slot));
+        self.0.remove(&(carrier.undirected(), slot));
     }
 
     fn slots(&self, carrier: Flow) -> impl Iterator<Item = usize> {
@@ -22,14 +22,29 @@ impl Carriers {
     }
 }
 
+/// The player's packet inside one of Relay's.
+pub(super) fn forwarded<'a>(message: Message<'a>, packet: &Packet<'_>) -> Option<Packet<'a>> {
+    let Message::Forward { from, to, payload, .. } = message else { return None };
+    let flow = Flow { source: Endpoint::relayed(from), target: Endpoint::relayed(to) };
+    Some(Packet { flow, ..packet.with_payload(payload) })
+}
+
 impl Engine {
+    /// The slots of the connections that travel in a flow to a relay, each with the side that sends that way.
+    pub(super) fn carried_by(&self, flow: Flow) -> Vec<(usize, Side)> {
+        let sender = |slot: usize| if self.connections[slot].carrier == Some(flow) { Side::Client } else { Side::Server };
+        self.carriers.slots(flow.undirected()).map(|slot| (slot, sender(slot))).collect()
+    }
+
     pub(super) fn route_relayed(&mut self, message: Message<'_>, packet: &Packet<'_>) {
         let carrier = packet.flow.undirected();
-        if let Message::Forward { from, to, payload, .. } = message {
-            let flow = Flow { source: Endpoint::relayed(from), target: Endpoint::relayed(to) };
-            let slot = self.route_bare(&Packet { flow, ..packet.with_payload(payload) });
+        if let Some(inner) = forwarded(message, packet) {
+            let slot = self.route_bare(&inner);
             if let Some(slot) = slot.filter(|&slot| self.connections[slot].carrier.is_none()) {
-                self.connections[slot].carrier = Some(carrier);
+                let connection = &mut self.connections[slot];
+                let is_clients = inner.flow.source == connection.parties.client;
+                connection.carrier = Some(if is_clients { packet.flow } else { packet.flow.reversed() });
+                self.faults.note(connection, packet.at.time);
                 self.carriers.0.insert((carrier, slot));
             }
             return;

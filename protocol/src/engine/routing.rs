@@ -58,6 +58,11 @@ impl Engine {
         Some(route.slot)
     }
 
+    /// The slot of a flow's connection, and the side that sends on it.
+    pub(super) fn route_of(&self, flow: Flow) -> Option<(usize, Side)> {
+        self.routes.get(&flow).map(|route| (route.slot, route.from))
+    }
+
     pub(super) fn detect(&mut self, packet: &Packet<'_>) {
         let is_server = |endpoint| self.host_slots.contains_key(&endpoint);
         if let Some(claim) = self.detection.handle(packet, is_server, &mut self.tally, &mut self.shared.reached) {
@@ -206,6 +211,7 @@ impl Engine {
         let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
         self.connections.insert(Connection::new(handle, flow, host, detected, first));
         self.connections[handle.slot].observer.configure(&self.options);
+        self.faults.note(&mut self.connections[handle.slot], first.at.time);
         let route = self.add_routes(flow, handle.slot, 0);
         for packet in &packets {
             self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);

@@ -53,12 +53,17 @@ impl Endpoint {
 
     /// The machine, whatever the port.
     pub fn machine(self) -> Self {
+        Self { port: 0, ..self.without_protocol() }
+    }
+
+    /// The same for a UDP port and the TCP port of that number.
+    pub fn without_protocol(self) -> Self {
         let family = match self.family {
             Family::TcpV4 => Family::V4,
             Family::TcpV6 => Family::V6,
             other => other,
         };
-        Self { port: 0, family, ..self }
+        Self { family, ..self }
     }
 }
 

@@ -85,6 +85,8 @@ pub(crate) enum Content<'a> {
         bounce: Bounce,
         flow: Flow,
     },
+    /// The proxy recorded it, but did not deliver it.
+    Withheld(Packet<'a>),
     /// Seen on another interface already.
     Duplicate,
     /// Held until its datagram is whole.
@@ -181,6 +183,7 @@ impl Decoder {
             }
             let cut = if carried.incomplete { stated_length(&ip).saturating_sub(bytes.len()) } else { 0 };
             match above_ip(carried.ip_number, addresses, (payload, cut), at, frames, frame.proxied)? {
+                Content::Packet(packet) if frame.proxied && hops_left(&ip) == 0 => return Ok(Content::Withheld(packet)),
                 Content::Packet(packet) if is_vxlan(&packet) => {
                     bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
                 }
@@ -188,6 +191,13 @@ impl Decoder {
             }
         }
         Err(Other::Damaged)
+    }
+}
+
+fn hops_left(ip: &LaxIpSlice<'_>) -> u8 {
+    match ip {
+        LaxIpSlice::Ipv4(ip) => ip.header().ttl(),
+        LaxIpSlice::Ipv6(ip) => ip.header().hop_limit(),
     }
 }
 

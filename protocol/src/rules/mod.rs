@@ -62,6 +62,15 @@ pub(crate) struct Subject<'a> {
 impl Subject<'_> {
     /// How grave a stall was, and a sentence that holds it against the budget of the side that waited.
     fn weigh(&self, stall: Stall, outcome: Outcome) -> (Severity, String) {
+        let (severity, weight) = self.weigh_against_budget(stall, outcome);
+        let withheld = self.record.peers[stall.side].withheld;
+        match withheld.filter(|run| run.last > stall.from && run.last.since(run.first) >= stall.length() / 2) {
+            Some(_) => (severity, weight + " dropscope's own fault withheld its packets."),
+            None => (severity, weight),
+        }
+    }
+
+    fn weigh_against_budget(&self, stall: Stall, outcome: Outcome) -> (Severity, String) {
         let (library, waiting) = (self.record.library, stall.side.other());
         if outcome == Outcome::Dropped {
             return (Severity::Error, format!("The {waiting} gave up."));

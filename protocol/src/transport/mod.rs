@@ -5,6 +5,7 @@
 pub mod endpoint;
 mod flight;
 mod flushes;
+mod injected;
 pub mod kcp2k;
 pub mod lidgren;
 mod link;
@@ -28,7 +29,9 @@ use crate::message::{Fate, Method};
 use crate::net::{Endpoint, Packet};
 use crate::side::Side;
 pub(crate) use flight::Stuck;
+pub(crate) use injected::{Injected, Withheld};
 pub(crate) use record::{
+ Peer,
     Abort, Arrival, Bounced, Fault, Goodbye, Handshake, Move, Notice, Reaction, Reason, Record, Seal, Stall, Violation,
 };
 pub(crate) use spread::Spread;

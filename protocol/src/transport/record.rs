@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Library;
 use super::flight::{Flight, Stuck};
+use super::injected::{Injected, Withheld};
 use super::link::LinkStats;
 use crate::net::{Bounce, Endpoint, Packet};
 use crate::report::Cause;
@@ -28,6 +29,8 @@ pub(crate) struct Record {
     pub seal: Option<&'static Seal>,
     /// The first of each rule.
     pub faults: Vec<Fault>,
+    /// What the proxy has done to it on purpose, oldest first.
+    pub injected: Vec<Injected>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +51,8 @@ pub(crate) enum Handshake {
 pub(crate) struct Peer {
     /// Its last packet.
     pub last: Option<Moment>,
+    /// Its latest packets in a row that the proxy did not deliver.
+    pub withheld: Option<Withheld>,
     /// Its last packet of a kind that restarts the other side's timeout.
     pub renewed: Option<Moment>,
     /// The last of those that the other side is known to have got, where renewals are far apart.
@@ -252,6 +257,7 @@ impl Record {
             notice: None,
             seal: None,
             faults: Vec::new(),
+            injected: Vec::new(),
         }
     }
 
