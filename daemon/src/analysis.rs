@@ -1,6 +1,7 @@
 //! Joins a source of packets to the engine, and the engine to whatever shows or keeps its results.
 
 use anyhow::Result;
+use dropscope_protocol::fault::Mark;
 use dropscope_protocol::report::{CaptureReport, Event};
 use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Sighting, Time};
 
@@ -21,6 +22,8 @@ pub enum Input<'a> {
     Gap(Time),
     /// What follows was captured elsewhere, during the same time.
     Vantage,
+    /// The proxy changed one of its faults.
+    Fault(Mark<'a>),
 }
 
 pub trait Sink {
@@ -67,6 +70,7 @@ impl<'a> Analysis<'a> {
             Input::Frame { frame, .. } => self.engine.handle_frame(&frame),
             Input::Tick(now) => self.engine.handle_tick(now),
             Input::Gap(until) => self.engine.handle_gap(until),
+            Input::Fault(mark) => self.engine.handle_mark(&mark),
             Input::Vantage => self.engine.finish(),
         }
         self.unflushed += 1;

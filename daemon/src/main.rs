@@ -2,6 +2,7 @@
 
 mod analysis;
 mod bandwidth;
+mod bench;
 mod capture;
 mod commands;
 mod fleet;

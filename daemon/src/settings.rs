@@ -39,7 +39,7 @@ impl Game {
     }
 }
 
-fn timeout(text: &str) -> Result<Duration> {
+pub fn timeout(text: &str) -> Result<Duration> {
     let timeout = humantime::parse_duration(&text.trim().to_lowercase())?;
     anyhow::ensure!(!timeout.is_zero() && timeout.as_secs() <= 86_400, "a timeout is above zero, and at most a day");
     Ok(timeout)

@@ -1,5 +1,6 @@
 //! From the records of pcap and the blocks of pcapng to the engine's inputs.
 
+use dropscope_protocol::fault::Mark;
 use dropscope_protocol::words::count;
 use dropscope_protocol::{Frame, LinkType, Time};
 use pcap_parser::traits::PcapNGPacketBlock;
@@ -91,7 +92,10 @@ impl Blocks {
             Block::InterfaceStatistics(figures) => {
                 self.dropped = self.dropped.max(self.counter(&figures.options, &DROPPED_IN_ALL));
                 let interface = self.interfaces.get(figures.if_id as usize)?;
-                return Some(Input::Tick(interface.time(join(figures.ts_high, figures.ts_low))));
+                let time = interface.time(join(figures.ts_high, figures.ts_low));
+                let mut comments = figures.options.iter().filter(|option| option.code == OptionCode::Comment);
+                let mark = comments.find_map(|comment| Mark::parse(time, comment.as_str().ok()?));
+                return Some(mark.filter(|_| interface.proxied).map_or(Input::Tick(time), Input::Fault));
             }
             Block::Unknown(block) if [OLD_PACKET, OLD_PACKET.swap_bytes()].contains(&block.block_type) => {
                 let (header, data) = block.data.split_first_chunk::<20>()?;

@@ -4,14 +4,14 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use dropscope_protocol::{Frame, LinkType, Time};
+use dropscope_protocol::{LinkType, Time};
 use pcap_file::DataLink;
 use pcap_file::pcapng::PcapNgWriter;
 use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPacketOption};
 use pcap_file::pcapng::blocks::interface_description::{
     InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
 };
-use pcap_file::pcapng::blocks::interface_statistics::InterfaceStatisticsBlock;
+use pcap_file::pcapng::blocks::interface_statistics::{InterfaceStatisticsBlock, InterfaceStatisticsOption};
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
 
 use super::PROXY_INTERFACE;
@@ -37,13 +37,23 @@ impl<W: Write> Writer<W> {
                 let comments =
                     comments.iter().map(|text| EnhancedPacketOption::Common(CommonOption::Comment(text.into())));
                 let packet = EnhancedPacketBlock {
-                    interface_id: self.interface(&frame)?,
+                    interface_id: self.interface((frame.link, frame.interface, frame.proxied))?,
                     timestamp: Duration::from_nanos(frame.time.0),
                     original_len: length.max(frame.data.len() as u32),
                     data: frame.data.into(),
                     options: gap.into_iter().chain(comments).collect(),
                 };
                 self.file.write_pcapng_block(packet)?;
+            }
+            // A comment on a block that is no packet, so that frames keep their numbers.
+            Input::Fault(mark) => {
+                let comment = InterfaceStatisticsOption::Common(CommonOption::Comment(mark.to_string().into()));
+                let block = InterfaceStatisticsBlock {
+                    interface_id: self.interface((LinkType::RAW_IP, None, true))?,
+                    timestamp: Duration::from_nanos(mark.time.0),
+                    options: vec![comment],
+                };
+                self.file.write_pcapng_block(block)?;
             }
             // Time that passes in a gap proves no silence.
             Input::Tick(now) if !self.follows_gap => self.now = now,
@@ -74,14 +84,13 @@ impl<W: Write> Writer<W> {
         Ok(self.file.into_inner())
     }
 
-    fn interface(&mut self, frame: &Frame<'_>) -> Result<u32> {
-        let key = (frame.link, frame.interface, frame.proxied);
+    fn interface(&mut self, key @ (link, _, proxied): (LinkType, Option<u32>, bool)) -> Result<u32> {
         if let Some(index) = self.interfaces.iter().position(|known| *known == key) {
             return Ok(index as u32);
         }
-        let mut description = InterfaceDescriptionBlock::new(DataLink::from(u32::from(frame.link.0)), 0);
+        let mut description = InterfaceDescriptionBlock::new(DataLink::from(u32::from(link.0)), 0);
         description.options.push(InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO));
-        description.options.extend(frame.proxied.then(|| InterfaceDescriptionOption::IfName(PROXY_INTERFACE.into())));
+        description.options.extend(proxied.then(|| InterfaceDescriptionOption::IfName(PROXY_INTERFACE.into())));
         self.file.write_pcapng_block(description)?;
         self.interfaces.push(key);
         Ok(self.interfaces.len() as u32 - 1)

@@ -5,6 +5,7 @@ mod decode;
 mod diff;
 mod extract;
 mod messages;
+mod probe;
 mod proxy;
 mod replay;
 mod schema;
@@ -49,6 +50,9 @@ enum Command {
     Replay(replay::Args),
     /// Relay a game's traffic, and say why each connection ends; needs no driver or privileges
     Proxy(proxy::Args),
+    /// Measure a real game through the proxy
+    #[command(subcommand)]
+    Probe(probe::Args),
     /// Watch a network interface, and say why each connection ends
     Sniff(sniff::Args),
     /// Open stored history, or a fleet, in the dashboard
@@ -77,6 +81,7 @@ impl Cli {
         match cli.command {
             Command::Replay(args) => replay::run(args),
             Command::Proxy(args) => proxy::run(args),
+            Command::Probe(args) => probe::run(args),
             Command::Sniff(args) => sniff::run(args),
             Command::Serve(args) => serve::run(args),
             Command::Messages(args) => messages::run(args),

@@ -12,9 +12,11 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use dropscope_protocol::Options;
 use dropscope_protocol::words::count;
 
 use crate::analysis::{Analysis, Sink};
+use crate::bench::Bench;
 use crate::history::{Keeper, Keeping, Pace};
 use crate::output::ledger::{Form, Ledger};
 use crate::settings::{FailOn, Game};
@@ -33,7 +35,7 @@ const NAP: Duration = Duration::from_millis(10);
 pub struct Outputs {
     /// Write one JSON event a line
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Also record the packets, as pcapng
     #[arg(short = 'w', long = "write", value_name = "FILE")]
     recording: Option<PathBuf>,
@@ -50,9 +52,31 @@ pub struct Outputs {
     keeping: Keeping,
 }
 
+impl Outputs {
+    pub fn options(&self) -> Result<Options> {
+        self.game.options()
+    }
+}
+
+/// What acts on a proxy's traffic, from what the engine makes of it.
+pub struct Steering<'a> {
+    pub bench: Arc<Bench>,
+    pub script: Option<&'a mut dyn Sink>,
+}
+
 /// Runs until Ctrl-C or SIGTERM. `source` feeds the queue until that is closed, and returns its warnings.
 pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send) -> Result<Status> {
-    let mut options = args.game.options()?;
+    let options = args.options()?;
+    run_with(args, options, None, activity, source)
+}
+
+pub fn run_with(
+    args: Outputs,
+    mut options: Options,
+    mut steering: Option<Steering<'_>>,
+    activity: &str,
+    source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send,
+) -> Result<Status> {
     let server = args.http.bind()?;
     let mut keeper = args.keeping.start(&mut options, Pace::Live)?;
     let history = keeper.as_ref().map(Keeper::store);
@@ -70,8 +94,13 @@ pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<
     let mut view = server.is_some().then(|| View::new(activity.into(), Progress::Live, &mut options));
     if let (Some(server), Some(view)) = (server, &mut view) {
         history.into_iter().for_each(|store| _ = view.history.set(store));
+        steering.iter().for_each(|steering| _ = view.bench.set(Arc::clone(&steering.bench)));
         server.start(Arc::clone(view))?;
         sinks.push(view);
+    }
+    if let Some(Steering { bench, script }) = &mut steering {
+        sinks.push(bench);
+        sinks.extend(script.as_deref_mut().map(|script| script as &mut dyn Sink));
     }
     let mut analysis = Analysis::new(options, sinks);
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
+use dropscope_protocol::fault::Mark;
 use dropscope_protocol::{Frame, LinkType, Time};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -37,9 +38,17 @@ pub struct Batch {
 }
 
 enum Entry {
-    Frame { time: Time, bytes: Range<usize>, length: u32, link: LinkType, proxied: bool },
+    Frame {
+        time: Time,
+        bytes: Range<usize>,
+        length: u32,
+        link: LinkType,
+        proxied: bool,
+    },
     Tick(Time),
     Gap(Time),
+    /// With its text.
+    Fault(Time, Range<usize>),
 }
 
 impl Queue {
@@ -59,13 +68,18 @@ impl Queue {
 
 impl Batch {
     pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
-        self.entries.iter().map(|entry| match *entry {
-            Entry::Frame { time, ref bytes, length, link, proxied } => {
-                let data = &self.bytes[bytes.clone()];
-                Input::Frame { frame: Frame { time, link, interface: None, data, proxied }, length }
-            }
-            Entry::Tick(now) => Input::Tick(now),
-            Entry::Gap(until) => Input::Gap(until),
+        self.entries.iter().filter_map(|entry| {
+            Some(match *entry {
+                Entry::Frame { time, ref bytes, length, link, proxied } => {
+                    let data = &self.bytes[bytes.clone()];
+                    Input::Frame { frame: Frame { time, link, interface: None, data, proxied }, length }
+                }
+                Entry::Tick(now) => Input::Tick(now),
+                Entry::Gap(until) => Input::Gap(until),
+                Entry::Fault(time, ref text) => {
+                    Input::Fault(Mark::parse(time, str::from_utf8(&self.bytes[text.clone()]).ok()?)?)
+                }
+            })
         })
     }
 
@@ -91,6 +105,19 @@ impl<'a> Feed<'a> {
 
     pub fn is_closed(&self) -> bool {
         self.queue.is_closed.load(Ordering::Relaxed)
+    }
+
+    pub fn close(&self) {
+        self.queue.close();
+    }
+
+    /// It is queued even where a packet would find no room.
+    pub fn mark(&mut self, mark: Mark<'_>) {
+        let mut batch = self.room(mark.time).unwrap_or_else(|| self.queue.batch.lock());
+        let start = batch.bytes.len();
+        batch.bytes.extend(mark.to_string().bytes());
+        let text = start..batch.bytes.len();
+        batch.entries.push(Entry::Fault(mark.time, text));
     }
 
     /// Called at every turn of the source's loop, to notice when it has not run for a while.

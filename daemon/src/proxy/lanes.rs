@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use dropscope_protocol::Time;
 use dropscope_protocol::fault::{Fault, Holding, Link};
+use dropscope_protocol::words::count;
 use foldhash::HashSet;
 
 use super::lane::{Carrier, Lane, Stages};
@@ -71,6 +72,19 @@ impl Lanes {
     pub fn poll_alarm(&mut self, now: Time) -> Option<Socket> {
         self.alarms.peek().filter(|Reverse((due, _))| *due <= now)?;
         self.alarms.pop().map(|Reverse((_, socket))| socket)
+    }
+
+    /// A fault whose time is up.
+    pub fn expired(&self, now: Time) -> Option<u64> {
+        self.faults.iter().find(|(_, active)| active.ends.is_some_and(|ends| ends <= now)).map(|(&id, _)| id)
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let (overflow, each, all) = (self.holding.overflow(), Holding::MOST_EACH >> 20, Holding::MOST_IN_ALL >> 20);
+        let datagrams = count(overflow, "datagram");
+        (overflow > 0).then(|| {
+            format!("{datagrams} dropped, since faults hold at most {each} MiB a direction and {all} MiB in all")
+        })
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {

@@ -54,8 +54,7 @@ impl<T> Mappings<T> {
         while self.slots.len() >= self.capacity {
             let Some(client) = self.spare.pop_front() else { return false };
             if let Some(slot) = self.find(client).filter(|&slot| self.slots[slot].is_spare(now)) {
-                self.slots.remove(slot);
-                self.by_client.remove(&client);
+                self.remove(slot);
             }
         }
         true
@@ -66,6 +65,10 @@ impl<T> Mappings<T> {
         self.by_client.insert(client, slot);
         self.spare.push_back(client);
         slot
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        self.by_client.remove(&self.slots.remove(slot).client);
     }
 
     pub fn expire(&mut self, now: Time) {

@@ -1,36 +1,51 @@
 //! The proxy: one thread that forwards first, and then queues what it forwarded for the engine.
 
+mod doors;
 mod lane;
 mod lanes;
 mod mappings;
+mod orders;
+mod registration;
 mod route;
 mod tcp;
 mod udp;
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use dropscope_protocol::{LinkType, Time, compose};
-use mio::{Events, Poll, Registry, Token};
+use mio::{Events, Poll, Registry, Token, Waker};
 
 use crate::live::{self, Feed, Queue};
 use lane::Stages;
 use lanes::Lanes;
+pub use orders::{Order, Remote};
+pub use registration::Policy;
 pub use route::Route;
 
 const EVENTS_AT_ONCE: usize = 1024;
 /// A port that the system picks as free for UDP may be taken for TCP.
 const PORT_TRIES: usize = 16;
+/// The event that only wakes the loop, to take its orders.
+const ORDERS: Token = Token(usize::MAX);
 
 pub struct Proxy {
     /// With the ports that were really bound.
     pub route: Route,
     poll: Poll,
+    relays: Relays,
+    lanes: Lanes,
+    remote: Remote,
+    orders: Receiver<Order>,
+}
+
+struct Relays {
     udp: udp::Relay,
     tcp: tcp::Relay,
-    lanes: Lanes,
 }
 
 /// What the relays work with.
@@ -47,11 +62,13 @@ enum Socket {
     UdpUpstream(usize),
     TcpListener(usize),
     TcpPair(usize),
+    /// Where endpoints are registered.
+    Desk(usize),
 }
 
 impl Socket {
-    const KINDS: [fn(usize) -> Socket; 4] =
-        [Socket::UdpListener, Socket::UdpUpstream, Socket::TcpListener, Socket::TcpPair];
+    const KINDS: [fn(usize) -> Socket; 5] =
+        [Socket::UdpListener, Socket::UdpUpstream, Socket::TcpListener, Socket::TcpPair, Socket::Desk];
 
     fn token(self) -> Token {
         let (kind, index) = match self {
@@ -59,6 +76,7 @@ impl Socket {
             Socket::UdpUpstream(index) => (1, index),
             Socket::TcpListener(index) => (2, index),
             Socket::TcpPair(index) => (3, index),
+            Socket::Desk(index) => (4, index),
         };
         Token(index * Self::KINDS.len() + kind)
     }
@@ -85,7 +103,20 @@ impl Proxy {
         let poll = Poll::new()?;
         let udp = udp::Relay::bind(&mut route, poll.registry())?;
         let tcp = tcp::Relay::bind(&route, poll.registry())?;
-        Ok(Self { route, poll, udp, tcp, lanes: Lanes::default() })
+        let (lanes, (sender, orders)) = (Lanes::default(), mpsc::channel());
+        let waker = Arc::new(Waker::new(poll.registry(), ORDERS)?);
+        let remote = Remote { orders: sender, waker, holding: Arc::clone(&lanes.holding) };
+        Ok(Self { route, poll, relays: Relays { udp, tcp }, lanes, remote, orders })
+    }
+
+    pub fn remote(&self) -> Remote {
+        self.remote.clone()
+    }
+
+    /// Each link has a seed of its own, which follows from this one.
+    pub fn with_seed(mut self, seed: u64) -> Self {
+        self.lanes.seed = seed.rotate_left(32);
+        self
     }
 
     /// Puts a stage between each client and the server.
@@ -107,11 +138,14 @@ impl Proxy {
             }
             let now = live::now();
             tools.feed.handle_waking(now);
-            let unfinished = ready.len();
-            for event in &events {
+            while let Some(order) = self.orders.try_recv().ok().or_else(|| tools.lanes.expired(now).map(Order::Stop)) {
+                self.relays.obey(order, now, tools, &mut ready);
+            }
+            let (unfinished, Relays { udp, tcp }) = (ready.len(), &mut self.relays);
+            for event in events.iter().filter(|event| event.token() != ORDERS) {
                 let socket = Socket::of(event.token());
                 if let (Socket::UdpListener(index), true) = (socket, event.is_error()) {
-                    self.udp.handle_bounces(index, &mut tools.feed);
+                    udp.handle_bounces(index, &mut tools.feed);
                 }
                 if !ready[..unfinished].contains(&socket) {
                     ready.push(socket);
@@ -121,16 +155,18 @@ impl Proxy {
             ready.retain(|&socket| {
                 Turn::Unfinished
                     == match socket {
-                        Socket::UdpListener(index) => self.udp.handle_clients(index, tools),
-                        Socket::UdpUpstream(index) => self.udp.handle_upstream(index, tools),
-                        Socket::TcpListener(index) => self.tcp.handle_clients(index, tools),
-                        Socket::TcpPair(index) => self.tcp.handle_pair(index, tools),
+                        Socket::UdpListener(index) => udp.handle_clients(index, tools),
+                        Socket::UdpUpstream(index) => udp.handle_upstream(index, tools),
+                        Socket::TcpListener(index) => tcp.handle_clients(index, tools),
+                        Socket::TcpPair(index) => tcp.handle_pair(index, tools),
+                        Socket::Desk(index) => udp.doors.handle_requests(index, tools.registry),
                     }
             });
-            self.udp.handle_tick(now);
+            udp.handle_tick(now);
             tools.feed.tick(now);
         }
-        Ok(self.udp.warnings().into_iter().chain(self.tcp.warning()).collect())
+        let Relays { udp, tcp } = self.relays;
+        Ok(udp.warnings().into_iter().chain(tcp.warning()).chain(tools.lanes.warning()).collect())
     }
 }
 

@@ -10,12 +10,13 @@ use dropscope_protocol::{Bounce, Side, Time, compose};
 use mio::net::UdpSocket;
 use mio::{Interest, Registry};
 
+use super::doors::{Door, Doors};
 use super::lane::{Carrier, Step};
-use super::lanes::Detour;
+use super::lanes::{Detour, Lanes};
 use super::mappings::{Mapping, Mappings};
-use super::{Route, Socket, Tools, Turn, cannot_listen, plain, tcp, withhold};
+use super::{Route, Socket, Tools, Turn, plain, tcp, withhold};
 use crate::live::{self, Feed};
-use crate::system::{self, Listener};
+use crate::system;
 
 const MOST_CLIENTS: u64 = 16_384;
 /// File descriptors that are left for the dashboard, the recordings and TCP.
@@ -24,18 +25,12 @@ const DATAGRAMS_A_TURN: usize = 64;
 const SWEEP: Duration = Duration::from_secs(5);
 
 pub(super) struct Relay {
-    doors: Vec<Door>,
+    pub doors: Doors,
     mappings: Mappings<Legs>,
     buffer: Vec<u8>,
     last_sweep: Time,
     turned_away: u64,
     unsent: u64,
-}
-
-/// A port of ours, and the server behind it.
-struct Door {
-    listener: Listener,
-    server: SocketAddr,
 }
 
 struct Legs {
@@ -46,19 +41,14 @@ struct Legs {
     /// The client and the server, as they are recorded.
     ends: [SocketAddr; 2],
     detour: Detour,
+    /// The socket from before a change of port, and its ends. What comes there reaches nobody, as behind a NAT.
+    former: Option<(UdpSocket, [SocketAddr; 2])>,
 }
 
 impl Relay {
     /// Writes the port into `route` where the system chose it.
     pub fn bind(route: &mut Route, registry: &Registry) -> Result<Self> {
-        let mut doors = Vec::new();
-        for address in &mut route.listen {
-            let listeners = Listener::bind(address).map_err(|error| cannot_listen(*address, error))?;
-            doors.extend(listeners.into_iter().map(|listener| Door { listener, server: route.upstream }));
-        }
-        for (index, door) in doors.iter_mut().enumerate() {
-            registry.register(&mut door.listener.socket, Socket::UdpListener(index).token(), Interest::READABLE)?;
-        }
+        let doors = Doors::bind(route, registry)?;
         let files = rlimit::increase_nofile_limit(MOST_CLIENTS + SPARE_FILES + 2 * tcp::MOST_CLIENTS as u64)?;
         let mappings = Mappings::new(files.saturating_sub(SPARE_FILES).clamp(1, MOST_CLIENTS) as usize);
         let buffer = vec![0; usize::from(u16::MAX)];
@@ -67,19 +57,19 @@ impl Relay {
 
     pub fn handle_clients(&mut self, door: usize, tools: &mut Tools<'_>) -> Turn {
         for _ in 0..DATAGRAMS_A_TURN {
-            let (length, client, dialled) = match self.doors[door].listener.receive(&mut self.buffer) {
+            let (length, client, dialled) = match self.doors.open[door].listener.receive(&mut self.buffer) {
                 Ok(received) => received,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
                 // The echo of an ICMP error; `handle_bounces` learns whose it is.
                 Err(_) => continue,
             };
             let now = live::now();
-            let Some(slot) = self.mappings.find(client).or_else(|| self.admit(client, door, now, tools)) else {
+            let known = self.mappings.find(client).filter(|&slot| self.mappings.slots[slot].value.door == door);
+            let Some(slot) = known.or_else(|| self.admit(client, door, now, tools)) else {
                 self.turned_away += 1;
                 continue;
             };
-            let legs = &mut self.mappings.slots[slot].value;
-            (legs.door, legs.dialled) = (door, dialled);
+            self.mappings.slots[slot].value.dialled = dialled;
             self.forward(slot, now, Side::Client, length, tools);
         }
         Turn::Unfinished
@@ -97,7 +87,7 @@ impl Relay {
                         if legs.detour.is_some() {
                             self.take_steps(slot, live::now(), tools);
                         }
-                        return Turn::Drained;
+                        return self.handle_former(slot, &mut tools.feed);
                     }
                     None => {}
                 },
@@ -108,9 +98,33 @@ impl Relay {
 
     /// Records the ICMP errors that replies to clients have drawn.
     pub fn handle_bounces(&mut self, door: usize, feed: &mut Feed<'_>) {
-        let server = plain(self.doors[door].server);
-        for (client, bounce) in self.doors[door].listener.bounces() {
+        let server = plain(self.doors.open[door].server);
+        for (client, bounce) in self.doors.open[door].listener.bounces() {
             record_bounce(feed, [server, plain(client)], bounce);
+        }
+    }
+
+    pub fn sends_to(&self, address: SocketAddr) -> bool {
+        self.doors.open.iter().any(|door| plain(door.server) == address)
+    }
+
+    pub fn refit(&mut self, now: Time, lanes: &mut Lanes, ready: &mut Vec<Socket>) {
+        for (slot, Mapping { client, value: legs, .. }) in &mut self.mappings.slots {
+            lanes.refit(now, *client, Carrier::Udp, &mut legs.detour);
+            ready.extend(legs.detour.is_some().then_some(Socket::UdpUpstream(slot)));
+        }
+    }
+
+    /// Gives a client, or all, a new port towards the server. It is recorded as the client's own.
+    pub fn rebind(&mut self, only: Option<SocketAddr>, registry: &Registry) {
+        for (slot, Mapping { client, value: legs, .. }) in &mut self.mappings.slots {
+            if only.is_none_or(|only| only == plain(*client))
+                && let Ok(socket) = dial(self.doors.open[legs.door].server, slot, registry)
+                && let Ok(local) = socket.local_addr()
+            {
+                legs.former = Some((std::mem::replace(&mut legs.upstream, socket), legs.ends));
+                legs.ends[Side::Client as usize].set_port(local.port());
+            }
         }
     }
 
@@ -131,6 +145,14 @@ impl Relay {
             .collect()
     }
 
+    #[inline]
+    fn handle_former(&mut self, slot: usize, feed: &mut Feed<'_>) -> Turn {
+        let Some((socket, ends)) = &self.mappings.slots[slot].value.former else { return Turn::Drained };
+        let Ok(length) = socket.recv(&mut self.buffer) else { return Turn::Drained };
+        withhold(feed, live::now(), |out| write(*ends, Side::Server, &self.buffer[..length], out));
+        Turn::Unfinished
+    }
+
     /// Passes on the datagram in the buffer.
     #[inline]
     fn forward(&mut self, slot: usize, now: Time, from: Side, length: usize, tools: &mut Tools<'_>) {
@@ -140,7 +162,7 @@ impl Relay {
             lane.handle_packet(now, from, payload);
             return self.take_steps(slot, now, tools);
         }
-        self.unsent += u64::from(!deliver(mapping, &self.doors, from, payload, &mut tools.feed));
+        self.unsent += u64::from(!deliver(mapping, &self.doors.open, from, payload, &mut tools.feed));
         tools.feed.frame(now, 0, |out| write(mapping.value.ends, from, payload, out));
     }
 
@@ -149,7 +171,9 @@ impl Relay {
         while let Some(step) = mapping.value.detour.as_mut().and_then(|lane| lane.poll_step(now)) {
             let ends = mapping.value.ends;
             match step {
-                Step::Send(from, bytes) => self.unsent += u64::from(!deliver(mapping, &self.doors, from, &bytes, feed)),
+                Step::Send(from, bytes) => {
+                    self.unsent += u64::from(!deliver(mapping, &self.doors.open, from, &bytes, feed))
+                }
                 Step::Record(from, bytes) => feed.frame(now, 0, |out| write(ends, from, &bytes, out)),
                 Step::Withhold(from, bytes) => withhold(feed, now, |out| write(ends, from, &bytes, out)),
                 Step::Close(_) => {}
@@ -160,13 +184,24 @@ impl Relay {
 
     #[cold]
     fn admit(&mut self, client: SocketAddr, door: usize, now: Time, tools: &mut Tools<'_>) -> Option<usize> {
+        let Door { server, owner, .. } = self.doors.open[door];
+        if owner.is_some_and(|owner| owner != plain(client).ip()) {
+            return None;
+        }
+        if let Some(slot) = self.mappings.find(client) {
+            let legs = &mut self.mappings.slots[slot].value;
+            if legs.ends[Side::Server as usize] == plain(server) {
+                legs.door = door;
+                return Some(slot);
+            }
+            self.mappings.remove(slot);
+        }
         if !self.mappings.make_room(now) {
             return None;
         }
-        let server = self.doors[door].server;
         let upstream = dial(server, self.mappings.slots.vacant_key(), tools.registry).ok()?;
         let (ends, detour) = ([client, server].map(plain), tools.lanes.open(now, client, Carrier::Udp));
-        Some(self.mappings.insert(client, Legs { upstream, door, dialled: None, ends, detour }, now))
+        Some(self.mappings.insert(client, Legs { upstream, door, dialled: None, ends, detour, former: None }, now))
     }
 }
 

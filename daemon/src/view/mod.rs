@@ -1,5 +1,6 @@
 //! One capture, as the dashboard browses it: verdicts in memory, and packets and messages in a spool.
 
+pub mod faults;
 pub mod frames;
 mod metrics;
 pub mod series;
@@ -19,8 +20,10 @@ use tokio::sync::broadcast;
 use ts_rs::TS;
 
 use crate::analysis::{Input, Sink};
+use crate::bench::Bench;
 use crate::fleet::ClickHouse;
 use crate::history::Store;
+use faults::FaultLog;
 use frames::Frames;
 use metrics::Metrics;
 use series::Timeline;
@@ -41,6 +44,8 @@ pub struct View {
     pub name: String,
     pub options: Options,
     pub contents: RwLock<Contents>,
+    /// Set where the capture is a running proxy's.
+    pub bench: OnceLock<Arc<Bench>>,
     pub events: broadcast::Sender<Event>,
     /// What lies beyond this capture, where the command has it.
     pub history: OnceLock<Arc<Store>>,
@@ -64,6 +69,7 @@ pub struct Contents {
     pub findings: BTreeMap<u64, Finding>,
     pub timeline: Timeline,
     pub frames: Frames,
+    pub faults: FaultLog,
     /// The latest time that the source has reached.
     pub now: Time,
     pub last_lull: Instant,
@@ -107,6 +113,7 @@ impl View {
             findings: BTreeMap::new(),
             timeline: Timeline::default(),
             frames: Frames::default(),
+            faults: FaultLog::default(),
             now: Time::default(),
             last_lull: Instant::now(),
             metrics: Metrics::default(),
@@ -115,8 +122,16 @@ impl View {
             unwritten: 0,
         };
         let (events, _) = broadcast::channel(EVENTS_BUFFERED);
-        let (history, fleet) = Default::default();
-        Arc::new(Self { name, options: options.clone(), contents: RwLock::new(contents), events, history, fleet })
+        let (bench, history, fleet) = Default::default();
+        Arc::new(Self {
+            name,
+            options: options.clone(),
+            contents: RwLock::new(contents),
+            bench,
+            events,
+            history,
+            fleet,
+        })
     }
 
     pub fn handle_end(&self) {
@@ -173,6 +188,7 @@ impl Sink for Arc<View> {
         contents.frames.handle(input, &mut contents.spool);
         match *input {
             Input::Tick(now) => contents.now = contents.now.max(now),
+            Input::Fault(mark) => contents.faults.handle(&mark),
             Input::Gap(_) => contents.metrics.handle_gap(),
             _ => {}
         }

@@ -16,7 +16,8 @@ pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
     // The trouble began with the last packet that got through, the change of address, or the segment that stuck.
     let onsets = record.peers.0.iter().flat_map(|peer| [peer.last, peer.stuck().map(|stuck| stuck.since)]);
     let onset = onsets.chain([record.moved.map(|moved| moved.at)]).flatten().min().unwrap_or(record.first);
-    let recent = record.injected.iter().filter(|own| own.until.is_none_or(|until| until + record.library.stall >= onset.time));
+    let recent =
+        record.injected.iter().filter(|own| own.until.is_none_or(|until| until + record.library.stall >= onset.time));
     let culprits: Vec<_> = recent.clone().filter(|own| explains(own, &verdict, silent, record)).collect();
     if culprits.is_empty() {
         let on: Vec<_> = recent.filter(|own| own.until.is_none_or(|until| until >= scene.ended_at())).collect();
@@ -27,13 +28,20 @@ pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
     }
     let sending = Side::BOTH.into_iter().filter_map(|side| {
         let Withheld { first, last, packets } = muted(side, record)?;
-        Some(format!("The {side} went on sending: the proxy withheld {} over {}.", count(packets, "packet"), span(last.since(first))))
+        Some(format!(
+            "The {side} went on sending: the proxy withheld {} over {}.",
+            count(packets, "packet"),
+            span(last.since(first))
+        ))
     });
     let fault = culprits.iter().map(|own| own.fault.to_string()).collect::<Vec<_>>().join("; ");
     let mut verdict = verdict.and(format!("dropscope's own fault {} caused this.", names(culprits)));
     verdict = sending.fold(verdict, Verdict::and);
     for side in Side::BOTH {
-        verdict = verdict.cite(muted(side, record).map(|run| run.first), format!("the proxy began to withhold the {side}'s packets"));
+        verdict = verdict.cite(
+            muted(side, record).map(|run| run.first),
+            format!("the proxy began to withhold the {side}'s packets"),
+        );
     }
     verdict.fault = Some(fault);
     match verdict.cause {
@@ -58,16 +66,20 @@ fn muted(side: Side, record: &Record) -> Option<Withheld> {
         _ => peer.last,
     };
     // A peer that dies on a lossy link can have its last packets lost, but not go on losing them.
-    let is_blocked = record.injected.iter().any(|own| own.fault.effects.blocks() && own.fault.from != Some(side.other()));
-    peer.withheld.filter(|run| Some(run.last) >= since && (is_blocked || run.last.since(run.first) > record.library.keep_alive))
+    let is_blocked =
+        record.injected.iter().any(|own| own.fault.effects.blocks() && own.fault.from != Some(side.other()));
+    peer.withheld
+        .filter(|run| Some(run.last) >= since && (is_blocked || run.last.since(run.first) > record.library.keep_alive))
 }
 
 fn explains(own: &Injected, verdict: &Verdict, silent: Option<Side>, record: &Record) -> bool {
     let (fault, effects) = (&own.fault, own.fault.effects);
     let loses = effects.loss > 0.0 || effects.mtu.is_some() || effects.bits_per_second.is_some();
-    let mutes = |side: Side| fault.from != Some(side.other()) && (effects.blocks() || loses) && muted(side, record).is_some();
+    let mutes =
+        |side: Side| fault.from != Some(side.other()) && (effects.blocks() || loses) && muted(side, record).is_some();
     // Where only an answer renews a timeout, a side whose questions are withheld gives up on one that still talks.
-    let talked_on = |side: Side| record.peers[side].last.is_some_and(|last| record.last.since(last) < record.library.stall);
+    let talked_on =
+        |side: Side| record.peers[side].last.is_some_and(|last| record.last.since(last) < record.library.stall);
     let has_moved = fault.rebinds && record.moved.is_some_and(|moved| moved.at.time >= own.since);
     match (verdict.cause, silent) {
         (Cause::AddressChange, _) => has_moved,
@@ -79,7 +91,9 @@ fn explains(own: &Injected, verdict: &Verdict, silent: Option<Side>, record: &Re
             Side::BOTH.into_iter().any(mutes) || loses && verdict.by.is_some_and(|by| talked_on(by.other()))
         }
         (Cause::Open, _) => verdict.also.contains(&Cause::Timeout) && Side::BOTH.into_iter().any(mutes),
-        (Cause::Timeout | Cause::Unknown, None | Some(_)) => record.goodbye.is_none() && Side::BOTH.into_iter().any(mutes),
+        (Cause::Timeout | Cause::Unknown, None | Some(_)) => {
+            record.goodbye.is_none() && Side::BOTH.into_iter().any(mutes)
+        }
         _ => false,
     }
 }

@@ -165,7 +165,11 @@ impl Connection {
             to_server: self.direction(Side::Client, apps),
             to_client: self.direction(Side::Server, apps),
             live_objects: self.session().map(|(layer, session)| apps[layer].live_objects(session)),
-            carrier: self.carrier.iter().flat_map(|flow| [flow.source, flow.target].map(|end| end.to_string())).collect(),
+            carrier: self
+                .carrier
+                .iter()
+                .flat_map(|flow| [flow.source, flow.target].map(|end| end.to_string()))
+                .collect(),
             facts: self.session().map(|(layer, session)| apps[layer].facts(session)).unwrap_or_default(),
         })
     }

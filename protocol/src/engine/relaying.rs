@@ -32,7 +32,8 @@ pub(super) fn forwarded<'a>(message: Message<'a>, packet: &Packet<'_>) -> Option
 impl Engine {
     /// The slots of the connections that travel in a flow to a relay, each with the side that sends that way.
     pub(super) fn carried_by(&self, flow: Flow) -> Vec<(usize, Side)> {
-        let sender = |slot: usize| if self.connections[slot].carrier == Some(flow) { Side::Client } else { Side::Server };
+        let sender =
+            |slot: usize| if self.connections[slot].carrier == Some(flow) { Side::Client } else { Side::Server };
         self.carriers.slots(flow.undirected()).map(|slot| (slot, sender(slot))).collect()
     }
 

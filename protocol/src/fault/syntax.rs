@@ -60,6 +60,10 @@ impl fmt::Display for Fault {
 }
 
 impl Fault {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     /// A later word overrides an earlier one, so a preset can be adjusted.
     fn apply(&mut self, word: &str) -> Result<(), String> {
         if let Some((_, words)) = PRESETS.iter().find(|(name, _)| *name == word) {

@@ -183,7 +183,9 @@ impl Decoder {
             }
             let cut = if carried.incomplete { stated_length(&ip).saturating_sub(bytes.len()) } else { 0 };
             match above_ip(carried.ip_number, addresses, (payload, cut), at, frames, frame.proxied)? {
-                Content::Packet(packet) if frame.proxied && hops_left(&ip) == 0 => return Ok(Content::Withheld(packet)),
+                Content::Packet(packet) if frame.proxied && hops_left(&ip) == 0 => {
+                    return Ok(Content::Withheld(packet));
+                }
                 Content::Packet(packet) if is_vxlan(&packet) => {
                     bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
                 }

@@ -31,8 +31,8 @@ use crate::side::Side;
 pub(crate) use flight::Stuck;
 pub(crate) use injected::{Injected, Withheld};
 pub(crate) use record::{
- Peer,
-    Abort, Arrival, Bounced, Fault, Goodbye, Handshake, Move, Notice, Reaction, Reason, Record, Seal, Stall, Violation,
+    Abort, Arrival, Bounced, Fault, Goodbye, Handshake, Move, Notice, Peer, Reaction, Reason, Record, Seal, Stall,
+    Violation,
 };
 pub(crate) use spread::Spread;
 

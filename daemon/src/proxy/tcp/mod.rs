@@ -7,12 +7,15 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 
 use anyhow::Result;
+use dropscope_protocol::Time;
 use dropscope_protocol::words::count;
 use mio::net::{TcpListener, TcpStream};
 use mio::{Interest, Registry};
 use slab::Slab;
 
 use super::lane::Carrier;
+use super::lanes::Lanes;
+use super::route::Upstream;
 use super::{Route, Socket, Tools, Turn, cannot_listen, plain};
 use crate::{live, system};
 use pair::Pair;
@@ -24,8 +27,8 @@ const CLIENTS_A_TURN: usize = 64;
 const READ_BYTES: usize = 32 << 10;
 
 pub(super) struct Relay {
-    listeners: Vec<TcpListener>,
-    upstream: SocketAddr,
+    /// Each with the server behind it.
+    listeners: Vec<(TcpListener, SocketAddr)>,
     pairs: Slab<Pair>,
     buffer: Vec<u8>,
     turned_away: u64,
@@ -35,24 +38,21 @@ impl Relay {
     pub fn bind(route: &Route, registry: &Registry) -> Result<Self> {
         let mut listeners = Vec::new();
         for &address in &route.listen {
+            let Upstream::Fixed(server) = route.upstream else { break };
             let mut listener = system::tcp_listener(address).map_err(|error| cannot_listen(address, error))?;
             registry.register(&mut listener, Socket::TcpListener(listeners.len()).token(), Interest::READABLE)?;
-            listeners.push(listener);
+            listeners.push((listener, server));
         }
-        Ok(Self {
-            listeners,
-            upstream: route.upstream,
-            pairs: Slab::new(),
-            buffer: vec![0; READ_BYTES],
-            turned_away: 0,
-        })
+        Ok(Self { listeners, pairs: Slab::new(), buffer: vec![0; READ_BYTES], turned_away: 0 })
     }
 
     pub fn handle_clients(&mut self, listener: usize, tools: &mut Tools<'_>) -> Turn {
         for _ in 0..CLIENTS_A_TURN {
-            match self.listeners[listener].accept() {
+            let (listener, server) = &self.listeners[listener];
+            match listener.accept() {
                 Ok((client, address)) => {
-                    let is_admitted = self.pairs.len() < MOST_CLIENTS && self.admit(client, address, tools).is_ok();
+                    let is_admitted =
+                        self.pairs.len() < MOST_CLIENTS && self.admit(client, [address, *server], tools).is_ok();
                     self.turned_away += u64::from(!is_admitted);
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::Interrupted) => {}
@@ -78,6 +78,13 @@ impl Relay {
         })
     }
 
+    pub fn refit(&mut self, now: Time, lanes: &mut Lanes, ready: &mut Vec<Socket>) {
+        for (slot, pair) in &mut self.pairs {
+            lanes.refit(now, pair.client(), Carrier::Tcp, &mut pair.detour);
+            ready.extend(pair.detour.is_some().then_some(Socket::TcpPair(slot)));
+        }
+    }
+
     pub fn warning(&self) -> Option<String> {
         let clients = count(self.turned_away, "TCP client");
         (self.turned_away > 0).then(|| {
@@ -87,14 +94,14 @@ impl Relay {
         })
     }
 
-    fn admit(&mut self, client: TcpStream, address: SocketAddr, tools: &mut Tools<'_>) -> io::Result<()> {
-        let mut streams = [client, TcpStream::connect(self.upstream)?];
+    fn admit(&mut self, client: TcpStream, ends: [SocketAddr; 2], tools: &mut Tools<'_>) -> io::Result<()> {
+        let mut streams = [client, TcpStream::connect(ends[1])?];
         let token = Socket::TcpPair(self.pairs.vacant_key()).token();
         for stream in &mut streams {
             tools.registry.register(stream, token, Interest::READABLE | Interest::WRITABLE)?;
         }
-        let transcript = Transcript::open([address, self.upstream].map(plain), &mut tools.feed);
-        self.pairs.insert(Pair::new(streams, transcript, tools.lanes.open(live::now(), address, Carrier::Tcp)));
+        let transcript = Transcript::open(ends.map(plain), &mut tools.feed);
+        self.pairs.insert(Pair::new(streams, transcript, tools.lanes.open(live::now(), ends[0], Carrier::Tcp)));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! A client's connection and its twin upstream. What happens to either is made to happen to the other.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::Shutdown;
+use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
 use dropscope_protocol::{Control, Side};
@@ -51,6 +51,10 @@ impl Pair {
     pub fn new(streams: [TcpStream; 2], transcript: Transcript, detour: Detour) -> Self {
         let ends = streams.map(|stream| End { stream, unsent: Vec::new(), state: State::Open, is_broken: false });
         Self { ends, transcript, is_connected: false, detour }
+    }
+
+    pub fn client(&self) -> SocketAddr {
+        self.transcript.addresses[Side::Client as usize]
     }
 
     /// Moves what can be moved. `None` once the pair is over.

@@ -11,7 +11,7 @@ use crate::proxy::withhold;
 
 pub(super) struct Transcript {
     /// All by side.
-    addresses: [SocketAddr; 2],
+    pub addresses: [SocketAddr; 2],
     next: [u32; 2],
     is_reading: [bool; 2],
 }

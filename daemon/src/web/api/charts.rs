@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use super::{Answer, Kept, Span, end_of, time};
 use crate::view::View;
+use crate::view::faults::FaultSpan;
 use crate::view::series::{Axis, Cell, Series};
 
 const STEPS: u64 = 100;
@@ -19,6 +20,7 @@ pub(super) struct Charts {
     /// The longest that each side had been silent, within each step.
     client_silence_s: Vec<f64>,
     server_silence_s: Vec<f64>,
+    faults: Vec<FaultSpan>,
 }
 
 pub(super) fn answer(view: &View, id: u64, span: Span) -> Answer<Charts> {
@@ -38,7 +40,8 @@ pub(super) fn answer(view: &View, id: u64, span: Span) -> Answer<Charts> {
         silence.ends_at(end, axis);
         silence.longest
     });
-    Ok(Charts { series: Series::new(axis, &cells), client_silence_s, server_silence_s })
+    let faults = view.contents.read().faults.spans(Some(&kept.report));
+    Ok(Charts { series: Series::new(axis, &cells), client_silence_s, server_silence_s, faults })
 }
 
 struct Silence {

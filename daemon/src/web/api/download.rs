@@ -10,6 +10,7 @@ use axum::response::IntoResponse;
 use tokio_util::io::ReaderStream;
 
 use super::{Answer, Kept, Refusal};
+use crate::analysis::Input;
 use crate::capture::{self, Writer};
 use crate::view::{View, frames};
 use crate::web::captures::Viewing;
@@ -29,9 +30,16 @@ fn write(view: &View, kept: &Kept) -> anyhow::Result<std::fs::File> {
     let contents = view.contents.read();
     let findings = contents.findings.values().filter(|finding| finding.connections.contains(&kept.report.id));
     let (chunks, comments) = (contents.frames.track.chunks(), capture::comments([&*kept.report], findings));
+    let faults = contents.faults.clone();
     drop(contents);
+    let mut marks = faults.marks().into_iter().peekable();
     let mut writer = Writer::new(BufWriter::new(tempfile::tempfile()?))?;
     frames::read(&chunks, &wanted, |frame, input| {
+        while let Some(mark) =
+            marks.next_if(|mark| matches!(input, Input::Frame { frame, .. } if mark.time <= frame.time))
+        {
+            writer.write(&Input::Fault(mark), &[])?;
+        }
         writer.write(&input, comments.get(&frame).map_or(&[], Vec::as_slice))
     })?;
     let mut file = writer.finish()?.into_inner()?;

@@ -6,6 +6,7 @@ mod connections;
 mod detail;
 mod download;
 mod events;
+mod faults;
 mod fleet;
 mod history;
 mod messages;
@@ -62,6 +63,7 @@ pub(super) fn routes() -> Router<Arc<Captures>> {
         .route("/history/series", reading(history::series))
         .route("/fleet", reading(fleet::answer))
         .route("/filter/names", reading(|view, (), Nothing {}| Ok(Filter::names(&view.options))))
+        .merge(faults::routes())
         .fallback(async || Refusal::not_found("there is no such route"))
 }
 

@@ -31,6 +31,7 @@ fn the_dashboards_types_are_current() {
     declarations.visit::<(objects::ObjectStory, dropscope_protocol::FilterName, crate::bandwidth::Tables)>();
     declarations.visit::<(history::Found<history::Dossier>, history::Opened, crate::history::StoredConnection)>();
     declarations.visit::<(crate::history::StoredSeries, crate::fleet::Survey)>();
+    declarations.visit::<faults::Faults>();
     let types = Vec::from_iter(declarations.1.into_values()).join("\n");
     let text = format!("// Generated from the Rust types by `{UPDATE}`.\n\n{types}");
     if std::env::var_os("UPDATE_API_TYPES").is_some() {

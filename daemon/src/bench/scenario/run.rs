@@ -1,0 +1,160 @@
+//! A scenario as it plays.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use dropscope_protocol::fault::Change;
+use dropscope_protocol::report::{Cause, Event};
+use dropscope_protocol::words::span;
+use dropscope_protocol::{MessageBuffer, Options, Time};
+use serde::Serialize;
+
+use super::{Deed, Scenario, Step};
+use crate::analysis::{Input, Sink};
+use crate::bench::{Bench, Onlooker};
+use crate::{live, output};
+
+pub struct Run {
+    scenario: Scenario,
+    bench: Arc<Bench>,
+    onlooker: Onlooker,
+    /// By step.
+    progress: Vec<Progress>,
+    /// When the first connection was seen.
+    start: Option<Time>,
+    now: Time,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Waiting,
+    /// The fault of this number has been set, and has hit nobody yet.
+    Set {
+        fault: u64,
+        is_for_all: bool,
+    },
+    Done,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "scenario")]
+pub struct Outcome {
+    name: String,
+    pub passed: bool,
+    checks: Vec<Check>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Check {
+    pub claim: String,
+    pub passed: bool,
+    pub evidence: Option<String>,
+}
+
+impl Run {
+    pub fn new(scenario: Scenario, bench: Arc<Bench>, options: &Options) -> Self {
+        let (progress, onlooker) = (vec![Progress::Waiting; scenario.steps.len()], Onlooker::new(options));
+        Self { scenario, bench, onlooker, progress, start: None, now: Time::default() }
+    }
+
+    /// A scenario that was cut short, or a step that touched nothing, proves nothing, and so fails.
+    pub fn outcome(self) -> Outcome {
+        let whole = Check {
+            claim: format!("a game plays for {}", span(self.scenario.duration)),
+            passed: self.is_over(),
+            evidence: self.start.is_none().then(|| "no client connected".into()),
+        };
+        let Scenario { name, steps, expectations, .. } = self.scenario;
+        let steps = steps.into_iter().zip(self.progress).map(|(step, progress)| Check {
+            claim: format!("the step `{}` takes effect", step.title),
+            passed: progress == Progress::Done,
+            evidence: match progress {
+                Progress::Waiting => Some("its moment never came".into()),
+                Progress::Set { .. } => Some("it found nothing to act on".into()),
+                Progress::Done => None,
+            },
+        });
+        let checks: Vec<_> =
+            [whole].into_iter().chain(steps).chain(expectations.into_iter().map(|one| one.check())).collect();
+        Outcome { name, passed: checks.iter().all(|check| check.passed), checks }
+    }
+
+    fn is_over(&self) -> bool {
+        self.start.is_some_and(|start| self.now.since(start) >= self.scenario.duration)
+    }
+
+    /// Takes each step whose time has come, and for which `is_cued` holds.
+    fn advance(&mut self, mut is_cued: impl FnMut(&mut Step, &mut Onlooker) -> bool) -> Result<()> {
+        let Some(elapsed) = self.start.filter(|_| !self.is_over()).map(|start| self.now.since(start)) else {
+            return Ok(());
+        };
+        for (step, progress) in self.scenario.steps.iter_mut().zip(&mut self.progress) {
+            if *progress == Progress::Waiting && elapsed >= step.at && is_cued(step, &mut self.onlooker) {
+                output::inform(format_args!("Step at {}: {}", span(elapsed), step.title));
+                *progress = match &step.deed {
+                    Deed::Fault(fault) => {
+                        Progress::Set { fault: self.bench.start(fault.clone())?, is_for_all: fault.clients.is_none() }
+                    }
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_fault(&mut self, id: u64, change: Change<'_>) {
+        let has_audience = self.onlooker.connections().any(|connection| connection.end.cause == Cause::Open);
+        let done = match change {
+            Change::Started(_) if has_audience => Progress::Set { fault: id, is_for_all: true },
+            Change::Picked(_) => Progress::Set { fault: id, is_for_all: false },
+            _ => return,
+        };
+        self.progress.iter_mut().filter(|progress| **progress == done).for_each(|progress| *progress = Progress::Done);
+    }
+}
+
+impl Sink for Run {
+    fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
+        match *input {
+            Input::Tick(now) => self.now = now,
+            Input::Fault(mark) => self.handle_fault(mark.id, mark.change),
+            _ => return Ok(()),
+        }
+        if self.is_over() {
+            self.bench.quit();
+        }
+        self.advance(|step, onlooker| {
+            step.on
+                .as_ref()
+                .is_none_or(|watch| onlooker.connections().any(|connection| watch.sees_connection(connection)))
+        })
+    }
+
+    fn handle_event(&mut self, event: &Event) -> Result<()> {
+        self.start.get_or_insert_with(live::now);
+        self.onlooker.handle_event(event);
+        self.scenario.expectations.iter_mut().for_each(|expectation| expectation.handle_event(event));
+        Ok(())
+    }
+
+    fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
+        for expectation in &mut self.scenario.expectations {
+            expectation.handle_messages(messages, &mut self.onlooker);
+        }
+        self.advance(|step, onlooker| {
+            let mut is_cued = false;
+            step.on.iter_mut().for_each(|watch| onlooker.find_messages(watch, messages, |_| is_cued = true));
+            is_cued
+        })
+    }
+}
+
+impl Outcome {
+    pub fn lines(&self) -> Vec<String> {
+        let word = |passed| if passed { "passed" } else { "FAILED" };
+        let line = |Check { claim, passed, evidence }: &Check| match evidence {
+            Some(evidence) => format!("  {}  {claim}: {evidence}", word(*passed)),
+            None => format!("  {}  {claim}", word(*passed)),
+        };
+        [format!("{}: {}", self.name, word(self.passed))].into_iter().chain(self.checks.iter().map(line)).collect()
+    }
+}
