@@ -8,7 +8,7 @@ use dropscope_protocol::report::Severity;
 use dropscope_protocol::{GameAddress, Options, Pipeline};
 
 use crate::Status;
-use crate::source::SourceOptions;
+use crate::source::{BuildOptions, SourceOptions};
 
 /// What the user knows of the game, and the traffic does not tell.
 #[derive(clap::Args)]
@@ -29,6 +29,10 @@ pub struct Game {
 }
 
 impl Game {
+    pub fn building(&self) -> &BuildOptions {
+        &self.sources.build
+    }
+
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.builds = self.sources.load()?;

@@ -10,6 +10,8 @@ pub(crate) const MESSAGE_BYTES: usize = 16 << 20;
 pub(crate) const REORDER_BYTES: usize = 20 << 20;
 /// What a live endpoint keeps on one channel for a peer that does not acknowledge.
 pub(crate) const UNSENT_BYTES: usize = 16 << 20;
+/// What all intercepted connections together hold back.
+pub(crate) const DELAYED_BYTES: usize = 64 << 20;
 pub(crate) const UNACKNOWLEDGED: usize = 65_536;
 pub(crate) const UNDETECTED_FLOWS: usize = 100_000;
 pub(crate) const UNDETECTED_BYTES: usize = 64 << 20;

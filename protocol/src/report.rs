@@ -30,7 +30,7 @@ pub struct CaptureReport {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 pub struct ConnectionReport {
     pub id: u64,
     /// Of two reports with one id, the higher revision holds.
@@ -71,7 +71,7 @@ impl Fact {
     pub const USERNAME: &str = "username";
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 pub struct DirectionReport {
     /// The library versions that the sender's traffic fits.
     pub sender: Option<String>,
@@ -107,7 +107,7 @@ pub struct Distribution {
     pub max: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Verdict {
     pub cause: Cause,
     pub by: Option<Side>,
@@ -161,9 +161,10 @@ pub struct Finding {
     pub connections: Vec<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
+    #[default]
     Open,
     Quit,
     Timeout,
@@ -183,9 +184,10 @@ pub enum Cause {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
+    #[default]
     /// A lead.
     Possible,
     /// Other stories fit, and the summary names them.

@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use crate::analysis::Sink;
 use crate::bench::{Bench, Run, Scenario};
 use crate::live::{self, Steering};
-use crate::proxy::{Policy, Proxy, Route};
+use crate::proxy::{InterceptOptions, Policy, Proxy, Route};
 use crate::{Status, output};
 
 #[derive(clap::Args)]
@@ -38,6 +38,8 @@ pub struct Args {
     settings: Vec<String>,
     #[command(flatten)]
     live: live::Outputs,
+    #[command(flatten)]
+    interception: InterceptOptions,
 }
 
 /// Where the proxy listens, and where it may send.
@@ -81,13 +83,16 @@ fn range(text: &str) -> Result<IpNet, &'static str> {
 
 pub fn run(args: Args) -> Result<Status> {
     let (mut options, is_json) = (args.live.options()?, args.live.json);
+    let playbook = args.interception.load(&mut options, args.live.game.building())?;
     let scenario = args.scenario.map(|path| Scenario::load(&path, &args.settings, &mut options)).transpose()?;
     let proxy = Proxy::bind(args.path.route()?)?.with_seed(args.seed);
+    let proxy = if args.interception.is_on() { proxy.intercepting(playbook.clone())? } else { proxy };
     let bench = Bench::new(proxy.remote(), &mut options, args.faults)?;
     let mut run = scenario.map(|scenario| Run::new(scenario, bench.clone(), &options));
     let steering = Steering { bench, script: run.as_mut().map(|run| run as &mut dyn Sink) };
     let activity = format!("Relaying {}", proxy.route);
     let status = live::run_with(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;
+    playbook.lock().summary().iter().for_each(output::inform);
     let Some(outcome) = run.map(Run::outcome) else { return Ok(status) };
     output::lines(if is_json { vec![serde_json::to_string(&outcome)?] } else { outcome.lines() })?;
     Ok(if outcome.passed { status } else { Status::Failed })

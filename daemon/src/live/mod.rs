@@ -47,7 +47,7 @@ pub struct Outputs {
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
-    game: Game,
+    pub game: Game,
     #[command(flatten)]
     keeping: Keeping,
 }

@@ -1,6 +1,7 @@
 //! The proxy: one thread that forwards first, and then queues what it forwarded for the engine.
 
 mod doors;
+mod intercept;
 mod lane;
 mod lanes;
 mod mappings;
@@ -16,12 +17,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use dropscope_protocol::{LinkType, Time, compose};
 use mio::{Events, Poll, Registry, Token, Waker};
 
 use crate::live::{self, Feed, Queue};
-use lane::Stages;
+pub use intercept::{InterceptOptions, SharedPlaybook};
 use lanes::Lanes;
 pub use orders::{Order, Remote};
 pub use registration::Policy;
@@ -120,9 +121,12 @@ impl Proxy {
     }
 
     /// Puts a stage between each client and the server.
-    pub fn with_stages(mut self, stages: Stages) -> Self {
-        self.lanes.stages = Some(stages);
-        self
+    pub fn intercepting(mut self, playbook: SharedPlaybook) -> Result<Self> {
+        let route::Upstream::Fixed(server) = self.route.upstream else {
+            bail!("traffic through Unity Relay cannot be intercepted; connect directly, with --upstream");
+        };
+        self.lanes.stages = Some(intercept::stages(playbook, plain(server)));
+        Ok(self)
     }
 
     pub fn run(mut self, queue: &Queue) -> Result<Vec<String>> {

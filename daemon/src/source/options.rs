@@ -21,7 +21,7 @@ pub struct SourceOptions {
     #[arg(long, value_name = "DIR")]
     client_source: Vec<OsString>,
     #[command(flatten)]
-    build: BuildOptions,
+    pub build: BuildOptions,
 }
 
 impl SourceOptions {

@@ -14,6 +14,7 @@ use crate::message::{Description, Fate, Label, Message, MessageBuffer};
 use crate::report::{Fact, Verdict};
 use crate::side::Side;
 use crate::transport::{Delivery, Record};
+pub(crate) use mirror::{Editor, Wrapping};
 pub use mirror::{Rehearsal, Vocabulary};
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER, ucnetwork::LAYER];

@@ -18,6 +18,7 @@ use crate::message::{Description, Message};
 use crate::report::ConnectionReport;
 use eval::{Expression, Subject};
 use fields::Source;
+pub(crate) use path::{Path, Step as PathStep};
 pub use sieve::Sieve;
 
 const LONGEST: usize = 4096;

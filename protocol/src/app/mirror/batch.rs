@@ -7,7 +7,7 @@ use super::varint;
 use crate::message::Label;
 use crate::reader::Reader;
 
-const CLOCK_BYTES: usize = 8;
+pub(super) const CLOCK_BYTES: usize = 8;
 pub(super) const ID_BYTES: usize = 2;
 /// A batch of several messages is no longer than a datagram.
 const TAIL_SEARCHED: usize = 1500;

@@ -68,7 +68,7 @@ impl Lengths {
     /// The lengths that remain without `own`, and whether those are all that there were.
     pub fn without(&self, own: &Lengths) -> (Vec<u32>, bool) {
         let others = self.counts.iter().filter(|&&(length, count)| count > own.count(length));
-        let is_complete = self.counts.iter().map(|&(_, count)| u64::from(count)).sum::<u64>() == self.total.into();
+        let is_complete = self.counts.iter().map(|&(_, count)| u64::from(count)).sum::<u64>() == u64::from(self.total);
         (others.map(|&(length, _)| length).collect(), is_complete)
     }
 }

@@ -17,6 +17,23 @@ pub(super) fn signed(reader: &mut Reader<'_>) -> Result<i64, Short> {
     unsigned(reader).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
 }
 
+pub(super) fn write(value: u64, out: &mut Vec<u8>) {
+    match value {
+        0..=240 => out.push(value as u8),
+        241..=2287 => out.extend([241 + ((value - 240) >> 8) as u8, (value - 240) as u8]),
+        2288..=67823 => out.extend(std::iter::once(249).chain(((value - 2288) as u16).to_be_bytes())),
+        _ => {
+            let length = value.ilog2() as usize / 8 + 1;
+            out.push(247 + length as u8);
+            out.extend(&value.to_le_bytes()[..length]);
+        }
+    }
+}
+
+pub(super) fn write_signed(value: i64, out: &mut Vec<u8>) {
+    write(((value << 1) ^ (value >> 63)) as u64, out);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -36,6 +53,9 @@ mod tests {
         for (text, value) in cases {
             let bytes = hex::decode(text).unwrap();
             assert_eq!(unsigned(&mut Reader::new(&bytes)), Ok(value));
+            let mut written = Vec::new();
+            write(value, &mut written);
+            assert_eq!(written, bytes);
             assert!(unsigned(&mut Reader::new(&bytes[..bytes.len() - 1])).is_err());
         }
         assert_eq!(signed(&mut Reader::new(&[0x09])), Ok(-5));

@@ -6,6 +6,7 @@ mod calls;
 mod context;
 mod deeds;
 mod describe;
+pub(crate) mod editor;
 mod form;
 mod forwarding;
 mod notes;

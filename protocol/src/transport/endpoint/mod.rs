@@ -7,13 +7,28 @@ use std::time::Duration;
 
 pub use super::kcp2k::endpoint::{Kcp2k, Kcp2kRelease};
 pub use super::lidgren::endpoint::Lidgren;
+use super::{Library, kcp2k, lidgren};
+use crate::engine::Options;
 use crate::message::Method;
+use crate::side::Side;
 use crate::time::Time;
 pub(super) use session::{Session, Stage};
 pub(super) use window::{SendWindow, Sent};
 
 /// A timeout for an endpoint that leaves it to its peer to give up.
 pub const NEVER: Duration = Duration::MAX;
+
+pub(crate) const STAND_INS: &[StandIn] = &[kcp2k::endpoint::STAND_IN, lidgren::endpoint::STAND_IN];
+
+/// How a transport is intercepted.
+pub(crate) struct StandIn {
+    pub library: &'static Library,
+    pub is_stream: bool,
+    /// Whether a client's first packet is this transport's.
+    pub opens: fn(&[u8]) -> bool,
+    /// An endpoint that speaks for a real peer, and never times out.
+    pub endpoint: fn(Side, &Options) -> Box<dyn Endpoint>,
+}
 
 /// One end of one connection.
 ///
@@ -54,6 +69,15 @@ pub struct Greeting {
     pub application: Vec<u8>,
     /// The game's own bytes, where the handshake has room for them.
     pub hail: Vec<u8>,
+}
+
+impl Greeting {
+    /// As an observer of Lidgren hands it to the app layers.
+    pub(crate) fn as_payload(&self) -> Vec<u8> {
+        let mut writer = lidgren::wire::BitWriter::default();
+        writer.text(&self.application[..]).bytes(self.identity.to_le_bytes()).floats(&[0.0]);
+        [writer.written().bytes(), &self.hail].concat()
+    }
 }
 
 /// One whole payload, and how it travels.

@@ -6,6 +6,7 @@ mod state;
 mod stock;
 mod transform;
 mod values;
+mod write;
 
 use std::ops::Range;
 
@@ -24,6 +25,7 @@ pub(super) use state::{CHANGES, Serializer};
 pub(super) use stock::schema as stock_schema;
 pub(super) use transform::PRECISION;
 use values::{Record, Walk};
+pub(super) use write::Origin;
 
 /// The server's place among the builds.
 pub(super) const SERVER: usize = 0;

@@ -131,7 +131,9 @@ impl Kcp {
         if position >= expected + i64::from(WINDOW) {
             return;
         }
-        self.acks.push((header.number, header.stamp));
+        if self.acks.len() < WINDOW.into() {
+            self.acks.push((header.number, header.stamp));
+        }
         let piece = Piece { at: Moment { time: now, frame: 0 }, fragments_left: header.fragments_left, cut: false };
         let first = self.incoming.handle_segment(position, piece, data);
         for output in std::iter::once(first).chain(std::iter::from_fn(|| self.incoming.poll(Some(now)))) {

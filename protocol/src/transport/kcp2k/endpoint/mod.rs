@@ -11,8 +11,15 @@ use super::wire::{Body, Datagram, SEGMENT_HEADER, Segments, kind};
 use crate::message::Method;
 use crate::side::Side;
 use crate::time::Time;
-use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, Parcel, Session, Stage, Unsent};
+use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, NEVER, Parcel, Session, Stage, StandIn, Unsent};
 use kcp::{Kcp, MOST_FRAGMENTS};
+
+pub(crate) const STAND_IN: StandIn = StandIn {
+    library: &LIBRARY,
+    is_stream: false,
+    opens: |packet| client_hello(packet).is_some(),
+    endpoint: |side, _| Box::new(Kcp2k::standing_in(side, NEVER)),
+};
 
 const MTU: usize = 1200;
 const GOODBYE_COPIES: usize = 5;
@@ -47,7 +54,7 @@ impl Kcp2k {
     }
 
     /// One that speaks as it overhears, and reads whatever its peer speaks.
-    pub(crate) fn standing_in(side: Side, timeout: Duration) -> Self {
+    fn standing_in(side: Side, timeout: Duration) -> Self {
         let (own, peer) = Default::default();
         Self { session: Session::new(side, timeout), kcp: Kcp::new(), own, peer, cookie: 0, next_ping: Time(0) }
     }

@@ -10,8 +10,18 @@ use super::wire::{self, Acks, Control, HEADER, Items, Lane};
 use crate::limits;
 use crate::side::Side;
 use crate::time::{Time, millis, secs};
-use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, Parcel, Session, Stage, Unsent};
+use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, NEVER, Parcel, Session, Stage, StandIn, Unsent};
 use lanes::{Incoming, Outgoing};
+
+pub(crate) const STAND_IN: StandIn = StandIn {
+    library: &LIBRARY,
+    is_stream: false,
+    opens: |packet| {
+        let first = Items(packet).next().and_then(Result::ok);
+        first.is_some_and(|item| matches!(Control::parse(&item), Ok(Control::Connect(_))))
+    },
+    endpoint: |side, _| Box::new(Lidgren::new(side, NEVER)),
+};
 
 const MTU: usize = 1408;
 /// The library writes acknowledgements on every third of its ticks.
