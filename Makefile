@@ -7,9 +7,7 @@ PLAYWRIGHT := cd tests/browser && npx playwright test
 .PHONY: demo test lint build-needs test-needs
 
 demo: build-needs
-	cargo run --release --locked -- replay --serve \
-		captures/mirror/emote-new-to-old.pcap captures/mirror/host-frozen.pcap captures/mirror/reconnect-loop.pcap \
-		--server-source captures/games/cards-v1 --client-source captures/games/cards-v2
+	cargo run --release --locked -- demo
 
 test: lint test-needs
 	cargo test --workspace --locked

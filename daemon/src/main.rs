@@ -5,6 +5,7 @@ mod bandwidth;
 mod bench;
 mod capture;
 mod commands;
+mod demo;
 mod fleet;
 mod history;
 mod live;

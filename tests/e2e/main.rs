@@ -5,6 +5,7 @@ mod harness;
 mod api;
 mod capture_files;
 mod decode;
+mod demo;
 mod diff;
 mod operations;
 mod proxy;

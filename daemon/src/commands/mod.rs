@@ -2,6 +2,7 @@
 
 mod config;
 mod decode;
+mod demo;
 mod diff;
 mod extract;
 mod messages;
@@ -24,6 +25,7 @@ use crate::output::{self, LogFormat};
 
 const EXAMPLES: &str = "\
 Examples:
+  dropscope demo
   dropscope replay kicked.pcapng --source path/to/UnityProject
   dropscope proxy --listen 7778 --upstream 127.0.0.1:7777
   dropscope sniff -i eth0 -f 'port 7777'
@@ -57,6 +59,8 @@ enum Command {
     Sniff(sniff::Args),
     /// Open stored history, or a fleet, in the dashboard
     Serve(serve::Args),
+    /// Watch built-in games go wrong, in the dashboard
+    Demo(demo::Args),
     /// List every message in a capture, a line each
     Messages(messages::Args),
     /// Count bytes and messages by type, remote call, object, channel and connection
@@ -84,6 +88,7 @@ impl Cli {
             Command::Probe(args) => probe::run(args),
             Command::Sniff(args) => sniff::run(args),
             Command::Serve(args) => serve::run(args),
+            Command::Demo(args) => demo::run(args),
             Command::Messages(args) => messages::run(args),
             Command::Stats(args) => stats::run(args),
             Command::Extract(args) => extract::run(args),

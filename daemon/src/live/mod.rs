@@ -43,7 +43,7 @@ pub struct Outputs {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
-    http: Http,
+    pub http: Http,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]

@@ -57,6 +57,10 @@ impl Queue {
         self.is_closed.store(true, Ordering::Relaxed);
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
+    }
+
     /// Takes all that is queued. `spent` is emptied, and lends its room to what comes next.
     pub fn swap(&self, spent: &mut Batch) {
         spent.entries.clear();
@@ -104,7 +108,7 @@ impl<'a> Feed<'a> {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.queue.is_closed.load(Ordering::Relaxed)
+        self.queue.is_closed()
     }
 
     pub fn close(&self) {

@@ -61,7 +61,8 @@ impl Track {
             self.written.push_back(Chunk { extent: self.open, bytes });
             self.open = Extent { index: self.open.index + self.open.count, ..Extent::default() };
         }
-        while self.written.pop_front_if(|oldest| !oldest.is_kept()).is_some() {}
+        let gone = self.written.iter().take_while(|chunk| !chunk.is_kept()).count();
+        self.written.drain(..gone);
     }
 
     /// What is kept now. It can be read without holding up the engine.

@@ -31,18 +31,26 @@ pub struct Http {
     /// A file with the token that every request must give; any address but loopback needs one
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Show the dashboard in the default browser
+    #[arg(long)]
+    pub open: bool,
 }
 
 pub struct Server {
     listener: TcpListener,
     token: Option<Token>,
+    opens_browser: bool,
 }
 
 impl Http {
+    pub fn is_off(&self) -> bool {
+        self.address.trim().eq_ignore_ascii_case("off")
+    }
+
     /// `None` where it is off.
     pub fn bind(&self) -> Result<Option<Server>> {
         let text = self.address.trim();
-        if text.eq_ignore_ascii_case("off") {
+        if self.is_off() {
             return Ok(None);
         }
         let address: SocketAddr = match text.trim_start_matches(':').parse() {
@@ -59,7 +67,7 @@ impl Http {
             ErrorKind::AddrInUse => anyhow!("the dashboard's port {address} is in use; give --http another, or off"),
             _ => anyhow!("the dashboard cannot listen on {address}: {error}"),
         })?;
-        Ok(Some(Server { listener, token }))
+        Ok(Some(Server { listener, token, opens_browser: self.open }))
     }
 }
 
@@ -76,7 +84,11 @@ impl Server {
             .nest("/api/v1", api::routes())
             .layer(axum::middleware::from_fn_with_state(self.token, guard::check))
             .with_state(Arc::new(Captures::new(view)));
-        output::inform(format_args!("Dashboard: http://{}/", self.listener.local_addr()?));
+        let url = format!("http://{}/", self.listener.local_addr()?);
+        output::inform(format_args!("Dashboard: {url}"));
+        if self.opens_browser && open::that_detached(&url).is_err() {
+            output::inform("No browser could be started; open that address in one.");
+        }
         self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let serve = async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await };
