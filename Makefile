@@ -21,9 +21,12 @@ lint: build-needs dashboard/node_modules/.package-lock.json
 	$(NODE_TOOLS)/oxlint --deny-warnings dashboard tests
 	$(NODE_TOOLS)/tsc --strict --project dashboard
 
+# macOS comes with libpcap, and on Windows the compiler and Npcap's SDK are the user's to install.
 build-needs:
+ifeq ($(shell uname),Linux)
 	@.ci/need cc build-essential "a C compiler"
 	@.ci/need pcap-config libpcap-dev "libpcap's headers"
+endif
 
 test-needs: tests/browser/node_modules/.package-lock.json
 	@.ci/need promtool prometheus "Prometheus's promtool"
@@ -32,3 +35,14 @@ test-needs: tests/browser/node_modules/.package-lock.json
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund
+
+# An archive that needs neither Rust nor Node. With FEATURES=--no-default-features it needs no libpcap either.
+DIST := dropscope-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
+
+.PHONY: dist
+dist: build-needs
+	cargo build --release --locked $(FEATURES)
+	rm -rf target/dist && mkdir -p target/dist/$(DIST)
+	cp -R target/release/dropscope$(if $(filter Windows_NT,$(OS)),.exe) README.md LICENSE captures deploy docs scenarios \
+		target/dist/$(DIST)
+	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)

@@ -49,7 +49,7 @@ impl Sniffer {
         let name = device.name.clone();
         let inactive = Capture::from_device(device)?.snaplen(SNAP_LENGTH).buffer_size(KERNEL_BUFFER);
         let mut capture = (inactive.timeout(HANDOVER_MS).open().and_then(Capture::setnonblock)).map_err(|error| {
-            anyhow!("cannot capture on {name} ({error}); {}, or use `dropscope proxy`", system::CAPTURE_RIGHTS)
+            anyhow!("cannot capture on {name} ({error}); {}, or use `dropscope proxy`", system::driver::RIGHTS)
         })?;
         if let Some(filter) = filter {
             capture.filter(filter, true).map_err(|error| {

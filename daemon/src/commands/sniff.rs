@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     use crate::sniffer::{self, Sniffer};
 
-    crate::system::check_capture_driver()?;
+    crate::system::driver::find()?;
     let Some(interface) = args.interface.filter(|_| !args.list) else {
         return sniffer::list(&mut crate::output::stdout()).map(|()| Status::Ran);
     };

@@ -1,5 +1,7 @@
 //! All that differs between Linux, Windows and macOS.
 
+#[cfg(feature = "sniff")]
+pub mod driver;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -21,29 +23,6 @@ pub use portable::Listener;
 
 /// Room for a burst while the proxy's thread is off the processor. The system may grant less.
 const SOCKET_BUFFER: usize = 4 << 20;
-
-#[cfg(feature = "sniff")]
-pub const CAPTURE_RIGHTS: &str = if cfg!(windows) {
-    "to get the right to, run as administrator"
-} else if cfg!(target_os = "linux") {
-    "to get the right to, run with sudo or `setcap cap_net_raw+ep` on the program"
-} else {
-    "to get the right to, run with sudo"
-};
-
-/// A missing library would end the program at its first call, since it is loaded only then.
-#[cfg(feature = "sniff")]
-pub fn check_capture_driver() -> anyhow::Result<()> {
-    if cfg!(windows) {
-        let search = ["PATH", "SystemRoot"].map(|name| std::env::var_os(name).unwrap_or_default());
-        let mut folders = std::env::split_paths(&search[0]).chain([Path::new(&search[1]).join("System32")]);
-        anyhow::ensure!(
-            folders.any(|folder| folder.join("wpcap.dll").exists()),
-            "Npcap is missing; install it in WinPcap-compatible mode or put System32\\Npcap on PATH, or use `dropscope proxy`"
-        );
-    }
-    Ok(())
-}
 
 /// Recordings hold passwords and tokens as they crossed the wire, so only their owner may read them.
 pub fn create_private(path: &Path) -> io::Result<File> {
