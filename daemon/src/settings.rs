@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dropscope_protocol::report::Severity;
-use dropscope_protocol::{Builds, GameAddress, Options, Pipeline};
+use dropscope_protocol::{GameAddress, Options, Pipeline};
 
 use crate::Status;
 use crate::source::{BuildOptions, SourceOptions};
@@ -16,9 +16,6 @@ use crate::source::{BuildOptions, SourceOptions};
 pub struct Game {
     #[command(flatten)]
     sources: SourceOptions,
-    /// Stands in for the sources, where the program plays the game itself.
-    #[arg(skip)]
-    pub built_in: Option<Builds>,
     /// Follow this server's traffic even where it is sealed or never answered: IP:PORT, IP or :PORT; may be repeated
     #[arg(long = "game", value_name = "ADDR")]
     games: Vec<GameAddress>,
@@ -38,7 +35,7 @@ impl Game {
 
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
-        options.builds = self.built_in.clone().map_or_else(|| self.sources.load(), Ok)?;
+        options.builds = self.sources.load()?;
         options.games.clone_from(&self.games);
         options.expected_timeout = self.expect_timeout;
         options.pipelines.clone_from(&self.pipelines);
