@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Serialize;
+use ts_rs::TS;
 
 use crate::field::{Field, Fields, Value};
 use crate::mismatch::{Handler, Mismatch};
@@ -193,7 +195,7 @@ pub struct Description {
 }
 
 /// The message that a forwarded one is a copy of.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, ts_rs::TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Forwarded {
     pub connection: u64,
     pub frame: u64,

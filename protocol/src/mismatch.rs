@@ -1,6 +1,7 @@
 //! What the game's source adds to a message's description.
 
 use dropscope_schema::Code;
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -29,7 +30,7 @@ pub struct Reading {
 }
 
 /// Where a reader and the bytes part ways.
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Stop {
     /// The field that cannot be read, such as `Rounds[2].Winner`. Null where bytes are left over.
     pub field: Option<String>,
@@ -42,7 +43,7 @@ pub struct Stop {
 }
 
 /// The code that the receiver runs on a message.
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Handler {
     pub name: String,
     pub build: String,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -19,7 +20,7 @@ pub enum Event {
     Forgotten(u64),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS, JsonSchema)]
 pub struct CaptureReport {
     pub packets: u64,
     /// Packets of a game's connection.
@@ -30,7 +31,7 @@ pub struct CaptureReport {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS, JsonSchema)]
 pub struct ConnectionReport {
     pub id: u64,
     /// Of two reports with one id, the higher revision holds.
@@ -60,7 +61,7 @@ pub struct ConnectionReport {
     pub carrier: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Fact {
     pub name: &'static str,
     pub value: String,
@@ -71,7 +72,7 @@ impl Fact {
     pub const USERNAME: &str = "username";
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS, JsonSchema)]
 pub struct DirectionReport {
     /// The library versions that the sender's traffic fits.
     pub sender: Option<String>,
@@ -97,7 +98,7 @@ pub struct DirectionReport {
     pub longest_silence_s: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Distribution {
     pub samples: u64,
     pub min: f64,
@@ -107,7 +108,7 @@ pub struct Distribution {
     pub max: f64,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS, JsonSchema)]
 pub struct Verdict {
     pub cause: Cause,
     pub by: Option<Side>,
@@ -136,14 +137,14 @@ pub struct Verdict {
     pub evidence: Vec<Evidence>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, JsonSchema)]
 pub struct Evidence {
     pub frame: u64,
     pub time: f64,
     pub text: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Finding {
     pub id: u64,
     pub revision: u64,
@@ -161,7 +162,7 @@ pub struct Finding {
     pub connections: Vec<u64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
     #[default]
@@ -184,7 +185,7 @@ pub enum Cause {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
     #[default]
@@ -196,7 +197,7 @@ pub enum Confidence {
     Certain,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Advice.

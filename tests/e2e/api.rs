@@ -1,5 +1,7 @@
 //! The HTTP API, and who may use it.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::harness::{Live, bundled, endings, items, run, run_with};
@@ -89,4 +91,18 @@ fn a_password_is_masked_in_fields_and_in_bytes() {
     }
     assert!(shown.contains("2a2a2a2a"), "{shown}");
     assert!(!shown.contains("hunter2") && !shown.contains(&hex::encode("hunter2")));
+}
+
+#[test]
+fn the_openapi_document_describes_what_is_served() {
+    let server = Live::serving(&[CASE]);
+    let document = server.get("/openapi.json");
+    let operation = &document["paths"]["/connections/{id}"]["get"];
+    assert_eq!(operation["parameters"][0]["schema"]["type"], "integer");
+    let reference = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].as_str().unwrap();
+    let keys = |object: &Value| Vec::from_iter(object.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>());
+    assert_eq!(keys(&document.pointer(&reference[1..]).unwrap()["properties"]), keys(&server.get("/connections/1")));
+    let parameters = items(&document["paths"]["/connections"]["get"]["parameters"]);
+    assert!(parameters.iter().any(|parameter| parameter["name"] == "filter" && parameter["required"] == false));
+    assert_eq!(keys(&document["paths"]["/faults"]), ["get", "post"]);
 }

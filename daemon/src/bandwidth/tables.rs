@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -10,8 +11,9 @@ use super::{Bandwidth, BySide, Packets, SENDERS, Sizes};
 
 const OTHERS: &str = "others";
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 #[ts(rename = "BandwidthTables")]
+#[schemars(rename = "BandwidthTables")]
 pub struct Tables {
     /// From the first thing counted to the last. Rates are over this time, but a connection's are over its own.
     pub duration_s: f64,
@@ -24,8 +26,9 @@ pub struct Tables {
 }
 
 /// One thing's traffic in one direction.
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
 #[ts(rename = "BandwidthRow")]
+#[schemars(rename = "BandwidthRow")]
 pub struct Row {
     pub name: String,
     /// An object's or a connection's.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use dropscope_protocol::Time;
 use dropscope_protocol::report::{Cause, Confidence, Severity};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -18,7 +19,7 @@ const MINUTE: u64 = 60_000_000_000;
 const COUNTS: &str = "toUInt32(count()) AS endings, toUInt32(countIf(severity != '')) AS drops";
 
 /// Times are seconds since the Unix epoch.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Narrowing {
     from: Option<f64>,
     to: Option<f64>,
@@ -29,7 +30,7 @@ pub struct Narrowing {
     node: Option<String>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct Survey {
     endings: u32,
     /// The endings that were bad.
@@ -46,7 +47,7 @@ pub struct Survey {
     findings: Vec<FleetConcern>,
 }
 
-#[derive(Serialize, Deserialize, TS)]
+#[derive(Serialize, Deserialize, TS, JsonSchema)]
 struct FleetGroup {
     name: String,
     endings: u32,
@@ -55,7 +56,7 @@ struct FleetGroup {
     since: u32,
 }
 
-#[derive(Serialize, Deserialize, TS)]
+#[derive(Serialize, Deserialize, TS, JsonSchema)]
 struct FleetDrop {
     at: u32,
     node: String,
@@ -72,7 +73,7 @@ struct FleetDrop {
 }
 
 /// Findings of one rule, severity and message.
-#[derive(Serialize, Deserialize, TS)]
+#[derive(Serialize, Deserialize, TS, JsonSchema)]
 struct FleetConcern {
     rule: String,
     severity: Severity,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use dropscope_protocol::Time;
 use dropscope_protocol::report::{Cause, ConnectionReport, Finding};
 use rusqlite::{Connection, OptionalExtension, ToSql};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -30,7 +31,7 @@ pub struct Search<'a> {
     pub only_bad: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Watch {
     Live,
@@ -39,24 +40,26 @@ pub enum Watch {
     Interrupted,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct StoredConnection {
     pub watch: Watch,
     #[ts(as = "ConnectionReport")]
+    #[schemars(with = "ConnectionReport")]
     pub report: Value,
     #[serde(skip)]
     pub judged: Time,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct StoredFinding {
     /// When it was first raised.
     time: f64,
     #[ts(as = "Finding")]
+    #[schemars(with = "Finding")]
     finding: Value,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct StoredSeries {
     #[serde(flatten)]
     series: Series,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use dropscope_protocol::Time;
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -27,7 +28,7 @@ pub struct Folder {
 }
 
 /// Which of a connection's packets are still there.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Retained {
     /// The ring holds it from its first packet.

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use dropscope_protocol::Time;
 use dropscope_protocol::fault::{Change, Fault, Mark};
 use dropscope_protocol::report::ConnectionReport;
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -23,7 +24,7 @@ struct Entry {
     stopped: Option<Time>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct FaultSpan {
     pub id: u64,
     pub fault: String,

@@ -15,6 +15,7 @@ use anyhow::Result;
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
 use dropscope_protocol::{MessageBuffer, Options, Side, Sighting, Time};
 use parking_lot::{RwLock, RwLockWriteGuard};
+use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::broadcast;
 use ts_rs::TS;
@@ -52,7 +53,7 @@ pub struct View {
     pub fleet: OnceLock<ClickHouse>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Progress {
     Live,
@@ -89,7 +90,7 @@ pub struct Connection {
 }
 
 /// One side sent nothing between these times, in seconds since the Unix epoch.
-#[derive(Debug, Clone, Copy, Serialize, TS)]
+#[derive(Debug, Clone, Copy, Serialize, TS, JsonSchema)]
 pub struct Pause {
     pub side: Side,
     pub from: f64,

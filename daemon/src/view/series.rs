@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use dropscope_protocol::{Side, Sighting, Time};
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -88,7 +89,7 @@ impl AddAssign<&Cell> for Cell {
 }
 
 /// One value a step in each list.
-#[derive(Debug, Serialize, TS)]
+#[derive(Debug, Serialize, TS, JsonSchema)]
 pub struct Series {
     /// The start of each step, in seconds since the Unix epoch.
     pub time: Vec<f64>,

@@ -13,6 +13,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use dropscope_protocol::report::CaptureReport;
 use futures_util::TryStreamExt;
 use parking_lot::RwLock;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -33,7 +34,7 @@ pub struct Captures {
     pub turn: Semaphore,
 }
 
-#[derive(Debug, PartialEq, Serialize, TS)]
+#[derive(Debug, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Capture {
     /// What other routes take as `capture`. The program's own is 0.
     pub id: u64,
@@ -104,7 +105,7 @@ impl FromRequestParts<Arc<Captures>> for Viewing {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Upload {
     name: String,
 }

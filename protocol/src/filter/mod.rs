@@ -10,6 +10,7 @@ mod sieve;
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -27,7 +28,7 @@ const DEEPEST: usize = 64;
 #[derive(Debug, Clone)]
 pub struct Filter(Expression);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS, JsonSchema)]
 pub struct FilterError {
     /// In characters, from 1.
     pub column: usize,
@@ -38,7 +39,7 @@ pub struct FilterError {
 }
 
 /// A field that a filter can name.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS, JsonSchema)]
 pub struct FilterName {
     pub name: String,
     pub about: &'static str,

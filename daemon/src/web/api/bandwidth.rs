@@ -1,6 +1,7 @@
 //! Where the bytes went, in a span of time.
 
 use dropscope_protocol::{Describer, Moment, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Kept, Span};
@@ -10,7 +11,7 @@ use crate::view::track::Chunk;
 
 const ROWS_SENT: usize = 500;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Selection {
     from: Option<f64>,
     to: Option<f64>,

@@ -2,6 +2,7 @@
 
 use dropscope_protocol::report::Cause;
 use dropscope_protocol::{Side, Time};
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -13,7 +14,7 @@ use crate::view::series::{Axis, Cell, Series};
 const STEPS: u64 = 100;
 const FINEST_STEP: u64 = 10_000_000;
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Charts {
     #[serde(flatten)]
     series: Series,

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use dropscope_protocol::report::{ConnectionReport, Finding};
 use dropscope_protocol::{Describer, Filter, Sieve};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
 use super::{Answer, Kept, Nothing, Page, end_of, not_kept, window};
 use crate::view::View;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
     #[serde(default)]
     filter: String,
@@ -23,7 +24,7 @@ pub(super) struct Listing {
     limit: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Column {
     #[default]
@@ -91,7 +92,7 @@ pub(super) fn one(view: &View, id: u64, _: Nothing) -> Answer<Arc<ConnectionRepo
         .ok_or_else(|| not_kept("connection", id))
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct FindingsOf {
     pub connection: Option<u64>,
     pub rule: Option<String>,

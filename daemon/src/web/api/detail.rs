@@ -7,6 +7,7 @@ use dropscope_protocol::{
     Describer, Description, Field, Forwarded, Handler, Message, MessageBuffer, Reading, Side, Stop, Value, dissect,
     payload_of,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -18,7 +19,7 @@ use crate::view::{View, frames};
 const BYTES_SHOWN: usize = 16 << 10;
 const NODES_SHOWN: usize = 5000;
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Detail {
     frame: u64,
     time: f64,
@@ -32,7 +33,7 @@ pub(super) struct Detail {
 }
 
 /// The same bytes, as the sender's build wrote them and as the receiver's reads them.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Comparison {
     hex: String,
     size: usize,
@@ -40,7 +41,7 @@ struct Comparison {
     receiver: Option<ShapeReading>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct ShapeReading {
     build: String,
     shape: String,
@@ -57,7 +58,7 @@ impl ShapeReading {
     }
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Pane {
     title: String,
     size: usize,
@@ -67,7 +68,7 @@ struct Pane {
 }
 
 /// Values are text, since JavaScript would round 64-bit integers.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Node {
     name: String,
     value: String,

@@ -2,23 +2,22 @@
 
 use std::sync::Arc;
 
+use axum::Json;
+use axum::extract::Path;
 use axum::extract::rejection::{JsonRejection, PathRejection};
-use axum::extract::{DefaultBodyLimit, Path};
-use axum::http::StatusCode;
-use axum::routing::{delete, get};
-use axum::{Json, Router};
+use axum::http::{Method, StatusCode};
 use dropscope_protocol::fault::PRESETS;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use ts_rs::TS;
 
-use super::{Answer, Captures, Refusal, Viewing};
+use super::{Answer, Nothing, Operation, Refusal, Routes, Viewing};
 use crate::bench::Bench;
 use crate::view::View;
 use crate::view::faults::FaultSpan;
 
-const LARGEST_BODY: usize = 1 << 20;
-
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Faults {
     /// Whether this capture is a running proxy's.
     can_change: bool,
@@ -31,25 +30,27 @@ pub(super) struct Faults {
     overflow: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Wanted {
     fault: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Set {
     id: u64,
 }
 
-pub(super) fn routes() -> Router<Arc<Captures>> {
-    Router::new()
-        .route("/faults", get(list).post(start))
-        .route("/faults/{id}", delete(stop))
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+pub(super) fn add_to(mut routes: Routes) -> Routes {
+    let starting = Operation::new::<(), Nothing>(Method::POST, "/faults", "Set a link fault")
+        .takes(routes.json::<Wanted>())
+        .gives(StatusCode::CREATED, routes.json::<Set>());
+    let stopping = Operation::new::<u64, Nothing>(Method::DELETE, "/faults/{id}", "Stop a link fault")
+        .gives(StatusCode::NO_CONTENT, json!({}));
+    routes.read("/faults", "The proxy's link faults", list).serve(starting, start).serve(stopping, stop)
 }
 
-async fn list(Viewing(view): Viewing) -> Json<Faults> {
+fn list(view: &View, (): (), _: Nothing) -> Answer<Faults> {
     let bench = view.bench.get();
     let mut faults = view.contents.read().faults.spans(None);
     let waiting = bench.into_iter().flat_map(|bench| bench.waiting());
@@ -57,7 +58,7 @@ async fn list(Viewing(view): Viewing) -> Json<Faults> {
     faults.sort_by_key(|span| span.id);
     let (held_bytes, overflow) =
         bench.map(|bench| (bench.holding().bytes(), bench.holding().overflow())).unwrap_or_default();
-    Json(Faults { can_change: bench.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
+    Ok(Faults { can_change: bench.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
 }
 
 async fn start(Viewing(view): Viewing, body: Result<Json<Wanted>, JsonRejection>) -> Answer<(StatusCode, Json<Set>)> {

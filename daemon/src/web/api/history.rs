@@ -7,6 +7,7 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use dropscope_protocol::report::Cause;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -16,7 +17,7 @@ use crate::recorder::{Life, Retained};
 use crate::view::View;
 use crate::web::captures::{Captures, Viewing};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Seeking {
     /// In seconds since the Unix epoch. A connection's time is that of its end.
     from: Option<f64>,
@@ -33,7 +34,8 @@ pub(super) struct Seeking {
 }
 
 /// The latest first.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
+#[schemars(rename = "Found{T}")]
 pub(super) struct Found<T> {
     #[serde(flatten)]
     page: Page<T>,
@@ -43,7 +45,7 @@ pub(super) struct Found<T> {
     suggestions: Vec<String>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Dossier {
     #[serde(flatten)]
     connection: StoredConnection,
@@ -51,14 +53,14 @@ pub(super) struct Dossier {
     packets: Retained,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Opening {
     /// The time of a frame to look up, as a verdict's evidence gives it.
     time: Option<f64>,
 }
 
 /// Where the other routes have a stored connection.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Opened {
     capture: u64,
     connection: u64,

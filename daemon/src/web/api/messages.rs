@@ -1,6 +1,7 @@
 //! A connection's messages, a page at a time.
 
 use dropscope_protocol::{Describer, Description, Filter, Message, MessageBuffer, Side, Sieve, Value};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -9,7 +10,7 @@ use crate::view::View;
 
 const LONGEST_CONTENT: usize = 240;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
     #[serde(default)]
     filter: String,
@@ -22,7 +23,7 @@ pub(super) struct Listing {
     limit: Option<usize>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Messages {
     #[serde(flatten)]
     page: Page<MessageRow>,
@@ -32,7 +33,7 @@ pub(super) struct Messages {
     not_kept: u64,
 }
 
-#[derive(Debug, Clone, Serialize, TS)]
+#[derive(Debug, Clone, Serialize, TS, JsonSchema)]
 pub(super) struct MessageRow {
     /// Its place among all the connection's messages.
     pub index: u64,

@@ -12,6 +12,7 @@ mod history;
 mod messages;
 mod objects;
 mod overview;
+mod routes;
 mod sequence;
 mod snapshot;
 #[cfg(test)]
@@ -19,72 +20,74 @@ mod typescript;
 
 use std::sync::Arc;
 
-use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{Path, Query, State};
-use axum::routing::{MethodRouter, get, post};
+use axum::extract::State;
+use axum::http::{Method, StatusCode};
 use axum::{Json, Router};
 use dropscope_protocol::report::ConnectionReport;
 use dropscope_protocol::{Filter, Message, MessageBuffer, Sighting, Time};
-use serde::de::DeserializeOwned;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use ts_rs::TS;
 
-use super::captures::{self, Captures, Viewing};
+use super::captures::{self, Capture, Captures, Upload, Viewing};
 use super::refusal::{Answer, Refusal};
 use crate::view::View;
 use crate::view::track::Chunk;
+use routes::{Operation, Routes};
 pub(super) use snapshot::Snapshot;
 
 const USUAL_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
 pub(super) fn routes() -> Router<Arc<Captures>> {
+    let routes = Routes::new()
+        .read("/overview", "What is wrong, and all connections over time", overview::answer)
+        .read("/connections", "Connections with their verdicts", connections::list)
+        .read("/connections/{id}", "One connection", connections::one)
+        .read("/connections/{id}/charts", "Its link over time", charts::answer)
+        .read("/connections/{id}/sequence", "Its last moments", sequence::answer)
+        .read("/connections/{id}/messages", "Its messages", messages::list)
+        .read("/connections/{id}/messages/{index}", "One message's fields and bytes", detail::of_message)
+        .read("/connections/{id}/frames/{frame}", "One frame's fields and bytes", detail::of_frame)
+        .read("/findings", "Findings, the gravest first", connections::findings)
+        .read("/bandwidth", "Bytes by message, call, object, channel and connection", bandwidth::answer)
+        .read("/objects", "Networked objects", objects::list)
+        .read("/objects/{server}/{id}", "One object's state and history", objects::one)
+        .read("/history/connections", "Stored connections", history::connections)
+        .read("/history/connections/{id}", "One stored connection", history::one)
+        .read("/history/findings", "Stored findings", history::findings)
+        .read("/history/series", "Stored traffic over time", history::series)
+        .read("/fleet", "All nodes' verdicts", fleet::answer)
+        .read("/filter/names", "What a filter can name", |view, (), Nothing {}| Ok(Filter::names(&view.options)));
+    faults::add_to(add_transfers(routes)).into_router()
+}
+
+/// The routes that open a capture, or give something other than JSON.
+fn add_transfers(mut routes: Routes) -> Routes {
     let list_captures = async |State(captures): State<Arc<Captures>>| Json(captures.list());
-    Router::new()
-        .route("/captures", get(list_captures).post(captures::upload))
-        .route("/events", get(events::stream))
-        .route("/overview", reading(overview::answer))
-        .route("/connections", reading(connections::list))
-        .route("/connections/{id}", reading(connections::one))
-        .route("/connections/{id}/charts", reading(charts::answer))
-        .route("/connections/{id}/sequence", reading(sequence::answer))
-        .route("/connections/{id}/messages", reading(messages::list))
-        .route("/connections/{id}/messages/{index}", reading(detail::of_message))
-        .route("/connections/{id}/frames/{frame}", reading(detail::of_frame))
-        .route("/connections/{id}/pcapng", get(download::pcapng))
-        .route("/findings", reading(connections::findings))
-        .route("/bandwidth", reading(bandwidth::answer))
-        .route("/objects", reading(objects::list))
-        .route("/objects/{server}/{id}", reading(objects::one))
-        .route("/history/connections", reading(history::connections))
-        .route("/history/connections/{id}", reading(history::one))
-        .route("/history/connections/{id}/open", post(history::open))
-        .route("/history/findings", reading(history::findings))
-        .route("/history/series", reading(history::series))
-        .route("/fleet", reading(fleet::answer))
-        .route("/filter/names", reading(|view, (), Nothing {}| Ok(Filter::names(&view.options))))
-        .merge(faults::routes())
-        .fallback(async || Refusal::not_found("there is no such route"))
+    let list = Operation::new::<(), Nothing>(Method::GET, "/captures", "The captures that are open")
+        .gives(StatusCode::OK, routes.json::<Vec<Capture>>());
+    let upload = Operation::new::<(), Upload>(Method::POST, "/captures", "Open a capture file")
+        .takes(json!({"application/octet-stream": {}}))
+        .gives(StatusCode::OK, routes.json::<Capture>());
+    let open =
+        Operation::new::<u64, history::Opening>(Method::POST, "/history/connections/{id}/open", "Open its packets")
+            .gives(StatusCode::OK, routes.json::<history::Opened>());
+    let download = Operation::new::<u64, Nothing>(Method::GET, "/connections/{id}/pcapng", "Its packets, as a file")
+        .gives(StatusCode::OK, json!({"application/x-pcapng": {}}));
+    let events = Operation::new::<(), Nothing>(Method::GET, "/events", "Verdicts and findings as they happen")
+        .gives(StatusCode::OK, json!({"text/event-stream": {}}));
+    (routes.serve(list, list_captures).serve(upload, captures::upload).serve(open, history::open))
+        .serve(download, download::pcapng)
+        .serve(events, events::stream)
 }
 
-/// Runs `answer` off the server's thread, since it may read the spool.
-fn reading<P, Q, T>(answer: fn(&View, P, Q) -> Answer<T>) -> MethodRouter<Arc<Captures>>
-where
-    P: DeserializeOwned + Send + 'static,
-    Q: DeserializeOwned + Send + 'static,
-    T: Serialize + Send + 'static,
-{
-    get(async move |Viewing(view), path: Result<Path<P>, PathRejection>, query: Result<Query<Q>, QueryRejection>| {
-        let (Path(path), Query(query)) = (path?, query?);
-        tokio::task::spawn_blocking(move || answer(&view, path, query).map(Json)).await?
-    })
-}
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Nothing {}
 
 /// A span of time, in seconds since the Unix epoch.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 struct Span {
     from: Option<f64>,
     to: Option<f64>,
@@ -101,7 +104,8 @@ fn time(seconds: f64) -> Time {
     Time::from_seconds(seconds)
 }
 
-#[derive(Debug, Serialize, TS)]
+#[derive(Debug, Serialize, TS, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
 struct Page<T> {
     /// The length of the whole list.
     total: usize,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use dropscope_protocol::{Describer, Field, Life, Message, MessageBuffer, Moment, Time, Value};
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -19,13 +20,13 @@ const KINDS_KEPT: usize = 16;
 /// A server's copies of one message for its clients leave within this.
 const BROADCAST: Duration = Duration::from_millis(100);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
     offset: Option<usize>,
     limit: Option<usize>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct ObjectRow {
     server: String,
     id: i64,
@@ -39,7 +40,7 @@ pub(super) struct ObjectRow {
     areas: Option<String>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct ObjectStory {
     object: ObjectRow,
     state: Vec<Node>,
@@ -47,7 +48,7 @@ pub(super) struct ObjectStory {
     history: Page<ObjectStep>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct ObjectStep {
     connection: u64,
     message: MessageRow,

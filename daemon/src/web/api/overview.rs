@@ -8,6 +8,7 @@ use std::time::Duration;
 use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
 use dropscope_protocol::{Side, Time};
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -19,13 +20,13 @@ const STEPS: u64 = 120;
 const GROUPS_SHOWN: usize = 20;
 const LANES_SHOWN: usize = 60;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct Window {
     /// Only the latest so many seconds.
     last: Option<u32>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Overview {
     connections: usize,
     open: usize,
@@ -40,7 +41,7 @@ pub(super) struct Overview {
 }
 
 /// Connections that ended badly in the same way.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Trouble {
     count: usize,
     since: f64,
@@ -50,20 +51,20 @@ struct Trouble {
 }
 
 /// Findings of one rule and message.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Concern {
     count: usize,
     gravest: Finding,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Endings {
     cause: Cause,
     /// At each step of `series`.
     counts: Vec<u64>,
 }
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Lane {
     id: u64,
     client: String,

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use dropscope_protocol::report::Cause;
 use dropscope_protocol::{Describer, MessageBuffer, Side};
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -14,7 +15,7 @@ use crate::view::View;
 
 const MESSAGES_SHOWN: usize = 6;
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Step {
     pub frame: u64,
     time: f64,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use dropscope_protocol::report::{ConnectionReport, Finding};
+use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -20,7 +21,7 @@ use crate::web::captures::{Capture, OWN};
 const STORIES: usize = 25;
 const CONNECTIONS: usize = 500;
 
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 pub struct Snapshot {
     capture: Capture,
     overview: Overview,
@@ -31,7 +32,7 @@ pub struct Snapshot {
 }
 
 /// A connection that ended badly.
-#[derive(Serialize, TS)]
+#[derive(Serialize, TS, JsonSchema)]
 struct Story {
     connection: Arc<ConnectionReport>,
     steps: Vec<Step>,
