@@ -1,14 +1,18 @@
 //! Options that several commands share.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dropscope_protocol::report::Severity;
-use dropscope_protocol::{GameAddress, Options, Pipeline};
+use dropscope_protocol::{GameAddress, GameRules, Options, Pipeline};
 
 use crate::Status;
-use crate::source::{BuildOptions, SourceOptions};
+use crate::source::{self, BuildOptions, SourceOptions};
 
 /// What the user knows of the game, and the traffic does not tell.
 #[derive(clap::Args)]
@@ -16,6 +20,9 @@ use crate::source::{BuildOptions, SourceOptions};
 pub struct Game {
     #[command(flatten)]
     sources: SourceOptions,
+    /// The game's own rules, in TOML; `dropscope rules init` writes a first one
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
     /// Follow this server's traffic even where it is sealed or never answered: IP:PORT, IP or :PORT; may be repeated
     #[arg(long = "game", value_name = "ADDR")]
     games: Vec<GameAddress>,
@@ -37,10 +44,20 @@ impl Game {
         let mut options = Options::default();
         options.builds = self.sources.load()?;
         options.games.clone_from(&self.games);
-        options.expected_timeout = self.expect_timeout;
+        options.rules = self.rules.as_ref().map(|path| read_rules(path, &options)).transpose()?.map(Arc::new);
+        options.expected_timeout = self.expect_timeout.or(options.rules.as_ref().and_then(|it| it.expected_timeout));
         options.pipelines.clone_from(&self.pipelines);
         Ok(options)
     }
+}
+
+pub fn read_rules(path: &Path, options: &Options) -> Result<GameRules> {
+    let mut bytes = Vec::new();
+    // Enough to know that it is too long, even in UTF-16.
+    let enough = GameRules::LONGEST as u64 * 3;
+    let read = File::open(path).and_then(|file| file.take(enough).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    GameRules::parse(&source::text(&bytes), options).map_err(|error| anyhow!("{}, {error}", path.display()))
 }
 
 pub fn timeout(text: &str) -> Result<Duration> {

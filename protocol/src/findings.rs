@@ -6,9 +6,38 @@ use foldhash::HashMap;
 
 use crate::engine::Parties;
 use crate::limits;
-use crate::report::Finding;
+use crate::report::{Finding, Severity};
 
-const FRAMES_KEPT: usize = 8;
+/// The rules that dropscope checks on its own.
+pub(crate) const NAMES: &[&str] = &[
+    "bad-link",
+    "client-stall",
+    "fan-out",
+    "ghost-peer",
+    "host-stall",
+    "id-outside-pool",
+    "idle-sync",
+    "large-rpc",
+    "lost-fragments",
+    "malformed-packet",
+    "misrouted",
+    "not-owner",
+    "reconnect-loop",
+    "release-mismatch",
+    "shape-mismatch",
+    "source-mismatch",
+    "stuck-stream",
+    "timeout-budget",
+    "timeout-mismatch",
+    "trusted-seat",
+    "unknown-message",
+    "unknown-object",
+    "unroutable",
+    "wide-receiver",
+    "wrong-channel",
+    "wrong-delivery",
+];
+pub(crate) const FRAMES_KEPT: usize = 8;
 const CONNECTIONS_KEPT: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,8 +49,12 @@ struct Key {
     incident: u64,
 }
 
+/// What a team has made of some rules' severity. `None` mutes one.
+pub(crate) type Severities = HashMap<String, Option<Severity>>;
+
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
+    severities: Severities,
     ids: HashMap<Key, u64>,
     /// By id, from `forgotten + 1` up.
     kept: VecDeque<(Key, Finding)>,
@@ -30,6 +63,10 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
+    pub fn new(severities: Severities) -> Self {
+        Self { severities, ..Self::default() }
+    }
+
     /// Counts more of a fault on one connection. The words stay those of the first, or of a more severe one.
     pub fn add(&mut self, parties: &Parties, finding: Finding) {
         let (key, new) = of_client(parties, finding);
@@ -61,7 +98,9 @@ impl Findings {
             if let Some(index) = index {
                 let finding = &mut self.kept[index as usize].1;
                 finding.revision += 1;
-                return Some(finding.clone());
+                if let Some(severity) = self.severities.get(finding.rule).copied().unwrap_or(Some(finding.severity)) {
+                    return Some(Finding { severity, ..finding.clone() });
+                }
             }
         }
     }

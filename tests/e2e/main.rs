@@ -7,14 +7,18 @@ mod capture_files;
 mod decode;
 mod demo;
 mod diff;
+mod extract;
+mod filter;
 mod operations;
 mod proxy;
 mod real_captures;
 mod replay;
+mod rules;
 mod schema;
 #[cfg(all(feature = "sniff", target_os = "linux"))]
 mod sniff;
 mod source;
+mod stats;
 mod tcp_proxy;
 mod transports;
 mod ucnetwork;

@@ -9,6 +9,7 @@ mod messages;
 mod probe;
 mod proxy;
 mod replay;
+mod rules;
 mod schema;
 mod serve;
 mod sniff;
@@ -71,6 +72,8 @@ enum Command {
     Decode(decode::Args),
     /// List the ids, names and shapes in a game's C# source
     Schema(schema::Args),
+    /// Start or check a file of the game's own rules
+    Rules(rules::Args),
     /// Check whether two builds of a game can talk to each other
     Diff(diff::Args),
     /// Write a shell's completions for this program
@@ -94,6 +97,7 @@ impl Cli {
             Command::Extract(args) => extract::run(args),
             Command::Decode(args) => decode::run(args),
             Command::Schema(args) => schema::run(args),
+            Command::Rules(args) => rules::run(args),
             Command::Diff(args) => diff::run(args),
             Command::Completions { shell } => {
                 // The generator would panic on a closed pipe.

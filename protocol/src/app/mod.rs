@@ -8,6 +8,7 @@ pub mod ucnetwork;
 use crate::diagnosis::Scene;
 use crate::engine::{Handle, Options, Parties};
 use crate::findings::Findings;
+use crate::game_rules::Referee;
 use crate::guard::guarded;
 use crate::limits::Reached;
 use crate::message::{Description, Fate, Label, Message, MessageBuffer};
@@ -16,6 +17,7 @@ use crate::side::Side;
 use crate::transport::{Delivery, Record};
 pub(crate) use mirror::{Editor, Wrapping};
 pub use mirror::{Rehearsal, Vocabulary};
+pub(crate) use ucnetwork::messages as ucnetwork_messages;
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER, ucnetwork::LAYER];
 
@@ -101,6 +103,7 @@ pub(crate) struct Outlet<'a> {
     pub layer: Option<u8>,
     /// Absent while nobody looks at messages.
     pub messages: Option<&'a mut MessageBuffer>,
+    pub referee: Option<&'a mut Referee>,
     pub reached: &'a mut Reached,
 }
 
@@ -108,21 +111,17 @@ impl Outlet<'_> {
     #[inline]
     pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], label: Label, context: &[u8], record: &mut Record) {
         record.peers[delivery.from].stats.messages += u64::from(delivery.fate.is_delivered());
+        if self.messages.is_none() && self.referee.is_none() {
+            return;
+        }
+        let &Delivery { from, method, channel, fate, arrival, .. } = delivery;
+        let (connection, app) = (self.connection, self.layer);
+        let message = Message { connection, at: arrival.at, from, method, channel, fate, label, bytes, app, context };
         if let Some(messages) = &mut self.messages {
-            let &Delivery { from, method, channel, fate, arrival, .. } = delivery;
-            let (connection, app) = (self.connection, self.layer);
-            messages.push(&Message {
-                connection,
-                at: arrival.at,
-                from,
-                method,
-                channel,
-                fate,
-                label,
-                bytes,
-                app,
-                context,
-            });
+            messages.push(&message);
+        }
+        if let Some(referee) = &mut self.referee {
+            referee.handle_message(&message, arrival, record);
         }
     }
 }

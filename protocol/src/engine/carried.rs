@@ -2,6 +2,7 @@
 
 use crate::app::{self, App, Outlet};
 use crate::engine::{Handle, Parties};
+use crate::game_rules::Referee;
 use crate::limits::{Limit, Reached};
 use crate::message::{Label, MessageBuffer};
 use crate::side::Side;
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     pub apps: Vec<Box<dyn App>>,
     pub messages: Option<MessageBuffer>,
     pub sightings: Option<Vec<Sighting>>,
+    pub referee: Option<Referee>,
     pub reached: Reached,
 }
 
@@ -51,8 +53,14 @@ pub(super) struct Lift<'a> {
 
 impl Above for Lift<'_> {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
-        let Shared { apps, messages, reached, .. } = self.shared;
-        let mut out = Outlet { connection: self.parties.handle.id, layer: None, messages: messages.as_mut(), reached };
+        let Shared { apps, messages, referee, reached, .. } = self.shared;
+        let mut out = Outlet {
+            connection: self.parties.handle.id,
+            layer: None,
+            messages: messages.as_mut(),
+            referee: referee.as_mut(),
+            reached,
+        };
         match self.carried {
             &mut Carried::App { layer, session } => {
                 out.layer = Some(layer);

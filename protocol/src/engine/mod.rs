@@ -16,6 +16,7 @@ mod tally;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -24,11 +25,12 @@ use slab::Slab;
 use crate::app;
 use crate::builds::Builds;
 use crate::findings::Findings;
+use crate::game_rules::{GameRules, Referee, trusted_seats};
 use crate::guard::guarded;
 use crate::limits::{Limit, Reached};
 use crate::message::MessageBuffer;
 use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
-use crate::report::{CaptureReport, Event};
+use crate::report::{CaptureReport, Event, Finding};
 use crate::rules::{self, Rule};
 use crate::side::Side;
 use crate::sighting::Sighting;
@@ -60,6 +62,7 @@ pub struct Options {
     /// Whether a connection is kept through any silence or gap, as where the middle of a recording is left out.
     pub forgets_nothing: bool,
     pub builds: Builds,
+    pub rules: Option<Arc<GameRules>>,
     /// Servers whose traffic is followed even where it is sealed, or never gets under way.
     pub games: Vec<GameAddress>,
     /// The timeout that the game is meant to have.
@@ -91,6 +94,8 @@ pub struct Engine {
     shared: Shared,
     rules: Vec<Box<dyn Rule>>,
     findings: Findings,
+    /// What the source suggests in place of rules. They wait for the game's first connection.
+    source_notes: Vec<Finding>,
     events: VecDeque<Event>,
     tally: Tally,
 }
@@ -115,10 +120,12 @@ impl Engine {
                 apps: app::ALL.iter().map(|layer| (layer.start)(&options)).collect(),
                 messages: options.lists_messages.then(MessageBuffer::default),
                 sightings: options.lists_packets.then(Vec::new),
+                referee: Referee::new(&options),
                 reached: Reached::default(),
             },
             rules: rules::all(&options),
-            findings: Findings::default(),
+            findings: Findings::new(options.rules.as_ref().map(|rules| rules.severities.clone()).unwrap_or_default()),
+            source_notes: if options.rules.is_none() { trusted_seats(&options.builds) } else { Vec::new() },
             events: VecDeque::new(),
             tally: Tally::default(),
             options,
@@ -192,6 +199,7 @@ impl Engine {
     pub fn capture(&self) -> CaptureReport {
         let mut report = self.tally.report();
         report.warnings.extend(self.shared.reached.warnings());
+        report.warnings.extend(self.shared.referee.iter().flat_map(Referee::warnings));
         report.warnings.extend(Limit::Findings.warning(self.findings.forgotten));
         report
     }

@@ -43,7 +43,9 @@ impl Engine {
     pub(super) fn announce(&mut self, slot: usize) {
         let connection = &mut self.connections[slot];
         let open = Verdict::new(Cause::Open, None, Confidence::Likely, "Just seen.");
-        self.events.push_back(Event::Connection(connection.report(open, &self.shared.apps)));
+        let report = connection.report(open, &self.shared.apps);
+        self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
+        self.events.push_back(Event::Connection(report));
         self.schedule(slot, self.clock.now() + SETTLE);
     }
 
@@ -118,6 +120,11 @@ impl Engine {
         let host = &mut self.hosts[connection.host];
         let company = connection.company.unwrap_or_else(|| host.company(&connection.record));
         let mut verdict = connection.judge(&company, now, &self.shared.apps);
+        if let Some(referee) = &mut self.shared.referee {
+            let (id, record) = (connection.parties.handle.id, &connection.record);
+            verdict = referee.explain(id, record, verdict);
+            referee.raise_findings(id, record, (!is_last).then_some(now), &mut self.findings);
+        }
         connection.name_oversize(&mut verdict, &self.options);
         let is_open = verdict.cause == Cause::Open;
         let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
@@ -130,10 +137,14 @@ impl Engine {
         if let Some((layer, session)) = connection.session() {
             let end = (is_last || connection.company.is_some()).then_some(&verdict);
             self.shared.apps[layer].raise_findings(session, end, &mut self.findings);
+            for (place, note) in self.source_notes.drain(..).enumerate() {
+                self.findings.set(place as u64, note);
+            }
         }
         let is_news = connection.verdict.as_ref() != Some(&verdict);
         if is_news || is_last || (is_open && self.options.reports_figures) {
             let report = connection.report(verdict.clone(), &self.shared.apps);
+            self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
             self.events.push_back(if is_news { Event::Connection(report) } else { Event::Figures(report) });
         }
         if was_open {
@@ -176,6 +187,9 @@ impl Engine {
         self.review(slot, now, true);
         self.unroute(slot);
         let connection = self.connections.remove(slot);
+        if let Some(referee) = &mut self.shared.referee {
+            referee.close(connection.parties.handle.id, &mut self.findings);
+        }
         if let Some((layer, session)) = connection.session() {
             self.shared.apps[layer].close(session);
         }

@@ -212,6 +212,9 @@ impl Engine {
         self.connections.insert(Connection::new(handle, flow, host, detected, first));
         self.connections[handle.slot].observer.configure(&self.options);
         self.faults.note(&mut self.connections[handle.slot], first.at.time);
+        if let Some(referee) = &mut self.shared.referee {
+            referee.open(&self.connections[handle.slot].parties);
+        }
         let route = self.add_routes(flow, handle.slot, 0);
         for packet in &packets {
             self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::fmt;
 
 use crate::field::Value;
 
@@ -59,10 +60,26 @@ impl<'a> Datum<'a> {
         }
     }
 
+    pub fn equals(&self, other: &Datum<'_>) -> bool {
+        self.compare(other) == Some(Ordering::Equal)
+    }
+
+    pub fn to_static(&self) -> Datum<'static> {
+        match *self {
+            Datum::Null => Datum::Null,
+            Datum::Bool(value) => Datum::Bool(value),
+            Datum::Int(value) => Datum::Int(value),
+            Datum::Real(value) => Datum::Real(value),
+            Datum::Text(ref text) => Datum::Text(text.to_string().into()),
+            Datum::Bytes(ref bytes) => Datum::Bytes(bytes.to_vec().into()),
+            Datum::Group(members) => Datum::Group(members),
+        }
+    }
+
     pub fn contains(&self, part: &Datum<'_>) -> bool {
         match (self.bytes(), part.bytes()) {
             (Some(whole), Some(part)) => part.is_empty() || whole.windows(part.len()).any(|window| window == part),
-            _ => self.compare(part) == Some(Ordering::Equal),
+            _ => self.equals(part),
         }
     }
 
@@ -74,7 +91,7 @@ impl<'a> Datum<'a> {
         }
     }
 
-    fn number(&self) -> Option<f64> {
+    pub fn number(&self) -> Option<f64> {
         match *self {
             Datum::Bool(value) => Some(u8::from(value).into()),
             Datum::Int(value) => Some(value as f64),
@@ -97,6 +114,21 @@ impl<'a> From<&'a Value> for Datum<'a> {
             Value::Text(text) => Datum::Text(text.into()),
             Value::Bytes(bytes) => Datum::Bytes(bytes.into()),
             Value::List(members) | Value::Struct(members) => Datum::Group(members.len()),
+        }
+    }
+}
+
+/// Text is quoted and escaped, so that it cannot act on a terminal.
+impl fmt::Display for Datum<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Datum::Null => f.write_str("null"),
+            Datum::Bool(value) => value.fmt(f),
+            Datum::Int(value) => value.fmt(f),
+            Datum::Real(value) => value.fmt(f),
+            Datum::Text(text) => write!(f, "{text:?}"),
+            Datum::Bytes(bytes) => write!(f, "<{}>", hex::encode(bytes)),
+            Datum::Group(members) => write!(f, "[{members} items]"),
         }
     }
 }

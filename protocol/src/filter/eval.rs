@@ -38,15 +38,34 @@ pub(super) enum Operand {
     Literal(Datum<'static>),
     Field(&'static Field, Path),
     Length(&'static Field, Path),
+    /// Its place among a rules file's.
+    Variable(usize),
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Subject<'a> {
+pub(crate) struct Subject<'a> {
     pub connection: Option<&'a ConnectionReport>,
     pub message: Option<&'a Message<'a>>,
     /// The description of any message of this one's kind.
     pub kind: Option<&'a Description>,
     pub description: Option<&'a Description>,
+    pub variables: &'a [Option<&'a [Datum<'static>]>],
+}
+
+impl<'a> Subject<'a> {
+    pub fn whole(
+        connection: Option<&'a ConnectionReport>,
+        message: &'a Message<'a>,
+        description: &'a Description,
+    ) -> Self {
+        Self {
+            connection,
+            message: Some(message),
+            kind: Some(description),
+            description: Some(description),
+            variables: &[],
+        }
+    }
 }
 
 type Check<'a> = &'a mut dyn FnMut(&Datum<'_>) -> bool;
@@ -62,7 +81,11 @@ impl Expression {
     }
 
     pub fn reads(&self, is_wanted: &dyn Fn(Source) -> bool) -> bool {
-        let reads = |operand: &Operand| operand.field().is_some_and(|field| is_wanted(field.source));
+        // A variable has its value at a message, as what the message sets does.
+        let reads = |operand: &Operand| match operand {
+            Operand::Variable(_) => is_wanted(Source::Tree(Root::State)),
+            _ => operand.field().is_some_and(|field| is_wanted(field.source)),
+        };
         match self {
             Expression::All(parts) | Expression::Any(parts) => parts.iter().any(|part| part.reads(is_wanted)),
             Expression::Not(inner) => inner.reads(is_wanted),
@@ -125,14 +148,14 @@ fn order(kind: Kind, a: &Datum<'_>, b: &Datum<'_>) -> Option<Ordering> {
 impl Operand {
     pub fn field(&self) -> Option<&'static Field> {
         match self {
-            Operand::Literal(_) => None,
+            Operand::Literal(_) | Operand::Variable(_) => None,
             Operand::Field(field, _) | Operand::Length(field, _) => Some(field),
         }
     }
 
     pub fn kind(&self) -> Kind {
         match self {
-            Operand::Literal(_) => Kind::Any,
+            Operand::Literal(_) | Operand::Variable(_) => Kind::Any,
             Operand::Field(field, _) => field.kind,
             Operand::Length(..) => Kind::Number,
         }
@@ -140,17 +163,27 @@ impl Operand {
 
     /// A list stands for its items.
     fn any(&self, subject: &Subject<'_>, check: Check<'_>) -> Option<bool> {
+        self.within(subject, |value| matches!(value, Value::List(_)), check)
+    }
+
+    /// So does a struct for its members.
+    pub fn leaves(&self, subject: &Subject<'_>, check: Check<'_>) -> Option<bool> {
+        self.within(subject, |value| matches!(value, Value::List(_) | Value::Struct(_)), check)
+    }
+
+    fn within(&self, subject: &Subject<'_>, opens: fn(&Value) -> bool, check: Check<'_>) -> Option<bool> {
         match self {
             Operand::Field(Field { source: Source::Tree(root), .. }, path) => {
-                Some(in_tree(*root, path, subject.description?, &mut |value| any_item(value, check)))
+                Some(in_tree(*root, path, subject.description?, &mut |value| any_item(value, opens, check)))
             }
             _ => self.whole(subject, check),
         }
     }
 
-    fn whole(&self, subject: &Subject<'_>, check: Check<'_>) -> Option<bool> {
+    pub fn whole(&self, subject: &Subject<'_>, check: Check<'_>) -> Option<bool> {
         match self {
             Operand::Literal(datum) => Some(check(datum)),
+            Operand::Variable(place) => Some((*subject.variables.get(*place)?)?.iter().any(check)),
             Operand::Field(field, path) => read(field.source, path, subject, check),
             Operand::Length(field, path) => read(field.source, path, subject, &mut |datum| {
                 datum.length().is_some_and(|length| check(&Datum::Int(length as i128)))
@@ -159,10 +192,10 @@ impl Operand {
     }
 }
 
-fn any_item(value: &Value, check: Check<'_>) -> bool {
-    match value {
-        Value::List(items) => items.iter().any(|item| any_item(&item.value, check)),
-        _ => check(&value.into()),
+fn any_item(value: &Value, opens: fn(&Value) -> bool, check: Check<'_>) -> bool {
+    match opens(value) {
+        true => value.children().iter().any(|item| any_item(&item.value, opens, check)),
+        false => check(&value.into()),
     }
 }
 

@@ -3,6 +3,7 @@
 use super::datum::Datum;
 use crate::message::{Description, Fate, Message, Method};
 use crate::report::{ConnectionReport, DirectionReport};
+use crate::vocabulary::Carrier;
 use crate::{app, transport};
 
 #[derive(Debug)]
@@ -46,6 +47,17 @@ pub(super) enum Root {
     Fields,
     Arguments,
     State,
+}
+
+impl Source {
+    /// What it is the name of.
+    pub fn carrier(self) -> Option<Carrier> {
+        match self {
+            Source::Name => Some(Carrier::Message),
+            Source::Call => Some(Carrier::Call),
+            _ => None,
+        }
+    }
 }
 
 impl Kind {

@@ -6,7 +6,9 @@ mod fields;
 mod lexer;
 mod parser;
 mod path;
+mod scope;
 mod sieve;
+mod term;
 
 use std::fmt;
 
@@ -17,10 +19,15 @@ use ts_rs::TS;
 use crate::engine::Options;
 use crate::message::{Description, Message};
 use crate::report::ConnectionReport;
-use eval::{Expression, Subject};
+use crate::vocabulary::{Carrier, Names};
+pub(crate) use datum::Datum;
+use eval::Expression;
+pub(crate) use eval::Subject;
 use fields::Source;
 pub(crate) use path::{Path, Step as PathStep};
+pub(crate) use scope::Scope;
 pub use sieve::Sieve;
+pub(crate) use term::Term;
 
 const LONGEST: usize = 4096;
 const DEEPEST: usize = 64;
@@ -50,20 +57,42 @@ pub struct FilterName {
 impl Filter {
     /// An empty text matches everything.
     pub fn parse(text: &str, options: &Options) -> Result<Self, FilterError> {
-        parser::parse(text, options).map(Self).map_err(|Fault { offset, message }| FilterError {
-            column: text[..offset].chars().count() + 1,
-            message,
-            text: text.into(),
-        })
+        match text.trim() {
+            "" => Ok(Self(Expression::All(Vec::new()))),
+            _ => Self::parse_in(text, &Scope::new(&Names::of(&options.builds), &[])),
+        }
     }
 
-    pub fn names(_: &Options) -> Vec<FilterName> {
-        let named = |field: &fields::Field| FilterName {
+    pub(crate) fn parse_in(text: &str, scope: &Scope<'_>) -> Result<Self, FilterError> {
+        parser::expression(text, scope).map(Self).map_err(|fault| fault.in_text(text))
+    }
+
+    /// The fields, and then the paths that the game's messages have.
+    pub fn names(options: &Options) -> Vec<FilterName> {
+        let names = Names::of(&options.builds);
+        let fixed = fields::ALL.iter().map(|field| FilterName {
             name: field.name.into(),
             about: field.about,
-            values: field.kind.words(),
-        };
-        fields::ALL.iter().map(named).collect()
+            values: match field.source.carrier() {
+                Some(carrier) => names.of_carrier(carrier).map(String::from).collect(),
+                None => field.kind.words(),
+            },
+        });
+        let roots = [
+            ("fields", Carrier::Message, "a message's field"),
+            ("args", Carrier::Call, "a call's argument"),
+            ("state", Carrier::State, "what a message sets on its object"),
+        ];
+        let paths = roots.into_iter().flat_map(|(root, carrier, about)| {
+            let paths = names.paths(carrier, &[]).into_iter();
+            paths.map(move |path| FilterName { name: format!("{root}.{path}"), about, values: Vec::new() })
+        });
+        fixed.chain(paths).collect()
+    }
+
+    /// `None` where it depends on something that the subject leaves unknown.
+    pub(crate) fn holds(&self, subject: &Subject<'_>) -> Option<bool> {
+        self.0.holds(subject)
     }
 
     pub fn concerns_messages(&self) -> bool {
@@ -78,7 +107,8 @@ impl Filter {
     /// Without a message, it says whether the connection matches, or could with the right message.
     pub fn matches(&self, connection: &ConnectionReport, message: Option<(&Message<'_>, &Description)>) -> bool {
         let (message, description) = message.unzip();
-        self.0.holds(&Subject { connection: Some(connection), message, kind: description, description }) != Some(false)
+        self.holds(&Subject { connection: Some(connection), message, kind: description, description, variables: &[] })
+            != Some(false)
     }
 }
 
@@ -91,6 +121,10 @@ struct Fault {
 impl Fault {
     fn at(offset: usize, message: impl Into<String>) -> Self {
         Self { offset, message: message.into() }
+    }
+
+    fn in_text(self, text: &str) -> FilterError {
+        FilterError { column: text[..self.offset].chars().count() + 1, message: self.message, text: text.into() }
     }
 }
 

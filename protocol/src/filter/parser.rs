@@ -9,43 +9,56 @@ use super::datum::Datum;
 use super::eval::{Expression, Operand, Test};
 use super::fields::{self, Field, Kind, Source};
 use super::lexer::{self, Token};
-use super::path::{Path, Step};
-use super::{DEEPEST, Fault, LONGEST};
-use crate::engine::Options;
+use super::path::Path;
+use super::{DEEPEST, Fault, LONGEST, Scope};
+use crate::vocabulary::{Carrier, Named};
 use crate::words::suggestion;
 
 const COMPARISONS: [(&str, &[Ordering]); 5] =
     [("==", &[Equal]), ("<", &[Less]), ("<=", &[Less, Equal]), (">", &[Greater]), (">=", &[Greater, Equal])];
 const PATTERN_BYTES: usize = 1 << 20;
 
-pub(super) fn parse(text: &str, _: &Options) -> Result<Expression, Fault> {
-    if text.len() > LONGEST {
-        return Err(Fault::at(0, format!("a filter may be {} KiB long; this has {} bytes", LONGEST >> 10, text.len())));
-    }
-    let mut parser = Parser { tokens: lexer::tokens(text)?, next: 0, depth: 0 };
-    if parser.peek() == &Token::End {
-        return Ok(Expression::All(Vec::new()));
-    }
-    let expression = parser.either()?;
-    match parser.peek() {
-        Token::End => Ok(expression),
-        _ => Err(parser.fault("expected an operator, such as `==`, `&&` or `||`")),
-    }
+pub(super) fn expression(text: &str, scope: &Scope<'_>) -> Result<Expression, Fault> {
+    Parser::whole(text, scope, Parser::either)
+}
+
+pub(super) fn operand(text: &str, scope: &Scope<'_>) -> Result<Operand, Fault> {
+    Parser::whole(text, scope, Parser::operand)
 }
 
 struct Parser<'a> {
     tokens: Vec<(usize, Token<'a>)>,
     next: usize,
     depth: usize,
+    scope: Scope<'a>,
 }
 
 impl<'a> Parser<'a> {
+    fn whole<T>(text: &'a str, scope: &Scope<'a>, part: fn(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        if text.len() > LONGEST {
+            return Err(Fault::at(
+                0,
+                format!("a filter may be {} KiB long; this has {} bytes", LONGEST >> 10, text.len()),
+            ));
+        }
+        let mut parser = Self { tokens: lexer::tokens(text)?, next: 0, depth: 0, scope: scope.clone() };
+        let parsed = part(&mut parser)?;
+        match parser.peek() {
+            Token::End => Ok(parsed),
+            _ => Err(parser.fault("expected an operator, such as `==`, `&&` or `||`")),
+        }
+    }
+
     fn either(&mut self) -> Result<Expression, Fault> {
         self.joined("||", Self::both).map(Expression::Any)
     }
 
+    /// After `name == "X" &&`, only X's fields make sense.
     fn both(&mut self) -> Result<Expression, Fault> {
-        self.joined("&&", Self::term).map(Expression::All)
+        let known = self.scope.about.len();
+        let parts = self.joined("&&", Self::term)?;
+        self.scope.about.truncate(known);
+        Ok(Expression::All(parts))
     }
 
     fn joined(
@@ -68,6 +81,7 @@ impl<'a> Parser<'a> {
             return Err(self.fault(format!("a filter may be {DEEPEST} levels deep")));
         }
         self.depth += 1;
+        let known = self.scope.about.len();
         let term = if self.take("!") {
             not(self.term()?)
         } else {
@@ -77,6 +91,7 @@ impl<'a> Parser<'a> {
             inner
         };
         self.depth -= 1;
+        self.scope.about.truncate(known);
         Ok(term)
     }
 
@@ -84,8 +99,11 @@ impl<'a> Parser<'a> {
         let left = self.operand()?;
         let kind = left.kind();
         let test = if let Some((_, passing)) = COMPARISONS.iter().find(|(sign, _)| self.take(sign)) {
+            let named = self.named(&left)?;
+            self.scope.about.extend(named);
             Test::Compare(passing, self.counterpart(kind)?)
         } else if self.take("!=") {
+            self.named(&left)?;
             let right = self.counterpart(kind)?;
             let equal = Expression::Test(left.clone(), Test::Compare(&[Equal], right.clone()));
             return Ok(Expression::All(vec![present(left), present(right), not(equal)]));
@@ -107,12 +125,16 @@ impl<'a> Parser<'a> {
     }
 
     fn set(&mut self, left: &Operand) -> Result<Expression, Fault> {
+        if matches!(self.peek(), Token::Word(word) if word.starts_with('$')) {
+            return Ok(Expression::Test(left.clone(), Test::Compare(&[Equal], self.operand()?)));
+        }
         self.expect("{")?;
         let mut members = Vec::new();
         while members.is_empty() || !self.take("}") {
             if self.peek() == &Token::End {
                 self.expect("}")?;
             }
+            self.named(left)?;
             let (empty, low) = (self.fault("this range holds nothing"), self.literal(left.kind())?);
             let test = match self.take("..").then(|| self.literal(left.kind())).transpose()? {
                 Some(high) if low.compare(&high).is_none_or(Ordering::is_gt) => return Err(empty),
@@ -136,8 +158,29 @@ impl<'a> Parser<'a> {
         Ok(Test::Matches(regex))
     }
 
-    /// A field, or its length.
+    /// Checks the name that comes next, if `left` is that of a message or a call.
+    fn named(&self, left: &Operand) -> Result<Vec<Named>, Fault> {
+        let given = match self.peek() {
+            Token::Word(word) if *word != "null" => *word,
+            Token::Quoted(text) => text,
+            _ => return Ok(Vec::new()),
+        };
+        let carrier = if let Operand::Field(field, _) = left { field.source.carrier() } else { None };
+        match carrier.filter(|&carrier| carrier != Carrier::Call || self.scope.names.knows_calls) {
+            Some(carrier) => self.scope.names.find_all(carrier, given).map_err(|message| self.fault(message)),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// A field, its length, or a variable.
     fn operand(&mut self) -> Result<Operand, Fault> {
+        if let Token::Word(word) = self.peek()
+            && let Some(name) = word.strip_prefix('$')
+        {
+            let place = self.scope.variable(name).map_err(|message| self.fault(message))?;
+            self.next += 1;
+            return Ok(Operand::Variable(place));
+        }
         if self.peek() != &Token::Word("len") {
             return self.field().map(|(field, path)| Operand::Field(field, path));
         }
@@ -159,17 +202,20 @@ impl<'a> Parser<'a> {
             return Err(self.fault(format!("there is no field `{}`{hint}", head(word))));
         };
         let steps = Path::parse(word).ok_or_else(|| self.fault("expected a path, such as `fields.Scores[0].Name`"))?.0;
-        let steps: Vec<Step> = steps.into_iter().skip(1).collect();
-        if !steps.is_empty() && !matches!(field.source, Source::Tree(_)) {
-            return Err(self.fault(format!("`{}` has no parts", field.name)));
+        let path = Path(steps.into_iter().skip(1).collect());
+        match field.source {
+            Source::Tree(root) => self.scope.check(root, &path).map_err(|message| self.fault(message))?,
+            _ if !path.0.is_empty() => return Err(self.fault(format!("`{}` has no parts", field.name))),
+            _ => {}
         }
         self.next += 1;
-        Ok((field, Path(steps)))
+        Ok((field, path))
     }
 
     /// What an operand of this kind is compared with. In `by == server`, the word is a value.
     fn counterpart(&mut self, kind: Kind) -> Result<Operand, Fault> {
         match *self.peek() {
+            Token::Word(word) if word.starts_with('$') => self.operand(),
             Token::Word(word) if !matches!(kind, Kind::Word(_)) && (word == "len" || field_at_head(word).is_some()) => {
                 self.operand()
             }
@@ -212,8 +258,12 @@ fn not(inner: Expression) -> Expression {
     Expression::Not(Box::new(inner))
 }
 
+/// A variable without a value differs from everything.
 fn present(operand: Operand) -> Expression {
-    Expression::Test(operand, Test::IsPresent)
+    match operand {
+        Operand::Variable(_) => Expression::All(Vec::new()),
+        _ => Expression::Test(operand, Test::IsPresent),
+    }
 }
 
 fn head(word: &str) -> &str {

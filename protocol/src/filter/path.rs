@@ -12,6 +12,12 @@ pub(crate) enum Step {
     Index(i64),
 }
 
+impl Step {
+    pub fn name(&self) -> Option<&str> {
+        if let Step::Name(name) = self { Some(name) } else { None }
+    }
+}
+
 impl Path {
     pub fn parse(text: &str) -> Option<Self> {
         let mut steps = Vec::new();

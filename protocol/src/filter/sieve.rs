@@ -23,7 +23,7 @@ impl Sieve {
     pub fn matches(&mut self, connection: &ConnectionReport, message: &Message<'_>, describer: &mut Describer) -> bool {
         let (expression, known) = (&self.filter.0, self.kinds.get(&message.kind()));
         let kind = known.map(|(sample, _)| sample);
-        let subject = Subject { connection: Some(connection), message: Some(message), kind, description: None };
+        let subject = Subject { connection: Some(connection), message: Some(message), kind, ..Subject::default() };
         if let Some(answer) = known.and_then(|(_, answer)| *answer).or_else(|| expression.holds(&subject)) {
             return answer;
         }

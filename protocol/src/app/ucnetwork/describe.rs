@@ -1,5 +1,7 @@
 //! A message's name and fields, for whoever looks at it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::context::{Context, Snapshot};
 use super::wire::{APPLICATION, Hail, Kind, Message};
 use crate::app::{Describe, Described};
@@ -25,6 +27,20 @@ impl Describe for Describer {
         description.effect = context.life.map(|life| Effect { life, facts: facts(&description, snapshot) });
         description
     }
+}
+
+/// Each message's name, and the fields that it has when either side sends it.
+pub(crate) fn messages() -> BTreeMap<String, BTreeSet<String>> {
+    /// Zeros enough for any message, and an id beyond any type's.
+    const ROOM: usize = 128;
+    let blank = |id: usize| [&(id as i32).to_le_bytes()[..], &[0; ROOM]].concat();
+    let kinds = (0..ROOM).flat_map(|id| Side::BOTH.map(|from| describe(blank(id).as_slice().into(), from)));
+    let mut messages = BTreeMap::<_, BTreeSet<_>>::new();
+    for Description { name, fields, .. } in kinds.chain([describe_hail(&[0; ROOM])]) {
+        let (Some(name), Some(fields)) = (name, fields) else { continue };
+        messages.entry(name).or_default().extend(fields.children().iter().map(|field| field.name.clone()));
+    }
+    messages
 }
 
 fn describe(payload: Bits<'_>, from: Side) -> Description {

@@ -31,6 +31,7 @@ use crate::side::Side;
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
 use crate::transport::{Delivery, Record};
+pub(crate) use describe::messages;
 use scripts::Scripts;
 use session::Session;
 use visit::Visit;

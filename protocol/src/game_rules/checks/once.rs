@@ -1,0 +1,67 @@
+//! `[[once]]`: a result comes once for each key.
+
+use std::time::Duration;
+
+use super::{Action, Case, Form, History};
+use crate::filter::Term;
+use crate::game_rules::document::{Loaded, Node};
+use crate::game_rules::load::Loader;
+use crate::report::Severity;
+use crate::side::Side;
+use crate::time::millis;
+use crate::words::span;
+
+/// The network itself may deliver an unreliable message twice, within about this time.
+const ECHO: Duration = millis(200);
+
+pub(super) const FORM: Form = Form {
+    table: "once",
+    keys: &["on", "where", "from", "per", "key", "reset"],
+    finding: Some((
+        "phase-ran-twice",
+        Severity::Error,
+        "Make the step that ends the phase run once: mark the phase as over before acting on it.",
+    )),
+    load,
+};
+
+#[derive(Debug)]
+pub struct Once {
+    key: Vec<Term>,
+    has_reset: bool,
+}
+
+fn load(table: Node<'_>, loader: &mut Loader<'_>) -> Loaded<()> {
+    let resets = table.optional("reset", |_| loader.patterns(table, "reset", Some(Side::Server)))?;
+    for pattern in loader.patterns(table, "on", None)? {
+        let parts = table.get("key").into_iter().flat_map(Node::items);
+        let key = parts.map(|part| loader.value_of(part, &pattern)).collect::<Loaded<_>>()?;
+        loader.add(pattern, Action::Once(Once { key, has_reset: resets.is_some() }));
+    }
+    resets.into_iter().flatten().for_each(|pattern| loader.add(pattern, Action::Reset));
+    Ok(())
+}
+
+/// Results count anew in each lap.
+pub fn reset(case: &Case<'_>, history: &mut History) {
+    let laps = history.resets.get(case.law, case.key).map_or(0, |&(_, laps)| laps);
+    history.resets.set(case.law, case.key, case.now(), laps + 1);
+}
+
+impl Once {
+    pub fn judge(&self, case: &Case<'_>, history: &mut History) -> Option<String> {
+        let parts = self.key.iter().map(|part| Some(format!(" for {part} {}", part.key(&case.subject)?)));
+        let words = parts.collect::<Option<Vec<_>>>()?.join(" and");
+        // A server that relays a client's result sends it back too.
+        let lap = history.resets.get(case.law, case.key).map_or(0, |&(_, laps)| laps);
+        let (key, now) = (format!("{} {lap} {}{words}", case.message.from, case.key), case.message.at);
+        let first = history.results.get(case.law, &key).map(|&(_, first)| first);
+        history.results.set(case.law, &key, now.time, now);
+        let first = first?;
+        let may_miss_reset = self.has_reset && (!case.sight.covers(first.time) || history.resets.has_forgotten);
+        let is_echo = !case.message.method.is_reliable() && now.since(first) <= ECHO;
+        (!may_miss_reset && !is_echo).then(|| {
+            format!("{} came again{words}, {} after frame {}.", case.name, span(now.since(first)), first.frame)
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! `[[seat]]` and `[[remember]]`: a value from one message, kept for judging later ones.
+
+use super::{Action, Case, Form};
+use crate::filter::{Datum, Term};
+use crate::game_rules::document::{Loaded, Node};
+use crate::game_rules::load::Loader;
+use crate::game_rules::memory;
+use crate::side::Side;
+use crate::vocabulary::Carrier;
+
+pub(super) const SEAT: Form = Form {
+    table: "seat",
+    keys: &["on", "where", "from", "field", "none"],
+    finding: None,
+    load: |table, loader| load(table, loader, memory::SEAT, Some(Side::Server)),
+};
+
+pub(super) const FORM: Form = Form {
+    table: "remember",
+    keys: &["name", "on", "where", "from", "field", "none"],
+    finding: None,
+    load: |table, loader| load(table, loader, table.need("name")?.text()?, None),
+};
+
+#[derive(Debug)]
+pub struct Remember {
+    pub variable: usize,
+    /// Every client is sent every player's SyncVars, and only its own object has its seat.
+    pub needs_owner: bool,
+    field: Term,
+    /// The values that stand for having none.
+    none: Option<Vec<Datum<'static>>>,
+    is_seat: bool,
+}
+
+fn load(table: Node<'_>, loader: &mut Loader<'_>, name: &str, from: Option<Side>) -> Loaded<()> {
+    let variable = loader.rules.variables.iter().position(|known| known == name).expect("they were gathered first");
+    for pattern in loader.patterns(table, "on", from)? {
+        let needs_owner = table.key == SEAT.table && pattern.carrier() == Some(Carrier::State);
+        loader.rules.uses_ownership |= needs_owner;
+        let none = table.optional("none", |none| none.items().into_iter().map(Node::datum).collect())?;
+        let (field, is_seat) = (loader.value(table, "field", &pattern)?, name == memory::SEAT);
+        loader.add(pattern, Action::Remember(Remember { variable, needs_owner, field, none, is_seat }));
+    }
+    Ok(())
+}
+
+impl Remember {
+    /// Unknown where the message did not decode that far.
+    pub fn values(&self, case: &Case<'_>) -> Option<Vec<Datum<'static>>> {
+        let mut values = self.field.values(&case.subject)?;
+        values.retain(|value| match &self.none {
+            Some(none) => !none.iter().any(|none| none.equals(value)),
+            None => !(self.is_seat && matches!(value, Datum::Int(..0))),
+        });
+        Some(values)
+    }
+}

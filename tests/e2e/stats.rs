@@ -1,0 +1,28 @@
+//! `stats`, held against the listed messages and the report.
+
+use crate::harness::{items, run};
+
+const CAPTURE: &str = "mirror/handler-exception-server.pcap";
+
+#[test]
+fn tables_add_up_to_the_messages_and_packets() {
+    let lines = run(["messages", CAPTURE, "--json"]).json_lines();
+    let bytes: u64 = lines.iter().map(|line| line["hex"].as_str().unwrap().len() as u64 / 2).sum();
+    let stats = run(["stats", CAPTURE, "--json"]).json();
+    let sum =
+        |table: &str, column: &str| items(&stats[table]).iter().map(|row| row[column].as_u64().unwrap()).sum::<u64>();
+    for table in ["types", "channels", "connections", "totals"] {
+        assert_eq!((sum(table, "messages"), sum(table, "bytes")), (lines.len() as u64, bytes), "{table}");
+    }
+    let report = run(["replay", CAPTURE, "--json"]).json();
+    let ways = items(&report["connections"]).iter().flat_map(|it| [&it["to_server"], &it["to_client"]]);
+    assert_eq!(sum("totals", "overhead_bytes") + bytes, ways.map(|way| way["bytes"].as_u64().unwrap()).sum::<u64>());
+}
+
+#[test]
+fn csv_has_the_chosen_table_of_the_chosen_messages() {
+    let csv =
+        run(["stats", CAPTURE, "--csv", "--by", "call", "--source", "games/cards-v1", "-Y", "call == RpcEmote"]).out;
+    let lines: Vec<&str> = csv.lines().collect();
+    assert!(lines.len() == 2 && lines[1].starts_with("call,Cards.Server_Social.RpcEmote,,to_client,"), "{csv}");
+}
