@@ -28,7 +28,7 @@ fn many_spellings_find_the_one_bad_emote() {
 
 #[test]
 fn a_filter_and_its_opposite_split_the_messages() {
-    for filter in ["routine", "call == RpcEmote", "severity >= warning", "state.Seat == 1"] {
+    for filter in ["routine", "call == RpcReveal", "severity >= warning", "state.Seat == 1"] {
         let (with, without) = (count(filter), count(&format!("!({filter})")));
         assert!(with > 0 && without > 0 && with + without == count(""), "{filter}: {with} and {without}");
     }

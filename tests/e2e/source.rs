@@ -18,10 +18,11 @@ fn replay(capture: &str, server: &str, clients: &[&str]) -> Value {
     run(["replay", "--json", &file, "--server-source", server].into_iter().chain(clients)).json()
 }
 
-/// Such as `error shape-mismatch Cards.TipMessage`, each once.
+/// Such as `error shape-mismatch Cards.TipMessage`, each once. The note that stands in for rules is left out.
 fn findings(report: &Value) -> Vec<String> {
     let words = |it: &Value| ["severity", "rule", "message"].map(|key| it[key].as_str().unwrap_or("-")).join(" ");
-    let mut all: Vec<_> = items(&report["findings"]).iter().map(words).collect();
+    let mut all: Vec<_> =
+        items(&report["findings"]).iter().filter(|it| it["rule"] != "trusted-seat").map(words).collect();
     all.sort();
     all.dedup();
     all

@@ -22,7 +22,7 @@ fn tables_add_up_to_the_messages_and_packets() {
 #[test]
 fn csv_has_the_chosen_table_of_the_chosen_messages() {
     let csv =
-        run(["stats", CAPTURE, "--csv", "--by", "call", "--source", "games/cards-v1", "-Y", "call == RpcEmote"]).out;
+        run(["stats", CAPTURE, "--csv", "--by", "call", "--source", "games/cards-v1", "-Y", "call == RpcReveal"]).out;
     let lines: Vec<&str> = csv.lines().collect();
-    assert!(lines.len() == 2 && lines[1].starts_with("call,Cards.Server_Social.RpcEmote,,to_client,"), "{csv}");
+    assert!(lines.len() == 2 && lines[1].starts_with("call,Cards.Server_Table.RpcReveal,,to_client,"), "{csv}");
 }

@@ -108,10 +108,16 @@ pub(crate) struct Outlet<'a> {
 }
 
 impl Outlet<'_> {
+    /// Whether anything may describe a listed message, and so needs its whole context.
+    #[inline]
+    pub fn has_reader(&self) -> bool {
+        self.messages.is_some() || self.referee.is_some()
+    }
+
     #[inline]
     pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], label: Label, context: &[u8], record: &mut Record) {
         record.peers[delivery.from].stats.messages += u64::from(delivery.fate.is_delivered());
-        if self.messages.is_none() && self.referee.is_none() {
+        if !self.has_reader() {
             return;
         }
         let &Delivery { from, method, channel, fate, arrival, .. } = delivery;

@@ -149,7 +149,7 @@ impl Reading<'_, '_> {
     /// Returns whether the batch goes on after them.
     #[inline]
     fn familiar_messages(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) -> bool {
-        if self.out.messages.is_some() {
+        if self.out.has_reader() {
             self.common.context.classes.clear();
             self.encode_context(false);
         }
@@ -180,7 +180,7 @@ impl Reading<'_, '_> {
         if has_sizes {
             self.session.familiar[from].learn(&item, is_stock_call, self.session.eras[from]);
         }
-        if self.out.messages.is_some() {
+        if self.out.has_reader() {
             self.encode_context(matches!(item.content, Content::Malformed));
         }
         self.out.list(delivery, item.bytes, item.label(), &self.common.encoded, record);

@@ -110,7 +110,7 @@ impl App for UcNetwork {
         let (sessions, scripts, reached) = (&mut self.sessions, &self.scripts, &mut *out.reached);
         let (label, context) = Visit::new(sessions, session, world, delivery, record, reached).handle(scripts);
         self.scratch.clear();
-        if out.messages.is_some() {
+        if out.has_reader() {
             context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
         }
         out.list(delivery, delivery.bytes, label, &self.scratch, record);
