@@ -67,7 +67,7 @@ export type Charts = {
 /**
  * The longest that each side had been silent, within each step.
  */
-client_silence_s: Array<number>, server_silence_s: Array<number>, 
+client_silence_s: Array<number>, server_silence_s: Array<number>, faults: Array<FaultSpan>, 
 /**
  * The start of each step, in seconds since the Unix epoch.
  */
@@ -166,6 +166,34 @@ counts: Array<number>, };
 export type Evidence = { frame: number, time: number, text: string, };
 
 export type Fact = { name: string, value: string, };
+
+export type FaultSpan = { id: number, fault: string, 
+/**
+ * In seconds since the Unix epoch. Null until it hits a client.
+ */
+from: number | null, 
+/**
+ * Null while it is on.
+ */
+to: number | null, };
+
+export type Faults = { 
+/**
+ * Whether this capture is a running proxy's.
+ */
+can_change: boolean, 
+/**
+ * Past, present and waiting, by number.
+ */
+faults: Array<FaultSpan>, 
+/**
+ * Each preset's name, and the words that it stands for.
+ */
+presets: Array<[string, string]>, held_bytes: number, 
+/**
+ * Datagrams that were dropped because too much was held.
+ */
+overflow: number, };
 
 /**
  * A field that a filter can name.
@@ -450,7 +478,11 @@ timeout_s: number | null,
 /**
  * The text that the protocol itself carried.
  */
-reason: string | null, summary: string, 
+reason: string | null, 
+/**
+ * The proxy's own fault, where that caused it.
+ */
+fault?: string, summary: string, 
 /**
  * Lines to show under the summary, in a fixed-width font.
  */

@@ -2,12 +2,14 @@
 
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { Capture } from "./api-types";
+import { useApi } from "./api";
+import type { Capture, Faults } from "./api-types";
 import { captures, isLost, listen, useCapture } from "./daemon";
 import { count } from "./format";
 import { BandwidthPage } from "./pages/bandwidth";
 import { ConnectionPage } from "./pages/connection";
 import { ConnectionsPage } from "./pages/connections";
+import { FaultsPage } from "./pages/faults";
 import { FindingsPage } from "./pages/findings";
 import { FleetPage } from "./pages/fleet";
 import { HistoryPage } from "./pages/history";
@@ -15,6 +17,8 @@ import { ObjectPage, ObjectsPage } from "./pages/objects";
 import { OverviewPage } from "./pages/overview";
 import { OpeningPage, StoredPage } from "./pages/stored";
 import { Brand, ThemeButton } from "./parts/brand";
+import { ChartFaults } from "./parts/chart";
+import { ActiveFaults } from "./parts/faults";
 import { Empty, Warnings } from "./parts/states";
 import { OpenCapture, UploadStatus } from "./parts/upload";
 import { go, link, route } from "./route";
@@ -46,12 +50,14 @@ const SECTIONS: Section[] = [
     isThere: (own) => own.has_history,
   },
   { path: "fleet", title: "Fleet", view: () => <FleetPage />, isThere: (own) => own.has_fleet },
+  { path: "faults", title: "Faults", view: () => <FaultsPage /> },
 ];
 
 export function App(): VNode {
   useEffect(listen, []);
   const { pathname } = useStore(route);
   const [capture, lost] = [useCapture(), useStore(isLost)];
+  const faults = useApi<Faults>("/faults").data;
   const [, path = "", ...parts] = pathname.split("/");
   const [own] = useStore(captures);
   const offered = SECTIONS.filter(({ isThere }) => (isThere ? own && isThere(own) : capture?.progress !== "idle"));
@@ -62,7 +68,7 @@ export function App(): VNode {
   }, [section, pathname]);
 
   return (
-    <>
+    <ChartFaults.Provider value={faults?.faults ?? []}>
       <header class="bar">
         <Brand />
         <nav aria-label="Views">
@@ -76,6 +82,7 @@ export function App(): VNode {
         <OpenCapture />
         <ThemeButton />
       </header>
+      {faults && !lost && <ActiveFaults {...faults} />}
       <main>
         {lost && (
           <p class="banner error" role="alert">
@@ -93,7 +100,7 @@ export function App(): VNode {
           {section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>}
         </div>
       </main>
-    </>
+    </ChartFaults.Provider>
   );
 }
 

@@ -4,6 +4,7 @@ import { apiUrl, useApi } from "../api";
 import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step, Verdict } from "../api-types";
 import { count, dateAndClock } from "../format";
 import { MESSAGE_COLUMNS } from "../parts/columns";
+import { FaultForm } from "../parts/faults";
 import { Figures } from "../parts/figures";
 import { FilterBox } from "../parts/filter-box";
 import { Inspector } from "../parts/inspector";
@@ -62,6 +63,7 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
       <div class="split">
         <div class="stack">
           <VerdictCard verdict={end} frameLink={frameLink} />
+          {end.cause === "open" && <FaultForm connection={id} />}
           {steps && steps.length > 0 && (
             <section class="card" aria-label="Last moments">
               <h2>{end.cause === "open" ? "Latest moments" : "Last moments"}</h2>

@@ -1,8 +1,9 @@
 // One chart over time. All charts on a page share their cursor, and dragging across one selects a span.
 
-import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { type VNode, createContext } from "preact";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import type { FaultSpan } from "../api-types";
 import { clock, dayAndMinute } from "../format";
 import { useStore } from "../store";
 import { colour, theme } from "../theme";
@@ -17,6 +18,9 @@ export interface Line {
   colour: string;
   stroke?: keyof typeof DASHES;
 }
+
+/** The proxy's faults, which every chart below shades. */
+export const ChartFaults = createContext<FaultSpan[]>([]);
 
 export type Zoom = (from: number, to: number) => void;
 
@@ -39,8 +43,11 @@ export function Chart(props: Props): VNode {
   const holder = useRef<HTMLDivElement>(null);
   const [plot, setPlot] = useState<uPlot>();
   const [pointed, setPointed] = useState<number | null>();
-  const latestRef = useRef(props);
-  useEffect(() => void (latestRef.current = props));
+  const faults = useContext(ChartFaults).filter(
+    ({ from, to }) => from !== null && from <= time.at(-1)! && (to ?? Infinity) >= time[0]!,
+  );
+  const latestRef = useRef({ ...props, faults });
+  useEffect(() => void (latestRef.current = { ...props, faults }));
   const look = `${useStore(theme)} ${lines.map((line) => line.label)}`;
 
   useEffect(() => {
@@ -51,6 +58,7 @@ export function Chart(props: Props): VNode {
       [[]],
       element,
     );
+    made.hooks.drawClear = [() => shade(made, latestRef.current.faults)];
     const resizing = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
     resizing.observe(element);
     setPlot(made);
@@ -79,10 +87,27 @@ export function Chart(props: Props): VNode {
             </span>
           );
         })}
+        {faults.length > 0 && (
+          <span class="key" title={faults.map(({ fault }) => fault).join("\n")}>
+            <i class="band" /> fault on
+          </span>
+        )}
       </figcaption>
-      <div ref={holder} role="img" aria-label={`${title}: ${peaks.join(", ")}`} />
+      <div ref={holder} role="img" aria-label={`${title}: ${[...peaks, ...faults.map(({ fault }) => `fault ${fault}`)].join(", ")}`} />
     </figure>
   );
+}
+
+function shade(plot: uPlot, faults: FaultSpan[]): void {
+  const { ctx, bbox } = plot;
+  const place = (at: number): number => Math.min(Math.max(plot.valToPos(at, "x", true), bbox.left), bbox.left + bbox.width);
+  ctx.save();
+  [ctx.fillStyle, ctx.globalAlpha] = [colour("--warning"), 0.16];
+  for (const { from, to } of faults) {
+    const left = place(from!);
+    ctx.fillRect(left, bbox.top, Math.max(2, place(to ?? Infinity) - left), bbox.height);
+  }
+  ctx.restore();
 }
 
 function options(

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import type { Charts, Series } from "../api-types";
 import { size, span, whole } from "../format";
 import { go, linkWith, param } from "../route";
-import { Chart, type Line, type Zoom } from "./chart";
+import { Chart, ChartFaults, type Line, type Zoom } from "./chart";
 
 interface Props<T> {
   series: T;
@@ -42,12 +42,12 @@ export function ConnectionCharts({ series, budget, onZoom }: Props<Charts> & { b
     silences.push({ label: "timeout", values: series.time.map(() => budget), colour: "--error", stroke: "dotted" });
   }
   return (
-    <>
+    <ChartFaults.Provider value={series.faults}>
       <Chart title="Silence" time={series.time} lines={silences} format={span} least={1} onZoom={onZoom} />
       <RoundTripChart series={series} onZoom={onZoom} />
       <LossChart series={series} onZoom={onZoom} />
       <TrafficChart series={series} onZoom={onZoom} />
-    </>
+    </ChartFaults.Provider>
   );
 }
 

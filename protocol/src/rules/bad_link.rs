@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::{Rule, Signal, Subject};
-use crate::diagnosis::name_faults;
 use crate::findings::Findings;
 use crate::report::{Finding, Severity};
 use crate::side::Side;
@@ -51,10 +50,7 @@ impl Rule for BadLink {
             }
         }
         if !faults.is_empty() {
-            let mut summary = format!("The link {}.", list(faults, "and"));
-            if !record.injected.is_empty() {
-                summary += &format!(" dropscope's own fault {} was on.", name_faults(&record.injected));
-            }
+            let summary = format!("The link {}.{}", list(faults, "and"), subject.own_faults());
             let advice = "Expect lag, since every lost reliable segment holds up those behind it. If many players \
                           show this, look at the server's own link.";
             let finding = Finding::new("bad-link", Severity::Warning, summary, advice);

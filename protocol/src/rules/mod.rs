@@ -11,6 +11,7 @@ mod transport_faults;
 
 use std::time::Duration;
 
+use crate::diagnosis::name_faults;
 use crate::engine::{Host, Options, Parties};
 use crate::findings::Findings;
 use crate::report::{Severity, Verdict};
@@ -60,6 +61,14 @@ pub(crate) struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// A sentence, with the space before it, if the proxy has had a fault on for this connection.
+    fn own_faults(&self) -> String {
+        match &self.record.injected[..] {
+            [] => String::new(),
+            faults => format!(" dropscope's own fault {} was on.", name_faults(faults)),
+        }
+    }
+
     /// How grave a stall was, and a sentence that holds it against the budget of the side that waited.
     fn weigh(&self, stall: Stall, outcome: Outcome) -> (Severity, String) {
         let (severity, weight) = self.weigh_against_budget(stall, outcome);

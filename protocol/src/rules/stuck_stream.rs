@@ -20,7 +20,7 @@ impl Rule for StuckStream {
             let stuck = subject.record.peers[sender].stuck();
             if let Some(stuck) = stuck.filter(|stuck| stuck.last_overtaken.since(stuck.since) >= HANG) {
                 let (summary, advice) = describe_stuck(sender, &stuck);
-                let finding = Finding::new("stuck-stream", Severity::Warning, summary, advice);
+                let finding = Finding::new("stuck-stream", Severity::Warning, summary + &subject.own_faults(), advice);
                 findings.restate(subject.parties, Finding { frames: vec![stuck.since.frame], ..finding });
             }
         }

@@ -74,6 +74,11 @@ impl Live {
         (status, report, self.remarks.iter().collect::<Vec<_>>().join("\n"))
     }
 
+    /// The exit status of one that ends by itself.
+    pub fn wait(&mut self) -> i32 {
+        self.child.wait().unwrap().code().unwrap()
+    }
+
     pub fn recording(&self) -> PathBuf {
         self.folder.path().join("live.pcapng")
     }

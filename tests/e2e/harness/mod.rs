@@ -1,5 +1,6 @@
 //! Ways to run the program and to read what it says.
 
+mod game;
 mod http;
 mod live;
 mod packets;
@@ -8,6 +9,7 @@ mod project;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use game::{Peer, Rules};
 pub use live::{Live, PATIENCE, Players, socket};
 pub use packets::{datagrams, packets, pcap};
 pub use project::Project;
