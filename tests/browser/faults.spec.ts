@@ -13,7 +13,9 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
 
   // A recorded game at its own pace, whose server says its recorded goodbye once it has heard nothing for a while.
   const game = datagrams("mirror/timeout-4s.pcap");
-  const [toServer, toClient] = [true, false].map((way) => game.filter(({ target }) => (target === game[0].target) === way));
+  const [toServer, toClient] = [true, false].map((way) =>
+    game.filter(({ target }) => (target === game[0].target) === way),
+  );
   const goodbye = toClient.findLast(({ payload }) => payload.length === 6)!;
   client.send(toServer.shift()!.payload, entrance, "127.0.0.1");
   const seenAs: number = (await once(server, "message"))[1].port;

@@ -13,7 +13,7 @@ fn ending(rules: Rules, fault: &str) -> Value {
     let server = Peer::server(rules);
     let (mut proxy, entrance) = Live::proxy(server.address, &["--fault", fault]);
     let _client = Peer::client(rules, entrance);
-    proxy.await_event(|event| event["type"] == "connection" && event["end"]["cause"] != "open");
+    proxy.await_event(|event| event["end"]["by"].is_string());
     let (_, mut report, _) = proxy.stop();
     assert_eq!(report["connections"][0]["end"], proxy.replayed(&[])["connections"][0]["end"]);
     report["connections"][0]["end"].take()
@@ -36,6 +36,7 @@ fn each_fault_that_ends_a_connection_is_named_as_its_cause() {
         (kcp2k, "loss=100% from=client after=1s", "timeout", "server"),
         (kcp2k, "cut", "no-answer", "client"),
         (patient_client, "rebind after=1s", "address-change", "server"),
+        (Rules { snapshot: 900, timeouts: [8, 20], ..kcp2k }, "mtu=600 after=500ms", "mtu-black-hole", "client"),
         (lidgren, "freeze after=2s", "timeout", "server"),
         (lidgren, "cut from=server after=2s", "timeout", "server"),
     ];
@@ -45,7 +46,6 @@ fn each_fault_that_ends_a_connection_is_named_as_its_cause() {
                 let end = ending(rules, fault);
                 assert_eq!([&end["cause"], &end["by"], &end["fault"]], [cause, by, fault], "{end:#}");
                 let summary = end["summary"].as_str().unwrap();
-                println!("{summary}");
                 assert!(summary.contains(&format!("dropscope's own fault `{fault}` caused this")), "{summary}");
             });
         }
@@ -71,7 +71,6 @@ fn each_fault_that_a_connection_survives_is_a_finding() {
                 let _client = Peer::client(rules, entrance);
                 let finding = proxy
                     .await_event(|event| event["rule"] == rule && event["summary"].as_str().unwrap().contains(words));
-                println!("{}", finding["summary"]);
                 assert!(finding["summary"].as_str().unwrap().contains("dropscope's own fault"), "{finding:#}");
             });
         }
@@ -212,7 +211,7 @@ fn a_frozen_telepathy_client_times_out_by_our_fault() {
     server.set_read_timeout(Some(Duration::from_millis(100))).unwrap();
     let mut heard = Instant::now();
     while heard.elapsed() < Duration::from_secs(5) {
-        [&mut client, &mut server].map(|stream| stream.write_all(&ping).unwrap());
+        client.write_all(&ping).and_then(|()| server.write_all(&ping)).unwrap();
         if server.read(&mut [0; 1024]).is_ok() {
             heard = Instant::now();
             std::thread::sleep(Duration::from_millis(100));

@@ -8,8 +8,8 @@ mod decode;
 mod demo;
 mod diff;
 mod extract;
-mod filter;
 mod faults;
+mod filter;
 mod operations;
 mod probe;
 mod proxy;
@@ -17,6 +17,7 @@ mod real_captures;
 mod relay;
 mod replay;
 mod rules;
+mod scenarios;
 mod schema;
 #[cfg(all(feature = "sniff", target_os = "linux"))]
 mod sniff;

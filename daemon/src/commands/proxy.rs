@@ -81,14 +81,16 @@ fn range(text: &str) -> Result<IpNet, &'static str> {
     range.map_err(|_| "give an address, or a range such as 203.0.113.0/24")
 }
 
-pub fn run(args: Args) -> Result<Status> {
+pub fn run(mut args: Args) -> Result<Status> {
     let (mut options, is_json) = (args.live.options()?, args.live.json);
-    let playbook = args.interception.load(&mut options, args.live.game.building())?;
     let scenario = args.scenario.map(|path| Scenario::load(&path, &args.settings, &mut options)).transpose()?;
+    scenario.iter().for_each(|scenario| args.interception.require(scenario.intercepts(), scenario.pose_as.as_deref()));
+    let playbook = args.interception.load(&mut options, args.live.game.building())?;
+    scenario.iter().try_for_each(|scenario| scenario.check_actions(&playbook.lock()))?;
     let proxy = Proxy::bind(args.path.route()?)?.with_seed(args.seed);
     let proxy = if args.interception.is_on() { proxy.intercepting(playbook.clone())? } else { proxy };
     let bench = Bench::new(proxy.remote(), &mut options, args.faults)?;
-    let mut run = scenario.map(|scenario| Run::new(scenario, bench.clone(), &options));
+    let mut run = scenario.map(|scenario| Run::new(scenario, bench.clone(), playbook.clone(), &options));
     let steering = Steering { bench, script: run.as_mut().map(|run| run as &mut dyn Sink) };
     let activity = format!("Relaying {}", proxy.route);
     let status = live::run_with(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;

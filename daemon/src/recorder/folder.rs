@@ -72,6 +72,9 @@ impl Folder {
         let seam = (!kept.is_empty()).then_some(life.start + START);
         let (mut last, mut follows_gap) = (None::<Time>, false);
         let mut pass = |input: Input<'_>, is_own: bool| {
+            if let Input::Fault(_) = input {
+                return each(input);
+            }
             follows_gap |= matches!(input, Input::Gap(_));
             let (Input::Frame { frame, .. }, true) = (input, is_own) else { return Ok(()) };
             let (before, is_gap) = (last.replace(frame.time), std::mem::take(&mut follows_gap));

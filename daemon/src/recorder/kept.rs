@@ -18,6 +18,7 @@ use super::ring::{self, Bounds};
 use super::segment::{self, Entry};
 use crate::analysis::Input;
 use crate::capture::Writer;
+use crate::view::faults::FaultLog;
 
 /// Long enough for the handshake, the login, a scene to load, and the first spawns.
 pub(super) const START: Duration = Duration::from_secs(30);
@@ -74,7 +75,11 @@ impl Excerpts {
                 excerpts.obsolete.extend(life.take_if(|life| is_obsolete(life)).map(|life| life.id));
             }
         }
+        let mut faults = FaultLog::default();
         segment::read(file, entries, |input, owners| {
+            if let Input::Fault(mark) = &input {
+                faults.handle(mark);
+            }
             let Input::Frame { frame, .. } = input else {
                 return excerpts.pcapng.values_mut().try_for_each(|writer| writer.write(&input, &[]));
             };
@@ -82,7 +87,11 @@ impl Excerpts {
             {
                 let writer = match excerpts.pcapng.entry(life.id) {
                     btree_map::Entry::Occupied(known) => known.into_mut(),
-                    btree_map::Entry::Vacant(place) => place.insert(Writer::new(Vec::new())?),
+                    btree_map::Entry::Vacant(place) => {
+                        let writer = place.insert(Writer::new(Vec::new())?);
+                        faults.standing().try_for_each(|mark| writer.write(&Input::Fault(mark), &[]))?;
+                        writer
+                    }
                 };
                 writer.write(&input, &[])?;
             }

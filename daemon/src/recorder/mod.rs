@@ -16,6 +16,7 @@ use dropscope_protocol::{Sighting, Time};
 
 use crate::analysis::{Input, Sink};
 use crate::capture::Writer;
+use crate::view::faults::FaultLog;
 pub use folder::{Folder, Retained};
 pub use kept::Life;
 pub use ring::{Bounds, Ring};
@@ -51,6 +52,7 @@ pub struct Recorder {
     writer: Option<Writer<Vec<u8>>>,
     is_paused: bool,
     follows_gap: bool,
+    faults: FaultLog,
     /// About how many bytes [`Recorder::poll_pieces`] would give.
     pub pending: usize,
 }
@@ -73,6 +75,7 @@ impl Recorder {
             writer: None,
             is_paused: false,
             follows_gap: false,
+            faults: FaultLog::default(),
             pending: 0,
         }
     }
@@ -123,7 +126,8 @@ impl Recorder {
             self.close_segment();
             let segment = Segment { run: self.run, first_frame: self.frames, start: time };
             self.recent.push_back(Recent { piece: Piece::empty(segment, 0), frames: 0, last_packet: time });
-            self.writer = Some(Writer::new(Vec::new())?);
+            let writer = self.writer.insert(Writer::new(Vec::new())?);
+            self.faults.standing().try_for_each(|mark| writer.write(&Input::Fault(mark), &[]))?;
         }
         let (writer, newest) = self.writer.as_mut().zip(self.recent.back_mut()).expect("a segment is open");
         if std::mem::take(&mut self.follows_gap) {
@@ -149,6 +153,10 @@ impl Sink for Recorder {
                     self.pending += frame.data.len();
                     self.record(input, frame.time)?;
                 }
+            }
+            Input::Fault(mark) => {
+                self.faults.handle(mark);
+                self.writer.iter_mut().try_for_each(|writer| writer.write(input, &[]))?;
             }
             Input::Gap(_) => self.follows_gap = true,
             Input::Vantage => self.close_segment(),

@@ -20,7 +20,7 @@ pub struct FaultLog(BTreeMap<u64, Entry>);
 struct Entry {
     fault: Fault,
     started: Time,
-    picked: Vec<(Time, SocketAddr)>,
+    picked: BTreeMap<SocketAddr, Time>,
     stopped: Option<Time>,
 }
 
@@ -37,12 +37,12 @@ pub struct FaultSpan {
 impl FaultLog {
     pub fn handle(&mut self, &Mark { time, id, change }: &Mark<'_>) {
         match (change, self.0.get_mut(&id)) {
-            (Change::Started(text), _) => {
-                let entry = |fault| (id, Entry { fault, started: time, picked: Vec::new(), stopped: None });
+            (Change::Started(text), None) => {
+                let entry = |fault| (id, Entry { fault, started: time, picked: BTreeMap::new(), stopped: None });
                 self.0.extend(text.parse().ok().map(entry));
             }
             (Change::Picked(client), Some(entry)) if entry.picked.len() < CLIENTS_KEPT => {
-                entry.picked.push((time, client))
+                entry.picked.entry(client).or_insert(time);
             }
             (Change::Stopped, Some(entry)) => entry.stopped = Some(time),
             _ => {}
@@ -60,7 +60,7 @@ impl FaultLog {
             connection.is_none_or(|connection| connection.client == client || connection.carrier.contains(&client))
         };
         let span = |(&id, entry): (&u64, &Entry)| {
-            let picked = entry.picked.iter().find(|(_, client)| is_its(client)).map(|&(time, _)| time);
+            let picked = entry.picked.iter().filter(|(client, _)| is_its(client)).map(|(_, &time)| time).min();
             let from = if entry.fault.clients.is_none() { Some(entry.started) } else { picked };
             FaultSpan {
                 id,
@@ -72,11 +72,16 @@ impl FaultLog {
         self.0.iter().map(span).collect()
     }
 
+    /// What a file that starts now must be told first.
+    pub fn standing(&self) -> impl Iterator<Item = Mark<'_>> {
+        self.marks().into_iter().filter(|mark| self.0[&mark.id].stopped.is_none())
+    }
+
     /// The marks that it was made from, in order.
     pub fn marks(&self) -> Vec<Mark<'_>> {
         let mut marks = Vec::new();
         for (&id, entry) in &self.0 {
-            let picks = entry.picked.iter().map(|&(time, client)| (time, Change::Picked(client)));
+            let picks = entry.picked.iter().map(|(&client, &time)| (time, Change::Picked(client)));
             let changes = [(entry.started, Change::Started(entry.fault.as_str()))].into_iter().chain(picks);
             let changes = changes.chain(entry.stopped.map(|time| (time, Change::Stopped)));
             marks.extend(changes.map(|(time, change)| Mark { time, id, change }));

@@ -93,14 +93,19 @@ export function Chart(props: Props): VNode {
           </span>
         )}
       </figcaption>
-      <div ref={holder} role="img" aria-label={`${title}: ${[...peaks, ...faults.map(({ fault }) => `fault ${fault}`)].join(", ")}`} />
+      <div
+        ref={holder}
+        role="img"
+        aria-label={`${title}: ${[...peaks, ...faults.map(({ fault }) => `fault ${fault}`)].join(", ")}`}
+      />
     </figure>
   );
 }
 
 function shade(plot: uPlot, faults: FaultSpan[]): void {
   const { ctx, bbox } = plot;
-  const place = (at: number): number => Math.min(Math.max(plot.valToPos(at, "x", true), bbox.left), bbox.left + bbox.width);
+  const place = (at: number): number =>
+    Math.min(Math.max(plot.valToPos(at, "x", true), bbox.left), bbox.left + bbox.width);
   ctx.save();
   [ctx.fillStyle, ctx.globalAlpha] = [colour("--warning"), 0.16];
   for (const { from, to } of faults) {

@@ -100,7 +100,9 @@ export function FaultHistory({ faults }: { faults: FaultSpan[] }): VNode {
       <ul>
         {faults.toReversed().map(({ id, fault, from, to }) => (
           <li key={id} class="tags">
-            <span class="time">{from === null ? "has hit nobody" : `${clock(from)} – ${to === null ? "the end" : clock(to)}`}</span>
+            <span class="time">
+              {from === null ? "has hit nobody" : `${clock(from)} – ${to === null ? "the end" : clock(to)}`}
+            </span>
             <code>{fault}</code>
           </li>
         ))}

@@ -1,5 +1,7 @@
 //! Endings that dropscope's own faults brought about.
 
+use std::time::Duration;
+
 use super::Scene;
 use crate::report::{Cause, Verdict};
 use crate::side::Side;
@@ -35,7 +37,8 @@ pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
         ))
     });
     let fault = culprits.iter().map(|own| own.fault.to_string()).collect::<Vec<_>>().join("; ");
-    let mut verdict = verdict.and(format!("dropscope's own fault {} caused this.", names(culprits)));
+    let mut verdict =
+        retell_unanswered(verdict, record).and(format!("dropscope's own fault {} caused this.", names(culprits)));
     verdict = sending.fold(verdict, Verdict::and);
     for side in Side::BOTH {
         verdict = verdict.cite(
@@ -49,6 +52,19 @@ pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
             "A real player on such a link is dropped the same way. To sit it out, raise {}.",
             record.library.timeout_setting
         )),
+        _ => verdict,
+    }
+}
+
+/// A side that timed out for want of answers to its withheld packets did not face a silent peer.
+fn retell_unanswered(verdict: Verdict, record: &Record) -> Verdict {
+    match (verdict.cause, verdict.by, verdict.timeout_s) {
+        (Cause::Timeout, Some(by), Some(seconds)) if muted(by.other(), record).is_none() => {
+            let (other, waited) = (by.other(), span(Duration::from_secs_f64(seconds)));
+            let summary =
+                format!("The {by} gave up after {waited} with no answer, since the {other} never got what it asked.");
+            Verdict { summary, ..verdict }
+        }
         _ => verdict,
     }
 }

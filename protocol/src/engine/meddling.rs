@@ -29,12 +29,14 @@ pub(super) struct Shadow {
 }
 
 impl Engine {
-    /// A fault of the proxy's started, picked a client, or stopped.
+    /// A fault of the proxy's started, picked a client, or stopped. A mark may come more than once.
     pub fn handle_mark(&mut self, mark: &Mark<'_>) {
         let faults = &mut self.faults.0;
         match (mark.change, faults.len()) {
             (Change::Started(text), ..FAULTS_KEPT) => {
-                faults.extend(text.parse().ok().map(|fault| (mark.id, (Arc::new(fault), HashSet::default()))));
+                if let Ok(fault) = text.parse() {
+                    faults.entry(mark.id).or_insert((Arc::new(fault), HashSet::default()));
+                }
             }
             (Change::Started(_), _) => {}
             (Change::Picked(client), _) => {

@@ -71,6 +71,13 @@ pub struct Options {
     pub pipelines: Vec<Pipeline>,
 }
 
+impl Options {
+    /// The rules that can give a finding, the game's own included.
+    pub fn finding_names(&self) -> Vec<&'static str> {
+        crate::findings::NAMES.iter().copied().chain(self.rules.iter().flat_map(|rules| rules.names())).collect()
+    }
+}
+
 /// Frames and time in; verdicts, findings and messages out.
 ///
 /// Give it frames, ticks and gaps in order, and poll after any of them: events first, so that a message's

@@ -56,7 +56,7 @@ pub(super) fn rules(text: &str, options: &Options) -> Loaded<GameRules> {
     rules.uses_ownership |= loader.scope.has_used(OWNED);
     rules.steps.sort_by_key(|step| step.action.stage());
     for entry in root.optional("severity", Node::entries)?.into_iter().flatten() {
-        let own = rules.laws.iter().map(|law| law.name).filter(|name| !name.is_empty());
+        let own = rules.names();
         let stock = checks::FORMS.iter().filter_map(|form| form.finding.map(|(name, ..)| name));
         let known: Vec<&str> = findings::NAMES.iter().copied().chain(stock).chain(own).collect();
         if !known.contains(&entry.key) {

@@ -78,6 +78,11 @@ impl GameRules {
         load::rules(text, options)
     }
 
+    /// The names of the findings that it can give.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.laws.iter().map(|law| law.name).filter(|name| !name.is_empty())
+    }
+
     /// The number of its tables that state or serve a rule.
     pub fn count(&self) -> usize {
         self.laws.len()

@@ -99,8 +99,9 @@ impl Playbook {
         Ok(self.last_rule)
     }
 
-    pub fn remove(&mut self, number: u64) {
-        self.rules.remove(&number);
+    /// Returns how many messages it acted on.
+    pub fn remove(&mut self, number: u64) -> u64 {
+        self.rules.remove(&number).map_or(0, |rule| rule.picked - rule.failed)
     }
 
     /// Each kind of trouble, when it first comes up.

@@ -1,4 +1,5 @@
-//! A small Mirror game on the live endpoints: clients emote, and the server hangs up on an emote that is cut short.
+//! A small Mirror game on the live endpoints: clients emote, and the server answers each with a tip of that number.
+//! It hangs up on an emote that is cut short.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -13,8 +14,8 @@ use dropscope_schema::hash;
 const FRAME: Duration = Duration::from_millis(50);
 const PING: &str = "Mirror.NetworkPingMessage";
 const EMOTE: &str = "Cards.EmoteMessage";
-/// The batch's clock, and a message's size.
-const BATCH_HEADER: usize = 9;
+const TIP: &str = "Cards.TipMessage";
+const CLOCK_BYTES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Rules {
@@ -25,10 +26,13 @@ pub struct Rules {
     pub snapshot: usize,
     /// The server hangs up on a client that sends more emotes than this in a second.
     pub most_emotes: usize,
+    /// Whether the server answers an emote that repeats the one before.
+    pub answers_repeats: bool,
 }
 
 impl Rules {
-    pub const USUAL: Self = Self { is_lidgren: false, timeouts: [4, 4], snapshot: 0, most_emotes: usize::MAX };
+    pub const USUAL: Self =
+        Self { is_lidgren: false, timeouts: [4, 4], snapshot: 0, most_emotes: usize::MAX, answers_repeats: false };
 }
 
 /// It plays until it is dropped.
@@ -41,6 +45,8 @@ pub struct Peer {
 struct Player {
     endpoint: Box<dyn Endpoint>,
     emotes_this_second: usize,
+    last_emote: Vec<u8>,
+    is_connected: bool,
 }
 
 impl Peer {
@@ -79,7 +85,7 @@ impl Peer {
                 let is_new_frame = started.elapsed() >= FRAME * frame;
                 for (address, player) in &mut players {
                     emotes.fetch_add(player.read(rules, &greeting, clock()), Relaxed);
-                    if is_new_frame {
+                    if is_new_frame && player.is_connected {
                         player.play(rules, side, frame, clock());
                     }
                     player.endpoint.handle_time(clock());
@@ -107,7 +113,7 @@ impl Player {
             true => Box::new(Lidgren::new(side, timeout)),
             false => Box::new(Kcp2k::new(side, Kcp2kRelease::V1_40, timeout)),
         };
-        Self { endpoint, emotes_this_second: 0 }
+        Self { endpoint, emotes_this_second: 0, last_emote: Vec::new(), is_connected: false }
     }
 
     /// Returns how many emotes came.
@@ -117,7 +123,7 @@ impl Player {
             match event {
                 Event::Requested(_) => self.endpoint.open(greeting.clone(), now),
                 Event::Received(Parcel { bytes, .. }) => {
-                    let mut rest = &bytes[BATCH_HEADER - 1..];
+                    let mut rest = &bytes[CLOCK_BYTES..];
                     while let Some((message, after)) =
                         rest.split_first().and_then(|(&size, rest)| rest.split_at_checked(size.into()))
                     {
@@ -126,36 +132,37 @@ impl Player {
                         self.emotes_this_second += 1;
                         if fields.len() < 2 || self.emotes_this_second > rules.most_emotes {
                             self.endpoint.close("", now);
+                        } else if std::mem::replace(&mut self.last_emote, fields.into()) != fields
+                            || rules.answers_repeats
+                        {
+                            self.send(TIP, fields, 1, now);
                         }
                     }
                 }
-                Event::Connected(_) | Event::Closed(_) => {}
+                Event::Connected(_) => self.is_connected = true,
+                Event::Closed(_) => {}
             }
         }
         self.emotes_this_second - before
     }
 
-    /// What an endpoint refuses, before the handshake or after the end, is not missed.
     fn play(&mut self, rules: Rules, side: Side, frame: u32, now: Time) {
-        let clock = now.seconds().to_le_bytes();
-        let mut send = |name: &str, fields: &[u8], copies: usize| {
-            let message = [&[2 + fields.len() as u8][..], &id(name), fields].concat();
-            _ = self
-                .endpoint
-                .send(Parcel::new(Method::ReliableOrdered, [&clock[..], &message.repeat(copies)].concat()));
-        };
         let is_new_second = frame.is_multiple_of(20);
-        send(
-            PING,
-            &[clock, clock].concat(),
-            if is_new_second && side == Side::Server { 1 + rules.snapshot / 19 } else { 1 },
-        );
+        let pings = if is_new_second && side == Side::Server { 1 + rules.snapshot / 19 } else { 1 };
+        self.send(PING, &now.seconds().to_le_bytes().repeat(2), pings, now);
         if side == Side::Client && frame % 10 == 5 {
-            send(EMOTE, &[2, 6], 1);
+            self.send(EMOTE, &[2, (frame / 10 % 100) as u8 * 2], 1, now);
         }
         if is_new_second {
             self.emotes_this_second = 0;
         }
+    }
+
+    /// What an endpoint refuses after the end is not missed.
+    fn send(&mut self, name: &str, fields: &[u8], copies: usize, now: Time) {
+        let message = [&[2 + fields.len() as u8][..], &id(name), fields].concat();
+        let batch = [&now.seconds().to_le_bytes()[..], &message.repeat(copies)].concat();
+        _ = self.endpoint.send(Parcel::new(Method::ReliableOrdered, batch));
     }
 }
 

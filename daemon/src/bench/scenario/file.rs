@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use dropscope_protocol::Options;
 use dropscope_protocol::fault::Fault;
+use dropscope_protocol::intercept::Action;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -27,7 +28,7 @@ macro_rules! shipped {
     };
 }
 
-const SHIPPED: [(&str, &str); 2] = shipped!("ad-on-client", "ad-on-host");
+const SHIPPED: [(&str, &str); 5] = shipped!("ad-on-client", "ad-on-host", "old-build", "duplicated-intent", "flood");
 
 type Text = Spanned<String>;
 
@@ -42,6 +43,7 @@ struct Preamble {
 struct File {
     name: Option<String>,
     duration: Text,
+    pose_as: Option<String>,
     #[serde(default, rename = "settings")]
     _settings: serde::de::IgnoredAny,
     #[serde(default)]
@@ -55,6 +57,9 @@ struct WrittenStep {
     at: Option<Text>,
     on: Option<Text>,
     fault: Option<Text>,
+    action: Option<Spanned<Action>>,
+    #[serde(rename = "for")]
+    lasts: Option<Text>,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +95,7 @@ impl Scenario {
         let steps = file.step.into_iter().map(|step| source.step(step, duration)).collect::<Result<_>>()?;
         let expectations = file.expect.into_inner().into_iter().map(|one| source.expectation(one.into_inner()));
         let expectations = expectations.collect::<Result<_>>()?;
-        Ok(Self { name: file.name.unwrap_or(source.name), duration, steps, expectations })
+        Ok(Self { name: file.name.unwrap_or(source.name), duration, pose_as: file.pose_as, steps, expectations })
     }
 }
 
@@ -103,7 +108,7 @@ fn read(path: &Path) -> Result<String> {
         || format!("cannot read {}, and it is none of {}", path.display(), SHIPPED.map(|(name, _)| name).join(", ")),
     )?;
     ensure!(bytes.len() as u64 <= LARGEST_FILE, "{} is over {} MiB", path.display(), LARGEST_FILE >> 20);
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into())
+    Ok(crate::source::text(&bytes).into())
 }
 
 impl Source<'_> {
@@ -137,7 +142,7 @@ impl Source<'_> {
     }
 
     fn step(&mut self, step: Spanned<WrittenStep>, duration: Duration) -> Result<Step> {
-        let (span, WrittenStep { at, on, fault }) = (step.span(), step.into_inner());
+        let (span, WrittenStep { at, on, fault, action, lasts }) = (step.span(), step.into_inner());
         if at.is_none() && on.is_none() {
             return Err(self.error(span, "a step needs `at`, `on` or both"));
         }
@@ -145,9 +150,19 @@ impl Source<'_> {
         if at >= duration {
             return Err(self.error(span, "this step would come after the scenario's `duration`"));
         }
-        let (title, deed) = match fault {
-            Some(fault) => (fault.get_ref().clone(), Deed::Fault(self.fault(&fault)?)),
-            None => return Err(self.error(span, "a step needs a `fault`")),
+        let (title, deed) = match (fault, action, lasts) {
+            (Some(_), None, Some(lasts)) => {
+                return Err(self.error(lasts.span(), "a fault takes for= among its own words"));
+            }
+            (Some(fault), None, None) => (fault.get_ref().clone(), Deed::Fault(self.fault(&fault)?)),
+            (None, Some(action), lasts) => {
+                let (lasts, place) = (lasts.map(|lasts| self.time(&lasts)).transpose()?, self.place(action.span()));
+                (
+                    format!("action on {}", action.get_ref().when),
+                    Deed::Action { action: action.into_inner().into(), lasts, place },
+                )
+            }
+            _ => return Err(self.error(span, "a step needs either a `fault` or an `action`")),
         };
         Ok(Step { title, at, on: on.map(|on| self.watch(on.get_ref(), on.span())).transpose()?, deed })
     }
@@ -176,7 +191,14 @@ impl Source<'_> {
 
     /// A name that no rule has would never be found, and so would always pass.
     fn rule(&self, name: &Text) -> Result<String> {
-        Ok(name.get_ref().trim().to_lowercase())
+        let (rule, known) = (name.get_ref().trim(), self.options.finding_names());
+        let found = known.iter().find(|known| known.eq_ignore_ascii_case(rule)).map(|known| known.to_string());
+        found.ok_or_else(|| {
+            self.error(
+                name.span(),
+                format_args!("no rule gives `{rule}`; a game's own need --rules, and there are {}", known.join(", ")),
+            )
+        })
     }
 
     fn watch(&mut self, filter: &str, span: Range<usize>) -> Result<Watch> {
@@ -194,7 +216,10 @@ impl Source<'_> {
     }
 
     fn error(&self, span: Range<usize>, cause: impl Display) -> anyhow::Error {
-        let line = self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
-        anyhow!("{}:{line}: {cause}", self.name)
+        anyhow!("{}: {cause}", self.place(span))
+    }
+
+    fn place(&self, span: Range<usize>) -> String {
+        format!("{}:{}", self.name, self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1)
     }
 }

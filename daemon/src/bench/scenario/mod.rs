@@ -6,7 +6,9 @@ mod run;
 
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use dropscope_protocol::fault::Fault;
+use dropscope_protocol::intercept::{Action, Playbook};
 
 use super::Watch;
 use expectation::Expectation;
@@ -16,6 +18,8 @@ pub struct Scenario {
     name: String,
     /// From the first connection, as all its times are.
     duration: Duration,
+    /// The source of a build that the clients are to pose as.
+    pub pose_as: Option<String>,
     steps: Vec<Step>,
     expectations: Vec<Expectation>,
 }
@@ -32,4 +36,28 @@ struct Step {
 
 enum Deed {
     Fault(Fault),
+    Action {
+        action: Box<Action>,
+        lasts: Option<Duration>,
+        /// Its file and line.
+        place: String,
+    },
+}
+
+impl Scenario {
+    pub fn intercepts(&self) -> bool {
+        self.actions().next().is_some()
+    }
+
+    /// Only a playbook knows which messages and fields there are.
+    pub fn check_actions(&self, playbook: &Playbook) -> Result<()> {
+        self.actions().try_for_each(|(action, place)| playbook.check(action).with_context(|| place.clone()))
+    }
+
+    fn actions(&self) -> impl Iterator<Item = (&Action, &String)> {
+        self.steps.iter().filter_map(|step| match &step.deed {
+            Deed::Action { action, place, .. } => Some((&**action, place)),
+            Deed::Fault(_) => None,
+        })
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use dropscope_protocol::fault::Change;
+use dropscope_protocol::intercept::Action;
 use dropscope_protocol::report::{Cause, Event};
 use dropscope_protocol::words::span;
 use dropscope_protocol::{MessageBuffer, Options, Time};
@@ -12,11 +13,13 @@ use serde::Serialize;
 use super::{Deed, Scenario, Step};
 use crate::analysis::{Input, Sink};
 use crate::bench::{Bench, Onlooker};
+use crate::proxy::SharedPlaybook;
 use crate::{live, output};
 
 pub struct Run {
     scenario: Scenario,
     bench: Arc<Bench>,
+    playbook: SharedPlaybook,
     onlooker: Onlooker,
     /// By step.
     progress: Vec<Progress>,
@@ -33,6 +36,13 @@ enum Progress {
         fault: u64,
         is_for_all: bool,
     },
+    /// The action of this number is on.
+    Acting {
+        action: u64,
+        until: Option<Time>,
+    },
+    /// It is over, and touched nothing.
+    Fruitless,
     Done,
 }
 
@@ -52,13 +62,14 @@ pub(super) struct Check {
 }
 
 impl Run {
-    pub fn new(scenario: Scenario, bench: Arc<Bench>, options: &Options) -> Self {
+    pub fn new(scenario: Scenario, bench: Arc<Bench>, playbook: SharedPlaybook, options: &Options) -> Self {
         let (progress, onlooker) = (vec![Progress::Waiting; scenario.steps.len()], Onlooker::new(options));
-        Self { scenario, bench, onlooker, progress, start: None, now: Time::default() }
+        Self { scenario, bench, playbook, onlooker, progress, start: None, now: Time::default() }
     }
 
     /// A scenario that was cut short, or a step that touched nothing, proves nothing, and so fails.
-    pub fn outcome(self) -> Outcome {
+    pub fn outcome(mut self) -> Outcome {
+        self.end_actions(|_| true);
         let whole = Check {
             claim: format!("a game plays for {}", span(self.scenario.duration)),
             passed: self.is_over(),
@@ -70,7 +81,9 @@ impl Run {
             passed: progress == Progress::Done,
             evidence: match progress {
                 Progress::Waiting => Some("its moment never came".into()),
-                Progress::Set { .. } => Some("it found nothing to act on".into()),
+                Progress::Set { .. } | Progress::Acting { .. } | Progress::Fruitless => {
+                    Some("it found nothing to act on".into())
+                }
                 Progress::Done => None,
             },
         });
@@ -95,10 +108,24 @@ impl Run {
                     Deed::Fault(fault) => {
                         Progress::Set { fault: self.bench.start(fault.clone())?, is_for_all: fault.clients.is_none() }
                     }
+                    Deed::Action { action, lasts, .. } => Progress::Acting {
+                        action: self.playbook.lock().add(Action::clone(action))?,
+                        until: lasts.map(|lasts| self.now + lasts),
+                    },
                 };
             }
         }
         Ok(())
+    }
+
+    fn end_actions(&mut self, is_due: impl Fn(Option<Time>) -> bool) {
+        for progress in &mut self.progress {
+            if let Progress::Acting { action, until } = *progress
+                && is_due(until)
+            {
+                *progress = if self.playbook.lock().remove(action) > 0 { Progress::Done } else { Progress::Fruitless };
+            }
+        }
     }
 
     fn handle_fault(&mut self, id: u64, change: Change<'_>) {
@@ -119,6 +146,8 @@ impl Sink for Run {
             Input::Fault(mark) => self.handle_fault(mark.id, mark.change),
             _ => return Ok(()),
         }
+        let now = self.now;
+        self.end_actions(|until| until.is_some_and(|until| until <= now));
         if self.is_over() {
             self.bench.quit();
         }

@@ -44,6 +44,12 @@ struct ActionFile {
 }
 
 impl InterceptOptions {
+    /// Adds what a scenario needs. The command line's own pose holds.
+    pub fn require(&mut self, intercept: bool, pose_as: Option<&str>) {
+        self.intercept |= intercept;
+        self.pose_as = self.pose_as.take().or(pose_as.map(OsString::from));
+    }
+
     pub fn is_on(&self) -> bool {
         self.intercept || !self.action.is_empty() || self.actions.is_some() || self.pose_as.is_some()
     }
