@@ -87,6 +87,11 @@ impl<T> Reorder<T> {
         self.next.unwrap_or(0)
     }
 
+    /// Whether the piece has come, be it released or held.
+    pub fn has(&self, position: i64) -> bool {
+        self.has_passed(position) || self.held.contains_key(&position)
+    }
+
     pub fn is_full(&self) -> bool {
         self.held_bytes > limits::REORDER_BYTES
     }

@@ -1,24 +1,38 @@
 //! Live ends of a connection. Where an observer looks on, these take part: they acknowledge, resend and time out.
 
+mod round_trip;
 mod session;
+mod stream;
 mod window;
 
 use std::time::Duration;
 
 pub use super::kcp2k::endpoint::{Kcp2k, Kcp2kRelease};
 pub use super::lidgren::endpoint::Lidgren;
-use super::{Library, kcp2k, lidgren};
+pub use super::telepathy::endpoint::Telepathy;
+pub use super::utp::endpoint::Utp;
+pub use super::websocket::endpoint::WebSocket;
+use super::{Library, kcp2k, lidgren, telepathy, utp, websocket};
 use crate::engine::Options;
 use crate::message::Method;
 use crate::side::Side;
 use crate::time::Time;
+pub(super) use round_trip::RoundTrip;
 pub(super) use session::{Session, Stage};
+pub(super) use stream::{Framed, Framer, Stream};
 pub(super) use window::{SendWindow, Sent};
 
 /// A timeout for an endpoint that leaves it to its peer to give up.
 pub const NEVER: Duration = Duration::MAX;
 
-pub(crate) const STAND_INS: &[StandIn] = &[kcp2k::endpoint::STAND_IN, lidgren::endpoint::STAND_IN];
+pub(crate) const STAND_INS: &[StandIn] = &[
+    kcp2k::endpoint::STAND_IN,
+    lidgren::endpoint::STAND_IN,
+    utp::endpoint::FIRST_STAND_IN,
+    utp::endpoint::SECOND_STAND_IN,
+    telepathy::endpoint::STAND_IN,
+    websocket::endpoint::STAND_IN,
+];
 
 /// How a transport is intercepted.
 pub(crate) struct StandIn {
@@ -129,6 +143,8 @@ pub enum Unsent {
     Empty,
     #[error("the transport carries at most {0} bytes in one such message")]
     TooLarge(usize),
+    #[error("the stages of pipeline {0} are not known")]
+    NoPipeline(u8),
     #[error("too much is waiting for the peer's acknowledgements")]
     Choked,
 }

@@ -1,5 +1,6 @@
 //! Telepathy, Mirror's transport over plain TCP. It has no handshake, ping or goodbye of its own.
 
+pub(super) mod endpoint;
 pub mod wire;
 
 use super::tcp::{self, Framing, Measure, Outlet, Tcp};

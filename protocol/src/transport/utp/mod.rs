@@ -1,6 +1,7 @@
 //! Unity Transport, 1.x and 2.x. The two have their own connection layers, and share the pipelines.
 
 mod dissect;
+pub(super) mod endpoint;
 mod inference;
 mod observer;
 mod pipeline;

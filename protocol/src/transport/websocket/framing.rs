@@ -8,8 +8,8 @@ use crate::transport::Reason;
 use crate::transport::tcp::{Framing, Measure, Outlet};
 
 /// What SimpleWebTransport's server reads of a request.
-const LONGEST_HEAD: usize = 16 << 10;
-const END_OF_HEAD: &[u8] = b"\r\n\r\n";
+pub(super) const LONGEST_HEAD: usize = 16 << 10;
+pub(super) const END_OF_HEAD: &[u8] = b"\r\n\r\n";
 const LONGEST_STATUS: usize = 80;
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! WebSocket, as Mirror's SimpleWebTransport and a browser speak it: one payload to a binary message.
 
+pub(super) mod endpoint;
 mod framing;
 pub mod wire;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::time::{Moment, Time, millis, secs};
-use crate::transport::endpoint::{SendWindow, Sent, Unsent};
+use crate::transport::endpoint::{RoundTrip, SendWindow, Sent, Unsent};
 use crate::transport::kcp2k::stream::{Output, Piece, Stream};
 use crate::transport::kcp2k::wire::{Command, Header, Segment, Segments};
 use crate::transport::sequence::Sequence;
@@ -32,8 +32,7 @@ pub(super) struct Kcp {
     owes_window: bool,
     /// While the peer's window is shut: when to ask about it, and the wait that led there.
     probe: Option<(Time, Duration)>,
-    /// Smoothed, and its variation.
-    round_trip: Option<(Duration, Duration)>,
+    round_trip: RoundTrip,
     next_flush: Time,
 }
 
@@ -55,7 +54,7 @@ impl Kcp {
             peer_window: FIRST_PEER_WINDOW,
             owes_window: false,
             probe: None,
-            round_trip: None,
+            round_trip: RoundTrip::default(),
             next_flush: Time(0),
         }
     }
@@ -79,7 +78,7 @@ impl Kcp {
             match header.command {
                 Command::Ack => {
                     if let Ok(elapsed) = u64::try_from(stamp.wrapping_sub(header.stamp) as i32) {
-                        self.measure(millis(elapsed));
+                        self.round_trip.measure(millis(elapsed));
                     }
                     let position = self.outgoing.position(header.number);
                     self.outgoing.acknowledge(position);
@@ -114,7 +113,7 @@ impl Kcp {
         if std::mem::take(&mut self.owes_window) {
             emit(Segment { header: header(Command::TellWindow), data: &[] });
         }
-        let rto = self.rto();
+        let rto = self.round_trip.timeout(INTERVAL).map_or(FIRST_RTO, |rto| rto.clamp(LEAST_RTO, LONGEST_RTO));
         self.outgoing.admit(WINDOW.min(self.peer_window).into());
         for sent in self.outgoing.in_flight() {
             if reschedule(sent, rto, now) {
@@ -143,18 +142,6 @@ impl Kcp {
                 _ => messages.push(None),
             }
         }
-    }
-
-    fn measure(&mut self, sample: Duration) {
-        self.round_trip = Some(match self.round_trip {
-            None => (sample, sample / 2),
-            Some((smooth, variation)) => ((smooth * 7 + sample) / 8, (variation * 3 + sample.abs_diff(smooth)) / 4),
-        });
-    }
-
-    fn rto(&self) -> Duration {
-        let Some((smooth, variation)) = self.round_trip else { return FIRST_RTO };
-        (smooth + INTERVAL.max(variation * 4)).clamp(LEAST_RTO, LONGEST_RTO)
     }
 
     fn is_time_to_probe(&mut self, now: Time) -> bool {
