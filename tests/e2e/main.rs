@@ -10,6 +10,7 @@ mod diff;
 mod extract;
 mod faults;
 mod filter;
+mod intercept;
 mod operations;
 mod probe;
 mod proxy;

@@ -18,6 +18,7 @@ pub(super) struct Bridge {
     /// Each stands in for that side, and so talks to the other.
     endpoints: PerSide<Box<dyn Endpoint>>,
     heard: PerSide<Time>,
+    closed: PerSide<bool>,
     /// How long an endpoint goes on speaking for a side that is not heard. Over TCP it has nothing of its own to say.
     patience: Option<Duration>,
     player: Player,
@@ -32,6 +33,7 @@ impl Bridge {
         Self {
             endpoints: PerSide(Side::BOTH.map(|side| (stand_in.endpoint)(side, &playbook.options))),
             heard: PerSide([now; 2]),
+            closed: PerSide::default(),
             patience: (!stand_in.is_stream).then(|| stand_in.library.keep_alive * 5 / 4),
             player: playbook.admit(ends, stand_in.library, now),
             delayed: BTreeMap::new(),
@@ -44,6 +46,11 @@ impl Bridge {
         self.heard[from] = now;
         self.endpoints[from].overhear(packet);
         self.endpoints[from.other()].handle_packet(packet, now);
+    }
+
+    /// Nothing more is said in the name of a side whose stream has ended.
+    pub fn handle_close(&mut self, from: Side) {
+        self.closed[from] = true;
     }
 
     /// Does all that is due.
@@ -60,7 +67,8 @@ impl Bridge {
         self.relay_events(playbook, now);
         for side in Side::BOTH {
             // What is said in the name of a silent side is lost, so that its peer meets the silence too.
-            let is_heard = self.patience.is_none_or(|patience| now.since(self.heard[side]) <= patience);
+            let is_heard =
+                !self.closed[side] && self.patience.is_none_or(|patience| now.since(self.heard[side]) <= patience);
             let packets = std::iter::from_fn(|| self.endpoints[side].poll_packet());
             out.extend(packets.filter(|_| is_heard).map(|packet| Output::Send(side, packet)));
         }

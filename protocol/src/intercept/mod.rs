@@ -73,6 +73,9 @@ impl Interception {
 
     /// That side's stream has ended.
     pub fn handle_close(&mut self, from: Side) {
+        if let Phase::Bridged(bridge) = &mut self.phase {
+            bridge.handle_close(from);
+        }
         self.outputs.push_back(Output::Close(from));
     }
 

@@ -12,6 +12,7 @@ use crate::app::{Describer, Editor, Wrapping};
 use crate::builds::Build;
 use crate::edit::{Edit, EditError};
 use crate::engine::{Lister, Listing, Options};
+use crate::limits;
 use crate::message::{Message, Method};
 use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time};
@@ -211,6 +212,14 @@ impl Playbook {
                 Ok(None) => copies = 0,
                 Err(error) => self.note("a message went on without its pose", error),
             }
+        }
+        let most = (limits::UNSENT_BYTES / bytes.len().max(1)).max(1);
+        if copies > most {
+            self.note(
+                "a message went on in fewer copies",
+                format!("they were over {} MiB", limits::UNSENT_BYTES >> 20),
+            );
+            copies = most;
         }
         let is_touched = bytes != message.bytes || copies != 1 || !delay.is_zero() || !injected.is_empty();
         let copies = std::iter::repeat_n(bytes, copies);

@@ -9,10 +9,16 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::network::Faults;
-use crate::pair::{KCP2K, Library, OVER_UDP, Pair};
+use crate::pair::{ALL, KCP2K, Library, OVER_UDP, Pair};
 
 pub fn config() -> ProptestConfig {
-    ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases: 12,
+        max_shrink_iters: 64,
+        rng_seed: RngSeed::Fixed(8),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 pub fn faults() -> impl Strategy<Value = Faults> {
@@ -38,13 +44,13 @@ proptest! {
 
     #[test]
     fn reliable_messages_arrive_once_and_in_order(seed: u64, faults in faults(), sizes in sizes()) {
-        for library in OVER_UDP {
+        for &library in ALL {
             let mut pair = Pair::connected(library, NEVER, seed);
             pair.network.faults = faults;
             let mut sent = [Vec::new(), Vec::new()];
             for (index, &(is_servers, size)) in sizes.iter().enumerate() {
                 let (from, bytes) = (usize::from(is_servers), payload(index, size));
-                pair.peers[from].endpoint.send(Parcel::new(Method::ReliableOrdered, bytes.clone())).unwrap();
+                pair.peers[from].send(bytes.clone()).unwrap();
                 sent[from].push(bytes);
                 pair.run(Duration::from_millis(index as u64 % 3));
             }
@@ -59,7 +65,7 @@ proptest! {
 
     #[test]
     fn a_handshake_survives_a_bad_network(seed: u64, faults in faults()) {
-        for library in OVER_UDP {
+        for &library in OVER_UDP {
             let mut pair = Pair::new(library, NEVER, seed);
             pair.network.faults = Faults { loss: faults.loss / 2.0, ..faults };
             pair.run(Duration::from_secs(20));
@@ -70,10 +76,10 @@ proptest! {
     #[test]
     fn noise_never_panics_an_endpoint(seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
-        for library in OVER_UDP {
+        for &library in ALL {
             let mut pair = Pair::connected(library, NEVER, seed);
             for index in 0..50 {
-                _ = pair.peers[0].endpoint.send(Parcel::new(Method::ReliableOrdered, payload(index, 60 * index + 4)));
+                _ = pair.peers[0].send(payload(index, 60 * index + 4));
                 for mut packet in pair.peers[0].play(pair.now) {
                     let place = random.usize(..packet.len().min(32));
                     packet[place] = random.u8(..);
@@ -130,9 +136,9 @@ fn kcp2k_carries_its_largest_messages_and_refuses_larger() {
 
 #[test]
 fn what_waits_for_a_silent_peer_is_capped() {
-    for library in OVER_UDP {
-        let client = &mut Pair::connected(library, NEVER, 1).peers[0].endpoint;
-        let refusal = (0..20_000).find_map(|_| client.send(Parcel::new(Method::ReliableOrdered, [7; 1000])).err());
+    for &library in OVER_UDP {
+        let client = &mut Pair::connected(library, NEVER, 1).peers[0];
+        let refusal = (0..20_000).find_map(|_| client.send(vec![7; 1000]).err());
         assert_eq!(refusal, Some(Unsent::Choked), "{library:?}");
     }
 }

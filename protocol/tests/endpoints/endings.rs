@@ -5,6 +5,7 @@ use std::time::Duration;
 use dropscope_protocol::Side;
 use dropscope_protocol::endpoint::Ending;
 use dropscope_protocol::report::Cause;
+use dropscope_protocol::wire::utp::Generation;
 
 use crate::network::START;
 use crate::pair::{KCP2K, Library, OVER_UDP, Pair};
@@ -13,7 +14,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[test]
 fn an_idle_connection_keeps_itself_alive_even_on_a_short_timeout() {
-    for library in OVER_UDP {
+    for &library in OVER_UDP {
         let mut pair = Pair::connected(library, Duration::from_secs(3), 1);
         pair.run(Duration::from_secs(120));
         assert!(pair.peers.iter().all(|peer| peer.ending.is_none()), "{library:?}");
@@ -22,7 +23,7 @@ fn an_idle_connection_keeps_itself_alive_even_on_a_short_timeout() {
 
 #[test]
 fn a_goodbye_reaches_the_peer() {
-    for library in OVER_UDP {
+    for &library in OVER_UDP {
         let mut pair = Pair::connected(library, TIMEOUT, 1);
         pair.peers[0].endpoint.close("bye", pair.now);
         pair.run(Duration::from_secs(1));
@@ -35,7 +36,7 @@ fn a_goodbye_reaches_the_peer() {
 
 #[test]
 fn a_silence_ends_after_the_timeout_that_was_set() {
-    for library in OVER_UDP {
+    for &library in OVER_UDP {
         let mut pair = Pair::connected(library, TIMEOUT, 1);
         pair.run(Duration::from_secs(10));
         pair.network.cut = Some(Side::Client);
@@ -52,7 +53,7 @@ fn a_silence_ends_after_the_timeout_that_was_set() {
 
 #[test]
 fn a_client_gives_up_on_an_absent_server_when_its_library_would() {
-    for (library, seconds) in [(KCP2K, 20), (Library::Lidgren, 15)] {
+    for (library, seconds) in [(KCP2K, 20), (Library::Lidgren, 15), (Library::Utp(Generation::First), 60)] {
         let mut pair = Pair::new(library, TIMEOUT, 1);
         pair.network.cut = Some(Side::Server);
         pair.run(Duration::from_secs(90));

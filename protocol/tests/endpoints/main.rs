@@ -2,5 +2,6 @@
 
 mod delivery;
 mod endings;
+mod interception;
 mod network;
 mod pair;

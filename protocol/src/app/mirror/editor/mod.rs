@@ -1,5 +1,8 @@
 //! Changes Mirror's messages, makes new ones, and puts them back into batches.
 
+#[cfg(test)]
+mod tests;
+
 use dropscope_schema::{Primitive, Release};
 
 use super::batch::{CLOCK_BYTES, ID_BYTES, read_builtin};
