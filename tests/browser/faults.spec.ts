@@ -5,18 +5,20 @@ import { expect } from "@playwright/test";
 import { datagrams, expectAccessible, socket, test } from "./harness";
 
 const TIMEOUT_MS = 4000;
+const [UNRELIABLE, DISCONNECT] = [2, 5];
 
 test("freezing a client from its page ends in a verdict that names the freeze", async ({ page, dropscope }) => {
   const [server, client] = [await socket(), await socket()];
   const proxy = await dropscope("proxy", "--listen", "127.0.0.1:0", "--upstream", `127.0.0.1:${server.address().port}`);
   const entrance = Number(/Relaying \S+:(\d+)/.exec(proxy.greeting)![1]);
 
-  // A recorded game at its own pace, whose server says its recorded goodbye once it has heard nothing for a while.
+  // One player of a recorded game, slowed down. Its server says goodbye once it has heard nothing for a while.
   const game = datagrams("mirror/timeout-4s.pcap");
-  const [toServer, toClient] = [true, false].map((way) =>
-    game.filter(({ target }) => (target === game[0].target) === way),
-  );
-  const goodbye = toClient.findLast(({ payload }) => payload.length === 6)!;
+  const player = game.findLast(({ target }) => target === game[0].target)!.source;
+  const toServer = game.filter(({ source }) => source === player);
+  const toClient = game.filter(({ target }) => target === player);
+  const cookie = toClient[0].payload.subarray(1, 5);
+  const goodbye = { payload: Buffer.from([UNRELIABLE, ...cookie, DISCONNECT]) };
   client.send(toServer.shift()!.payload, entrance, "127.0.0.1");
   const seenAs: number = (await once(server, "message"))[1].port;
   let heard = Date.now();
@@ -26,7 +28,7 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
     server.send((isOver ? goodbye : toClient.shift()!).payload, seenAs, "127.0.0.1");
     client.send(toServer.shift()!.payload, entrance, "127.0.0.1");
     if (isOver || toServer.length === 0 || toClient.length === 0) clearInterval(frames);
-  }, 200).unref();
+  }, 300).unref();
 
   await expect.poll(async () => (await page.request.get(`${proxy.url}api/v1/connections/1`)).ok()).toBe(true);
   await page.goto(`${proxy.url}#/connections/1`);
