@@ -101,7 +101,7 @@ export function FaultHistory({ faults }: { faults: FaultSpan[] }): VNode {
         {faults.toReversed().map(({ id, fault, from, to }) => (
           <li key={id} class="tags">
             <span class="time">
-              {from === null ? "has hit nobody" : `${clock(from)} – ${to === null ? "the end" : clock(to)}`}
+              {from === null ? "has hit nobody" : `${clock(from)} ${to === null ? "onwards" : `– ${clock(to)}`}`}
             </span>
             <code>{fault}</code>
           </li>
