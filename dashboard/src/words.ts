@@ -37,10 +37,10 @@ export const CONFIDENCES: Record<Confidence, string> = {
 
 export function troubleSentence({ count: players, since, build, latest: { end } }: Trouble): string {
   const culprit = end.message === null ? "" : ` by ${shortName(end.message)}`;
-  const silent = end.cause === "timeout" && end.silent !== null ? ` when the ${end.silent} went silent` : "";
+  const silent = end.cause === "timeout" && end.silent !== null ? `: the ${end.silent} went silent` : "";
   const builds = build === null || end.message === null ? "" : `, ${players > 1 ? "all on" : "on"} build ${build}`;
   const when = `${players > 1 ? "since" : "at"} ${clock(since)}`;
-  return `${count(players, "player")} ${CAUSES[end.cause].befell}${culprit}${silent} ${when}${builds}`;
+  return `${count(players, "player")} ${CAUSES[end.cause].befell}${culprit} ${when}${builds}${silent}`;
 }
 
 /** For a bug report. Text from the wire stays text there too. */

@@ -101,3 +101,40 @@ fn ucnetwork_clients_may_sync_only_what_they_own() {
         assert_eq!(items(&report["findings"]).iter().filter(|it| it["rule"] == "actor-spoof").count(), spoofs);
     }
 }
+
+/// How often the rules are broken, on all connections together.
+fn breaches(case: &str, rules: &str) -> u64 {
+    findings(case, rules).iter().map(|finding| finding["count"].as_u64().unwrap()).sum()
+}
+
+#[test]
+fn a_sync_var_holds_a_phase_open_while_it_fits() {
+    let plays_in = |state| {
+        format!(
+            "[[phase]]\nopens = {{ on = 'Server_Table.State', where = 'state.State == {state}' }}\nallows = 'PlayCardMessage'"
+        )
+    };
+    assert_eq!([2, 3].map(|state| breaches("out-of-phase", &plays_in(state))), [0, 6]);
+}
+
+#[test]
+fn reset_per_and_burst_each_loosen_their_rule() {
+    let cases = [
+        ("out-of-phase", "[[once]]\non = 'RpcCardPlayed'\nkey = 'seat'\n", "reset = 'RpcReveal'", 8),
+        ("out-of-phase", "[[rate]]\non = 'RpcCardPlayed'\nfrom = 'server'\nmin_interval = 1\n", "per = 'seat'", 6),
+        ("emote-flood", "[[rate]]\non = 'EmoteMessage'\nmin_interval = 0.5\n", "burst = 10", 9),
+    ];
+    for (case, rule, key, forgiven) in cases {
+        assert_eq!(breaches(case, rule) - breaches(case, &format!("{rule}{key}")), forgiven, "{key}");
+    }
+}
+
+#[test]
+fn rules_may_speak_of_connections_alone() {
+    assert!(
+        findings("loss-at-client", "[[never]]\nname = 'lossy'\nfilter = 'lost > 0'\nsays = 'No loss.'")
+            .iter()
+            .any(|one| one["rule"] == "lossy")
+    );
+    assert!(findings("timeout-4s", "expected_timeout = 10").iter().any(|one| one["rule"] == "timeout-mismatch"));
+}

@@ -41,7 +41,7 @@ struct Process {
     node: Node,
     actor: Box<dyn Actor>,
     /// When its game loop does not run.
-    frozen: Range<f64>,
+    frozen: Option<Range<f64>>,
 }
 
 /// A client, whose every attempt to connect is a process of its own.
@@ -72,9 +72,9 @@ impl Demo {
             proxies.push(proxy);
             Ok(entrance)
         };
-        let table = serve(mirror::transport, Box::new(Table::default()), 0.0..0.0)?;
-        let phone = serve(mirror::transport, Box::new(Table::default()), HOST_FROZEN)?;
-        let field = serve(arena::transport, Box::new(arena::Arena::default()), 0.0..0.0)?;
+        let table = serve(mirror::transport, Box::new(Table::default()), None)?;
+        let phone = serve(mirror::transport, Box::new(Table::default()), Some(HOST_FROZEN))?;
+        let field = serve(arena::transport, Box::new(arena::Arena::default()), None)?;
 
         let player = |name, server, connects_at, is_old_build| Visitor {
             transport: mirror::transport,
@@ -113,7 +113,7 @@ impl Demo {
             self.visitors.iter_mut().try_for_each(|visitor| visitor.come_and_go(clock))?;
             let clients = self.visitors.iter_mut().flat_map(|visitor| &mut visitor.process);
             for Process { node, actor, frozen } in self.servers.iter_mut().chain(clients) {
-                if !frozen.contains(&clock) {
+                if frozen.as_ref().is_none_or(|frozen| !frozen.contains(&clock)) {
                     node.run_frame(&mut **actor, clock);
                 }
             }
@@ -131,7 +131,7 @@ impl Visitor {
         if self.process.is_none() && self.attempts > 0 && clock >= self.connects_at {
             let mut node = Node::new(self.transport, Side::Client)?;
             node.open(self.server, self.greeting.clone());
-            self.process = Some(Process { node, actor: (self.actor)(), frozen: 0.0..0.0 });
+            self.process = Some(Process { node, actor: (self.actor)(), frozen: None });
             self.attempts -= 1;
         }
         Ok(())

@@ -6,9 +6,9 @@ import { Badge, Direction, toneOf } from "./badge";
 import type { Column } from "./long-table";
 
 export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[] = [
-  { key: "client", title: "Client", width: 215, cell: ({ id, client }) => `${id}  ${client}` },
+  { key: "client", title: "Client", width: 200, cell: ({ id, client }) => `${id}  ${client}` },
   { key: "start", title: "Began", width: 85, cell: ({ start }) => clock(start) },
-  { key: "duration", title: "Lasted", width: 100, isNumber: true, cell: ({ duration_s }) => span(duration_s) },
+  { key: "duration", title: "Lasted", width: 90, isNumber: true, cell: ({ duration_s }) => span(duration_s) },
   {
     key: "verdict",
     title: "Verdict",
@@ -22,10 +22,10 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
   {
     key: "stack",
     title: "Protocol",
-    width: 190,
+    width: 205,
     cell: ({ stack, server }) => <span title={`On ${server}`}>{stack}</span>,
   },
-  { key: "rtt", title: "Round trip", width: 110, isNumber: true, cell: roundTrip },
+  { key: "rtt", title: "Round trip", width: 100, isNumber: true, cell: roundTrip },
   { key: "lost", title: "Loss", width: 70, isNumber: true, cell: loss },
   {
     key: "bytes",

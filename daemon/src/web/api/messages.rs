@@ -70,7 +70,10 @@ impl Masked {
         let facts = description.effect.iter().flat_map(|effect| effect.facts.iter().cloned()).collect::<Vec<_>>();
         let (name, content) = match &description.call {
             Some(call) => (call.method.clone(), call.to_string().split_off(call.method.len())),
-            None if !facts.is_empty() => (description.title(), Value::Struct(facts).to_string()),
+            None if !facts.is_empty() => {
+                let set = Description { fields: Some(Value::Struct(facts)), ..Description::default() };
+                (description.title(), set.content(&self.bytes))
+            }
             None => (description.title(), description.content(&self.bytes)),
         };
         MessageRow {

@@ -91,7 +91,7 @@ pub(super) fn answer(view: &View, (): (), window: Window) -> Answer<Overview> {
         series,
         players: players(&shown, axis),
         endings: endings(&shown, axis),
-        lanes: lanes(shown),
+        lanes: lanes(shown, contents.now),
     })
 }
 
@@ -128,10 +128,14 @@ fn troubles(shown: &[&Connection]) -> Vec<Trouble> {
 }
 
 fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<Concern> {
-    let is_shown = |id: &u64| shown.binary_search_by_key(id, |one| one.report.id).is_ok();
-    let mut findings: Vec<&Finding> = (contents.findings.values())
-        .filter(|finding| finding.severity > Severity::Note && finding.connections.iter().any(is_shown))
-        .collect();
+    let verdict = |id: &u64| Some(&shown[shown.binary_search_by_key(id, |one| one.report.id).ok()?].report.end);
+    // A mismatch that dropped its player stands among the troubles already.
+    let is_news = |finding: &Finding| {
+        let mut verdicts = finding.connections.iter().filter_map(verdict);
+        verdicts.any(|verdict| finding.details.is_empty() || finding.details != verdict.details)
+    };
+    let mut findings: Vec<&Finding> =
+        (contents.findings.values()).filter(|finding| finding.severity > Severity::Note && is_news(finding)).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let groups = grouped(findings.into_iter(), |&finding| (finding.rule, finding.message.as_deref()));
     groups.iter().take(GROUPS_SHOWN).map(|group| Concern { count: group.len(), gravest: group[0].clone() }).collect()
@@ -157,12 +161,12 @@ fn endings(shown: &[&Connection], axis: Axis) -> Vec<Endings> {
     grouped(ended, |report| report.end.cause).into_iter().map(count).collect()
 }
 
-fn lanes(mut shown: Vec<&Connection>) -> Vec<Lane> {
+fn lanes(mut shown: Vec<&Connection>, now: Time) -> Vec<Lane> {
     shown.sort_by_key(|one| Reverse((one.report.end.severity, one.report.id)));
     shown.truncate(LANES_SHOWN);
     shown.sort_by_key(|one| one.report.first_frame);
     let lane = |Connection { report, last_heard, pauses, .. }: &Connection| {
-        let end = end_of(report);
+        let end = if report.end.cause == Cause::Open { now.seconds() } else { end_of(report) };
         let unfinished = |side: Side| Pause::between(side, last_heard[side as usize]?, time(end));
         let pauses = pauses
             .iter()
