@@ -4,7 +4,7 @@ NODE_TOOLS := dashboard/node_modules/.bin
 WEB_CODE := dashboard/src tests/browser '!**/api-types.ts' '!**/*.json'
 PLAYWRIGHT := cd tests/browser && npx playwright test
 
-.PHONY: demo test lint build-needs test-needs
+.PHONY: demo test soak lint build-needs test-needs
 
 demo: build-needs
 	cargo run --release --locked -- demo
@@ -12,6 +12,10 @@ demo: build-needs
 test: lint test-needs
 	cargo test --workspace --locked
 	$(PLAYWRIGHT)
+
+soak: build-needs
+	@.ci/need-clickhouse
+	cargo bench --locked --bench soak -- $(PARTS)
 
 lint: build-needs dashboard/node_modules/.package-lock.json
 	cargo fmt --all --check
@@ -30,6 +34,7 @@ endif
 
 test-needs: tests/browser/node_modules/.package-lock.json
 	@.ci/need promtool prometheus "Prometheus's promtool"
+	@.ci/need-clickhouse
 	@.ci/need git git "Git"
 	@[ -n "$$CHROMIUM" ] || .ci/need chromium chromium "Chromium (or set CHROMIUM to a browser's path)"
 

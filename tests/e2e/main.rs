@@ -10,11 +10,15 @@ mod diff;
 mod extract;
 mod faults;
 mod filter;
+#[cfg(target_os = "linux")]
+mod fleet;
+mod history;
 mod intercept;
 mod operations;
 mod probe;
 mod proxy;
 mod real_captures;
+mod recorder;
 mod relay;
 mod replay;
 mod rules;

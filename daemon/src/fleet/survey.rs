@@ -110,7 +110,7 @@ impl Survey {
         let totals: Totals =
             fleet.select(&format!("SELECT {COUNTS}, {span} FROM {verdicts}"))?.pop().unwrap_or_default();
         let time = |seconds: u32| Time::from_seconds(seconds.into());
-        let axis = Axis::new(time(totals.since), time(totals.until), STEPS, MINUTE);
+        let axis = Axis::new(time(totals.since), time(totals.until.saturating_add(60)), STEPS, MINUTE);
         let step = axis.start_of(1).since(axis.start_of(0)).as_secs();
         let mut drops_over_time = vec![0; axis.steps];
         let steps = format!(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use dropscope_protocol::report::{CaptureReport, Event};
@@ -23,6 +23,8 @@ const JOB_BYTES: usize = 1 << 20;
 /// How far the disk may fall behind.
 const MOST_CHANGES: usize = 20_000;
 const MOST_BYTES: usize = 32 << 20;
+/// The scribe gives a receipt every second, unless the disk holds it.
+const HUNG: Duration = Duration::from_secs(5);
 /// A burst of verdicts is worth this wait, which the queue before the engine covers.
 const PATIENCE: Duration = Duration::from_secs(1);
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(20);
@@ -57,6 +59,7 @@ struct Behind {
     failure: Option<String>,
     /// From when a limit is passed until the disk has caught up.
     is_slow: bool,
+    last_receipt: Option<Instant>,
     /// Changes that found no room.
     lost: usize,
 }
@@ -128,7 +131,9 @@ impl<'a> Keeper<'a> {
             self.handle_receipt(receipt)?;
         }
         let behind = &mut self.behind;
-        behind.is_slow = behind.is_too_far() || (behind.is_slow && behind.changes + behind.bytes > 0);
+        let is_hung = self.pace == Pace::Live && behind.last_receipt.get_or_insert_with(Instant::now).elapsed() > HUNG;
+        let has_caught_up = behind.bytes == 0 && behind.changes <= JOB_CHANGES;
+        behind.is_slow = is_hung || behind.is_too_far() || (behind.is_slow && !has_caught_up);
         let trouble = behind.failure.clone().or_else(|| behind.is_slow.then(|| "the disk cannot keep up".into()));
         self.recorder.set_paused(trouble.is_some());
         self.store.set_trouble(ACTIVITY, trouble);
@@ -153,7 +158,7 @@ impl<'a> Keeper<'a> {
         }
         self.behind.changes -= changes;
         self.behind.bytes -= bytes;
-        self.behind.failure = failure;
+        (self.behind.failure, self.behind.last_receipt) = (failure, Some(Instant::now()));
         self.report(&events)
     }
 

@@ -159,7 +159,7 @@ impl Reader<'_> {
         let (first, last) = (bound("min")?, bound("max")?);
         let width = if last.saturating_sub(first) / STEPS < hour / 2 { minute } else { hour };
         let time = |seconds: u64| Time(seconds.saturating_mul(NANOS_PER_SECOND));
-        let axis = Axis::new(time(first), time(last), STEPS, time(width).0);
+        let axis = Axis::new(time(first), time(last + minute), STEPS, time(width).0);
         let (mut cells, mut players, mut drops) =
             (vec![Cell::default(); axis.steps], vec![0; axis.steps], vec![0; axis.steps]);
         let mut select = self.0.prepare("SELECT * FROM series WHERE width = ?1 AND start BETWEEN ?2 AND ?3")?;

@@ -65,7 +65,8 @@ impl Replayed {
             .map(|place| place as u64 + 1)
     }
 
-    /// The stored verdict saw the other players too, and the source of that day. Where the two differ, it holds.
+    /// The stored verdict saw the other players too, and the source of that day. Where the two differ, it holds,
+    /// and what else the replay concluded is not to be trusted.
     fn uphold(&self, mut stored: Verdict, outcome: &str) {
         let contents = &mut *self.view.contents.write();
         let Some(report) = contents.connections.get_mut(&self.connection).map(|known| &mut known.report) else {
@@ -80,6 +81,7 @@ impl Replayed {
         stored.frames = stored.evidence.iter().map(|evidence| evidence.frame).collect();
         *report =
             Arc::new(ConnectionReport { end: stored, outcome: outcome.into(), ..ConnectionReport::clone(report) });
+        contents.findings.clear();
         contents.capture.warnings.push(
             "the verdict is the stored one; it rests on other players' traffic, or on source that is not given now"
                 .into(),

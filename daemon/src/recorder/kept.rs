@@ -3,7 +3,7 @@
 //! The choice is made as a segment leaves the ring. By then the verdicts are in, whatever revisions or restarts
 //! came between, and no packet is on the disk twice.
 
-use std::collections::{BTreeMap, btree_map, hash_map};
+use std::collections::{BTreeMap, BTreeSet, btree_map, hash_map};
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
@@ -25,6 +25,8 @@ pub(super) const START: Duration = Duration::from_secs(30);
 const LAST_MINUTE: Duration = Duration::from_secs(60);
 /// What even the smallest file takes of a disk.
 const BLOCK: u64 = 4096;
+/// Connections of one block never got under way. Where room is short they get a tenth, which is all a flood can take.
+const SLIGHT_SHARE: u64 = 10;
 
 /// What history knows of a connection.
 #[derive(Debug, Clone, Copy)]
@@ -106,6 +108,8 @@ pub(super) struct Kept {
     bounds: Bounds,
     /// Each file's length and last change, by connection, and so oldest first.
     files: BTreeMap<u64, (u64, SystemTime)>,
+    /// Those of one block.
+    slight: BTreeSet<u64>,
     bytes: u64,
 }
 
@@ -119,7 +123,8 @@ impl Kept {
         };
         let files: BTreeMap<_, _> = folder.kept.read_dir()?.filter_map(known).collect();
         let bytes = files.values().map(|&(length, _)| on_disk(length)).sum();
-        Ok(Self { folder, bounds, files, bytes })
+        let slight = files.iter().filter(|(_, (length, _))| *length <= BLOCK).map(|(&id, _)| id).collect();
+        Ok(Self { folder, bounds, files, slight, bytes })
     }
 
     /// Each excerpt is a further section of its connection's file. Those that were written are taken out.
@@ -131,6 +136,7 @@ impl Kept {
             let before = self.files.get(&id).map_or(0, |&(length, _)| length);
             let length = before + writer.get_mut().len() as u64;
             self.files.insert(id, (length, SystemTime::now()));
+            _ = if length <= BLOCK { self.slight.insert(id) } else { self.slight.remove(&id) };
             self.bytes += on_disk(length) - on_disk(before);
         }
         Ok(())
@@ -140,13 +146,16 @@ impl Kept {
         while let Some((&id, &(_, modified))) = self.files.first_key_value()
             && self.bounds.are_passed(self.bytes, modified)
         {
-            self.remove(id)?;
+            let is_flooded =
+                self.bytes > self.bounds.bytes && self.slight.len() as u64 * BLOCK > self.bounds.bytes / SLIGHT_SHARE;
+            self.remove(self.slight.first().copied().filter(|_| is_flooded).unwrap_or(id))?;
         }
         Ok(())
     }
 
     fn remove(&mut self, id: u64) -> io::Result<()> {
         let Some((length, _)) = self.files.remove(&id) else { return Ok(()) };
+        self.slight.remove(&id);
         self.bytes -= on_disk(length);
         ring::remove(&self.folder.kept_file(id))
     }

@@ -5,7 +5,7 @@ import { useEffect } from "preact/hooks";
 import { useApi } from "../api";
 import type { FleetConcern, FleetDrop, FleetGroup, Page, Survey } from "../api-types";
 import { epoch } from "../daemon";
-import { count, dateAndClock, shortName, whole } from "../format";
+import { count, dateAndClock, dayAndMinute, shortName, whole } from "../format";
 import { Badge } from "../parts/badge";
 import { Chart } from "../parts/chart";
 import { zoomRoute } from "../parts/link-charts";
@@ -25,13 +25,13 @@ const FACETS = [
 ] as const;
 
 const GROUPS: Column<FleetGroup>[] = [
-  { title: "Since", width: 175, cell: ({ since }) => dateAndClock(since) },
+  { title: "Since", width: 125, cell: ({ since }) => dayAndMinute(since) },
   { title: "Bad", width: 75, isNumber: true, cell: ({ drops }) => whole(drops) },
   { title: "Endings", width: 85, isNumber: true, cell: ({ endings }) => whole(endings) },
 ];
 
 const DROPS: Column<FleetDrop>[] = [
-  { title: "Ended", width: 175, cell: ({ at }) => dateAndClock(at) },
+  { title: "Ended", width: 195, cell: ({ at }) => dateAndClock(at) },
   { title: "Node and connection", width: 190, cell: ({ node, connection }) => `${node} #${connection}` },
   { title: "Build", width: 110, cell: ({ build }) => build },
   { title: "Player", width: 220, cell: ({ player, client }) => `${player} ${client}`.trim() },
@@ -110,7 +110,15 @@ function Results({ survey }: { survey: Survey }): VNode {
             key={name}
             title={`By ${title.toLowerCase()}`}
             items={survey[`by_${name}`]}
-            columns={[{ title, cell: (group) => group.name }, ...GROUPS]}
+            columns={[
+              {
+                title,
+                cell: (group) => (
+                  <span title={group.name}>{name === "message" ? shortName(group.name) : group.name}</span>
+                ),
+              },
+              ...GROUPS,
+            ]}
             href={(group) => linkWith({ [name]: group.name })}
           />
         ))}

@@ -16,7 +16,7 @@ import { CAUSES } from "../words";
 export const storedLink = (id: number): string => link(`/history/${id}`);
 
 const CONNECTIONS: Column<StoredConnection>[] = [
-  { title: "Ended", width: 175, cell: ({ report }) => dateAndClock(report.start + report.duration_s) },
+  { title: "Ended", width: 195, cell: ({ report }) => dateAndClock(report.start + report.duration_s) },
   { title: "Player", width: 150, cell: ({ report }) => report.facts.find(({ name }) => name === "username")?.value },
   { title: "Client", width: 190, cell: ({ report }) => report.client },
   { title: "Lasted", width: 110, isNumber: true, cell: ({ report }) => span(report.duration_s) },
@@ -37,7 +37,7 @@ const CONNECTIONS: Column<StoredConnection>[] = [
 ];
 
 const FINDINGS: Column<StoredFinding>[] = [
-  { title: "Raised", width: 175, cell: ({ time }) => dateAndClock(time) },
+  { title: "Raised", width: 195, cell: ({ time }) => dateAndClock(time) },
   { title: "Client", width: 190, cell: ({ finding }) => finding.client },
   {
     title: "Finding",
@@ -169,7 +169,7 @@ function Charts({ series }: { series: StoredSeries }): VNode {
     <section class="card chart-grid" aria-label="All connections together">
       <Chart
         title="Bad endings"
-        lines={[{ label: `in ${span(series.step_s)}`, values: series.drops, colour: "--error" }]}
+        lines={[{ label: `in ${count(series.step_s / 60, "minute")}`, values: series.drops, colour: "--error" }]}
         {...counted}
       />
       <Chart

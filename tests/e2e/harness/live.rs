@@ -68,7 +68,7 @@ impl Live {
 
     /// Sends SIGTERM. Gives the exit status, the report, and all that it said on standard error since its greeting.
     pub fn stop(&mut self) -> (i32, Value, String) {
-        assert!(Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap().success());
+        assert!(Command::new("sh").args(["-c", &format!("kill {}", self.process())]).status().unwrap().success());
         let status = self.child.wait().unwrap().code().unwrap();
         let report = serde_json::from_slice(&std::fs::read(self.folder.path().join("report.json")).unwrap()).unwrap();
         (status, report, self.remarks.iter().collect::<Vec<_>>().join("\n"))
@@ -77,6 +77,30 @@ impl Live {
     /// The exit status of one that ends by itself.
     pub fn wait(&mut self) -> i32 {
         self.child.wait().unwrap().code().unwrap()
+    }
+
+    /// Sends SIGKILL, and gives the events that it had reported and nobody has taken.
+    pub fn kill(&mut self) -> Vec<Value> {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+        // The last line may be cut off.
+        self.events.iter().filter_map(|line| serde_json::from_str(&line).ok()).collect()
+    }
+
+    /// The events that have come, without waiting for any.
+    pub fn events(&self) -> Vec<Value> {
+        self.events.try_iter().map(|line| serde_json::from_str(&line).unwrap()).collect()
+    }
+
+    /// The next line on standard error that has `words`.
+    #[track_caller]
+    pub fn await_remark(&self, words: &str) -> String {
+        let mut lines = std::iter::from_fn(|| self.remarks.recv_timeout(PATIENCE).ok());
+        lines.find(|line| line.contains(words)).expect("it never said so")
+    }
+
+    pub fn process(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn recording(&self) -> PathBuf {

@@ -1,5 +1,8 @@
 //! Ways to run the program and to read what it says.
 
+pub mod cards;
+mod clickhouse;
+mod data;
 mod game;
 mod http;
 mod live;
@@ -9,6 +12,8 @@ mod project;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use clickhouse::ClickHouse;
+pub use data::Data;
 pub use game::{Peer, Rules};
 pub use live::{Live, PATIENCE, Players, socket};
 pub use packets::{datagrams, packets, pcap};
@@ -59,6 +64,19 @@ impl Outcome {
     pub fn assert_refused(&self, words: &str) {
         assert_eq!((self.status, self.err.lines().count()), (1, 1), "{}", self.err);
         assert!(self.err.contains(words), "{}", self.err);
+    }
+}
+
+/// Asks until there is an answer.
+#[track_caller]
+pub fn eventually<T>(mut ask: impl FnMut() -> Option<T>) -> T {
+    let start = std::time::Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(start.elapsed() < PATIENCE, "it never came about");
+        std::thread::sleep(PATIENCE / 600);
     }
 }
 

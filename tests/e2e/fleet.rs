@@ -1,0 +1,86 @@
+//! `--export` and `serve --fleet`, against a real ClickHouse.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::harness::{ClickHouse, Data, Live, Players, datagrams, eventually, items, run, socket};
+
+const EMOTE: [&str; 5] =
+    ["mirror/emote-new-to-old.pcap", "--server-source", "games/cards-v1", "--client-source", "games/cards-v2"];
+const ODD_NODE: &str = "eu'1\\\" <b>ü";
+
+fn serve(url: &str) -> Live {
+    Live::spawn(&["serve", "--http", "0", "--fleet", url], TempDir::new().unwrap())
+}
+
+fn drops(groups: &Value) -> Value {
+    let bad = items(groups).iter().filter(|group| group["drops"] != 0);
+    Value::Object(bad.map(|group| (group["name"].as_str().unwrap().into(), group["drops"].clone())).collect())
+}
+
+#[test]
+fn nodes_add_up_by_cause_message_build_and_node() {
+    let mut house = ClickHouse::stopped();
+    house.start();
+    let (url, nodes) = (house.url(), [Data::new(), Data::new()]);
+    nodes[0].import(&[&EMOTE[..], &["--export", &url, "--node", ODD_NODE]].concat(), &[]);
+    for case in [&EMOTE[..], &["mirror/login-rejected.pcap", "--source", "games/cards-v1"]] {
+        nodes[1].import(&[case, &["--export", &url, "--node", "us-2", "--build", "1.4"]].concat(), &[]);
+    }
+    let server = serve(&url);
+    let all = server.get("/fleet");
+    assert_eq!(drops(&all["by_cause"]), json!({"payload-mismatch": 2, "refused": 1}));
+    assert_eq!(drops(&all["by_message"]), json!({"Cards.EmoteMessage": 2}));
+    assert_eq!(drops(&all["by_build"]), json!({"1.4": 2, "cards-v1": 1}));
+    assert_eq!(drops(&all["by_client_build"])["cards-v2"], 2);
+    assert_eq!(drops(&all["by_node"]), json!({"us-2": 2, ODD_NODE: 1}));
+    assert_eq!(items(&all["drops_over_time"]).iter().filter_map(Value::as_u64).sum::<u64>(), 3);
+    assert_eq!((&all["findings"][0]["rule"], &all["findings"][0]["nodes"]), (&json!("shape-mismatch"), &json!(2)));
+
+    let node = percent_encoding::utf8_percent_encode(ODD_NODE, percent_encoding::NON_ALPHANUMERIC);
+    let one = server.get(&format!("/fleet?node={node}&cause=payload-mismatch&message=Cards.EmoteMessage"));
+    assert_eq!((&one["drops"], &one["latest"][0]["player"]), (&json!(1), &json!("Bo")));
+    assert_eq!(server.get("/fleet?to=1000")["endings"], 0);
+    assert_eq!(server.request("GET /api/v1/fleet?cause=x", &[], &[]).status, 400);
+    let everything = ["verdicts", "findings"].map(|table| house.select(&format!("* FROM dropscope_{table}")).unwrap());
+    assert!(!format!("{everything:?}").contains("clubs"), "a player's password is in the fleet");
+}
+
+#[test]
+fn an_outage_a_kill_and_a_lost_answer_lose_and_double_nothing() {
+    let (mut house, data, game) = (ClickHouse::stopped(), Data::new(), socket("127.0.0.1:0"));
+    let url = house.url();
+    let start = |build| data.proxy(game.local_addr().unwrap(), &["--export", &url, "--build", build]);
+    let (mut proxy, entrance) = start("old");
+    let mut players = Players::default();
+    players.play(&datagrams("mirror/login-rejected.pcap"), &game, entrance);
+    proxy.await_event(|event| event["end"]["cause"] == "refused");
+    let pause = eventually(|| proxy.get("/captures")[0]["pauses"][0].as_str().map(String::from));
+    assert!(pause.starts_with("Export is paused: cannot reach ClickHouse") && !pause.contains("hunter"), "{pause}");
+    proxy.kill();
+
+    house.start();
+    let mark = || rusqlite::Connection::open(data.path.join("history.sqlite")).unwrap();
+    for _ in 0..2 {
+        let (mut proxy, _) = start("new");
+        eventually(|| mark().query_one("SELECT 1 FROM exports WHERE target LIKE '%verdicts'", [], |_| Ok(())).ok());
+        proxy.kill();
+        let rows = house.select("cause, build FROM dropscope_verdicts FINAL WHERE cause = 'refused'").unwrap();
+        assert_eq!(rows, [json!({"cause": "refused", "build": "old"})]);
+        // As if it had died before it noted the answer.
+        mark().execute("DELETE FROM exports", []).unwrap();
+    }
+}
+
+#[test]
+fn a_wrong_url_or_password_is_named_without_the_password() {
+    let mut house = ClickHouse::stopped();
+    house.start();
+    let server = serve(&house.url().replace("%402", "3"));
+    let response = server.request("GET /api/v1/fleet", &[], &[]);
+    let said = format!("{} {} {}", server.greeting, response.json(), server.get("/captures"));
+    assert!(response.status == 502 && said.contains("Wrong password") && !said.contains("hunter"), "{said}");
+    let mistyped = run(["serve", "--http", "0", "--fleet", "ops:hunter2@127.0.0.1"]);
+    mistyped.assert_refused("--fleet: expected http");
+    assert!(!mistyped.err.contains("hunter"));
+}
