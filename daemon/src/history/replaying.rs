@@ -35,7 +35,7 @@ impl Replayed {
         recordings.packets(life, |input| {
             match input {
                 Input::Frame { frame, .. } => times.push(frame.time.seconds()),
-                _ => has_gap = true,
+                other => has_gap |= matches!(other, Input::Gap(_)),
             }
             analysis.handle(input)
         })?;
