@@ -22,7 +22,7 @@ pub(super) fn of_connection(report: &ConnectionReport) -> Vec<String> {
 
 pub(super) fn of_finding(finding: &Finding) -> Vec<String> {
     let message = finding.message.iter().flat_map(|message| of_message(message));
-    collect(message.chain(finding.client.as_deref()).chain([&*finding.rule]), finding.client.as_deref())
+    collect(message.chain(finding.client.as_deref()).chain([finding.rule]), finding.client.as_deref())
 }
 
 /// With and without its namespace and class.

@@ -72,15 +72,15 @@ pub fn players(entrance: SocketAddr, seats: usize, longest: Duration) -> Running
             Seat::take(entrance, serial, 3 + scatter(serial, longest.as_secs() * HERTZ), count)
         };
         let mut seats = Vec::from_iter((0..seats).map(|_| join(&mut count)));
-        let mut left = std::collections::VecDeque::new();
+        let mut left = Vec::<(Instant, Seat)>::new();
         for turn in (0..).take_while(|_| !is_stopping()) {
             thread::sleep((FRAME * turn / GROUPS as u32).saturating_sub(start.elapsed()));
             for seat in seats.iter_mut().skip(turn as usize % GROUPS).step_by(GROUPS) {
                 if !seat.play(&mut count) {
-                    left.push_back((Instant::now(), std::mem::replace(seat, join(&mut count))));
+                    left.push((Instant::now(), std::mem::replace(seat, join(&mut count))));
                 }
             }
-            while let Some((_, seat)) = left.pop_front_if(|(since, _)| since.elapsed() > DRAIN) {
+            for (_, seat) in left.drain(..left.partition_point(|(since, _)| since.elapsed() > DRAIN)) {
                 seat.drain(&mut count);
             }
         }
