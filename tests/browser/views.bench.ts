@@ -34,7 +34,7 @@ test("views of a large capture", async ({ page, dropscope }) => {
     await page.locator(row).first().scrollIntoViewIfNeeded();
     const frames = await page.locator(".long-table").evaluate(async (list, count) => {
       const times = [];
-      for (let last = await new Promise<number>(requestAnimationFrame); times.length < count; ) {
+      for (let last = await new Promise<number>(requestAnimationFrame); times.length < count;) {
         list.scrollTop += 90;
         const now = await new Promise<number>(requestAnimationFrame);
         times.push(now - last);

@@ -36,7 +36,9 @@ test("an emote mismatch leads to its field and line", async ({ page, context, dr
 
 test("a frozen host shows with its victims", async ({ page, dropscope }) => {
   await page.goto((await dropscope("replay", "--serve", "mirror/host-frozen.pcap")).url);
-  await expect(page.getByRole("link", { name: /3 players timed out since 16:42:42: the server went silent/ })).toBeVisible();
+  await expect(
+    page.getByRole("link", { name: /3 players timed out since 16:42:42: the server went silent/ }),
+  ).toBeVisible();
   await expect(page.locator("a.lane .pause")).toHaveText(Array(3).fill(/server silent 10\.\d s/));
   await page.getByRole("link", { name: "Host stall" }).click();
   await expect(page.getByRole("link", { name: /^Connection \d/ })).toHaveCount(3);
