@@ -38,7 +38,7 @@ pub(crate) const NAMES: &[&str] = &[
     "wrong-delivery",
 ];
 pub(crate) const FRAMES_KEPT: usize = 8;
-const CONNECTIONS_KEPT: usize = 1000;
+pub(crate) const CONNECTIONS_KEPT: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Key {

@@ -20,12 +20,16 @@ pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str)
 
 /// "a", "a and b" or "a, b and c", with `last` as the joining word.
 pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>, last: &str) -> String {
+    let items = Vec::from_iter(items);
+    list_of(items.len(), items, last)
+}
+
+/// The same for `total` items, of which only the first few need be given.
+pub(crate) fn list_of(total: usize, items: impl IntoIterator<Item = impl ToString>, last: &str) -> String {
     const SHOWN: usize = 6;
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > SHOWN + 1 {
-        let hidden = items.drain(SHOWN..).count();
-        items.push(format!("{hidden} more"));
-    }
+    let shown = if total > SHOWN + 1 { SHOWN } else { total };
+    let mut items: Vec<String> = items.into_iter().take(shown).map(|item| item.to_string()).collect();
+    items.extend((total > shown).then(|| format!("{} more", total - shown)));
     match items.pop() {
         Some(end) if !items.is_empty() => format!("{} {last} {end}", items.join(", ")),
         only => only.unwrap_or_default(),

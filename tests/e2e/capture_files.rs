@@ -6,10 +6,9 @@ use flate2::write::GzEncoder;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{endings, items, packets, pcap, run, run_with};
+use crate::harness::{RAW_IP, endings, items, packets, pcap, run, run_with};
 
 const CASE: &str = "mirror/emote-new-to-old.pcap";
-const RAW_IP: u32 = 101;
 
 fn behind(header: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> {
     move |ip| vec![[header, ip].concat()]
@@ -87,6 +86,35 @@ fn rotated_files_join_in_any_order_and_overlapping_ones_are_separate_vantages() 
     assert_eq!(gist(&run(["replay", "--json", &parts[2], &parts[0], &parts[1]]).json()), whole);
     let twice = run(["replay", "--json", &parts[1], CASE, &parts[0], &parts[2]]).json();
     assert_eq!(endings(&twice), [whole.0.clone(), whole.0].concat());
+}
+
+#[test]
+fn big_endian_pcapng_keeps_binary_ticks_an_offset_and_each_interfaces_drops() {
+    let block = |kind: u32, body: &[&[u8]]| {
+        let mut body = body.concat();
+        body.resize(body.len().next_multiple_of(4), 0);
+        let length = (body.len() as u32 + 12).to_be_bytes();
+        [&kind.to_be_bytes()[..], &length, &body, &length].concat()
+    };
+    let packets = packets(CASE);
+    let offset = packets[0].time.as_secs();
+    let mut file = block(0x0a0d_0d0a, &[&[0x1a, 0x2b, 0x3c, 0x4d, 0, 1, 0, 0], &[0xff; 8]]);
+    let options = [0, 9, 0, 1, 0x80 | 20, 0, 0, 0, 0, 14, 0, 8];
+    file.extend(block(1, &[&[0, RAW_IP as u8, 0, 0, 0, 0, 0, 0], &options, &offset.to_be_bytes(), &[0; 4]]).repeat(2));
+    for packet in &packets {
+        let ticks = ((packet.time.as_secs_f64() - offset as f64) * f64::from(1 << 20)) as u64;
+        let lengths = (packet.ip.len() as u32).to_be_bytes().repeat(2);
+        file.extend(block(6, &[&[0; 4], &ticks.to_be_bytes(), &lengths, &packet.ip]));
+    }
+    for (interface, dropped) in [(0u32, 2u64), (1, 4), (0, 3)] {
+        file.extend(block(5, &[&interface.to_be_bytes(), &[0; 8], &[0, 5, 0, 8], &dropped.to_be_bytes(), &[0; 4]]));
+    }
+    let (report, original) = (replay(&file), replay(&raw()));
+    for key in ["start", "duration_s"] {
+        let [got, want] = [&report, &original].map(|report| report["connections"][0][key].as_f64().unwrap());
+        assert!((got - want).abs() < 1e-4, "{key} is {got}, not {want}");
+    }
+    assert!(report["capture"]["warnings"].to_string().contains("lacks 7 packets"), "{}", report["capture"]);
 }
 
 #[test]

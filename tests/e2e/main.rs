@@ -15,6 +15,7 @@ mod fleet;
 mod history;
 mod intercept;
 mod operations;
+mod poor_captures;
 mod probe;
 mod proxy;
 mod real_captures;

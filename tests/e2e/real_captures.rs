@@ -1,46 +1,13 @@
 //! Every bundled capture against what the real peers logged.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
-use crate::harness::{bundled, items, run};
-
-struct Case {
-    /// The path without its suffixes.
-    stem: String,
-    truth: Value,
-}
-
-impl Case {
-    fn all() -> Vec<Case> {
-        let paths = walkdir::WalkDir::new(bundled("")).into_iter().map(|entry| entry.unwrap().into_path());
-        let case = |path: PathBuf| {
-            let stem = path.to_str()?.strip_suffix(".truth.json")?.into();
-            Some(Case { stem, truth: serde_json::from_slice(&fs::read(&path).unwrap()).unwrap() })
-        };
-        let cases: Vec<_> = paths.filter_map(case).collect();
-        assert!(cases.len() > 20);
-        cases
-    }
-
-    fn run(&self, command: &str) -> crate::harness::Outcome {
-        let mut args = vec![command.into(), "--json".into(), format!("{}.pcap", self.stem)];
-        for (side, folder) in self.truth["sources"].as_object().into_iter().flatten() {
-            let folder = folder.as_str().unwrap();
-            args.extend([format!("--{side}-source"), folder.into()]);
-            let rules = format!("{}.toml", folder.replace("games/", "rules/"));
-            if side == "server" && bundled(&rules).exists() {
-                args.extend(["--rules".into(), rules]);
-            }
-        }
-        run(args)
-    }
-}
+use crate::harness::{Case, items};
 
 #[test]
 fn verdicts_and_findings_are_those_of_the_peers_logs() {

@@ -32,6 +32,7 @@ struct Interface {
     ticks_per_second: u64,
     offset_seconds: i64,
     proxied: bool,
+    dropped: u64,
 }
 
 impl Interface {
@@ -59,7 +60,8 @@ impl Blocks {
                 let ticks_per_second = if header.is_nanosecond_precision() { NANOS_PER_SECOND } else { 1_000_000 };
                 // The upper bits say how long the frame's checksum is.
                 let link = LinkType(header.network.0 as u16);
-                self.interfaces = vec![Interface { link, ticks_per_second, offset_seconds: 0, proxied: false }];
+                self.interfaces =
+                    vec![Interface { link, ticks_per_second, offset_seconds: 0, proxied: false, dropped: 0 }];
                 return None;
             }
             PcapBlockOwned::NG(Block::EnhancedPacket(packet)) => {
@@ -81,17 +83,22 @@ impl Blocks {
         match block {
             Block::SectionHeader(header) => (self.interfaces, self.big_endian) = (Vec::new(), header.big_endian()),
             Block::InterfaceDescription(description) if self.interfaces.len() < INTERFACES_KEPT => {
+                // The parser's own readings know no binary resolution, and no big-endian offset.
                 self.interfaces.push(Interface {
                     link: LinkType(description.linktype.0 as u16),
-                    ticks_per_second: description.ts_resolution().unwrap_or(1_000_000),
-                    offset_seconds: description.ts_offset(),
+                    ticks_per_second: ticks_per_second(description.if_tsresol),
+                    offset_seconds: self.counter(&description.options, &[OptionCode::IfTsoffset]) as i64,
                     proxied: description.if_name().is_some_and(|name| name.is_ok_and(|name| name == PROXY_INTERFACE)),
+                    dropped: 0,
                 })
             }
             Block::SimplePacket(packet) => return self.frame(0, None, packet.packet_data(), packet.origlen),
             Block::InterfaceStatistics(figures) => {
-                self.dropped = self.dropped.max(self.counter(&figures.options, &DROPPED_IN_ALL));
-                let interface = self.interfaces.get(figures.if_id as usize)?;
+                // Each block gives one interface's count since the start.
+                let dropped = self.counter(&figures.options, &DROPPED_IN_ALL);
+                let interface = self.interfaces.get_mut(figures.if_id as usize)?;
+                self.dropped = self.dropped.saturating_add(dropped.saturating_sub(interface.dropped));
+                interface.dropped = interface.dropped.max(dropped);
                 let time = interface.time(join(figures.ts_high, figures.ts_low));
                 let mut comments = figures.options.iter().filter(|option| option.code == OptionCode::Comment);
                 let mark = comments.find_map(|comment| Mark::parse(time, comment.as_str().ok()?));
@@ -144,6 +151,12 @@ impl Blocks {
         .filter(|&(packets, _)| packets > 0)
         .map(|(packets, which)| format!("lacks {} {which}", count(packets, "packet")))
     }
+}
+
+/// `if_tsresol`: the top bit chooses between a power of two and a power of ten.
+fn ticks_per_second(resolution: u8) -> u64 {
+    let base: u64 = if resolution & 0x80 == 0 { 10 } else { 2 };
+    base.saturating_pow(u32::from(resolution & 0x7f))
 }
 
 fn join(high: u32, low: u32) -> u64 {

@@ -67,6 +67,11 @@ pub(crate) trait App: Send {
     /// Called where the transport sees no more in a goodbye than `quit`.
     fn explain(&self, session: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict;
 
+    /// The message in the payload that the record's violation found too large.
+    fn name_oversize(&self, _session: usize, _scene: &Scene<'_>) -> Option<String> {
+        None
+    }
+
     /// Raises what has come up since the last call. `end` is given once the connection is over, or the capture is.
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings);
 

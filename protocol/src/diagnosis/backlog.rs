@@ -44,6 +44,7 @@ pub(super) fn choked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let full_window = own.flight.fullest.filter(|&(segments, at)| {
         let is_window = segments > LARGEST_MESSAGE || (segments >= SMALLEST_WINDOW && segments.is_power_of_two());
         is_window
+            && peer.last.is_some()
             && own.stats.bytes_in_flight > 0
             && (goodbye.at.since(at) < secs(1) || own.flight.outstanding() == segments)
     });

@@ -23,6 +23,10 @@ pub(super) fn open(scene: &Scene<'_>) -> Verdict {
             verdict = verdict.and(format!("The capture has no packet from the {side}."));
             continue;
         };
+        // A capture that lacks some packets may lack the goodbye.
+        if peer.blind_until.is_some() || peer.cut.is_some() {
+            verdict.confidence = Confidence::Likely;
+        }
         if scene.now.since(last.time) >= record.library.stall {
             verdict = (verdict.and(format!("The {side} has gone silent.")).also([Cause::Timeout]))
                 .and(super::stream::has_only_paused(side, record))

@@ -46,7 +46,7 @@ pub(super) fn reset(scene: &Scene<'_>) -> Option<Verdict> {
 
 pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
     let record = scene.record;
-    let moved = record.moved.filter(|moved| !moved.followed)?;
+    let moved = record.moved.filter(|moved| !moved.followed && !record.is_out_of_view(Side::Server))?;
     let ignored_for = record.goodbye.as_ref().map_or(scene.now, |goodbye| goodbye.at.time).since(moved.at.time);
     if ignored_for < record.library.stall {
         return None;
@@ -57,7 +57,8 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
         moved.to
     );
     let by = record.goodbye.as_ref().map(|goodbye| goodbye.by);
-    let confidence = if by.is_some() { Confidence::Certain } else { Confidence::Likely };
+    let is_proven = by.is_some() && record.saw_all_since(Side::Server, moved.at);
+    let confidence = if is_proven { Confidence::Certain } else { Confidence::Likely };
     let verdict = Verdict::new(Cause::AddressChange, by, confidence, summary)
         .cite(moved.at, "the first packet from the new address")
         .advise(

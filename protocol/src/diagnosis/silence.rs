@@ -39,7 +39,8 @@ impl Wait {
         let record = scene.record;
         let (silent, deaf) = (Self::in_silence(goodbye, record), Self::unanswering(goodbye, record));
         let wait = deaf.filter(|deaf| deaf.length > silent.length + record.library.keep_alive).unwrap_or(silent);
-        (wait.length >= record.library.keep_alive * 3 / 2 || goodbye.states(Cause::Timeout)).then_some(wait)
+        let is_long = wait.length >= record.library.keep_alive * 3 / 2 && !record.is_out_of_view(goodbye.by.other());
+        (is_long || goodbye.states(Cause::Timeout)).then_some(wait)
     }
 
     fn in_silence(goodbye: &Goodbye, record: &Record) -> Self {
@@ -65,8 +66,10 @@ impl Wait {
             was_deaf: true,
             is_lower_bound: false,
         };
-        (record.saw_all_since(goodbye.by, answered) && goodbye.at.since(asked) > record.library.keep_alive)
-            .then_some(wait)
+        // One answer can be lost, on the way or to the capture.
+        let is_deaf = own.last_asked.since(asked) >= record.library.keep_alive / 2 || goodbye.states(Cause::Timeout);
+        let is_overdue = goodbye.at.since(asked) > record.library.keep_alive;
+        (is_deaf && is_overdue && record.saw_all_since(goodbye.by, answered)).then_some(wait)
     }
 
     pub fn budget(self) -> Option<Duration> {
@@ -119,7 +122,7 @@ impl Wait {
         let is_alone = silent == Side::Server && scene.company.silent_to < 2;
         let is_known = self.is_known_budget(by, scene) || goodbye.states(Cause::Timeout);
         let confidence = match is_known {
-            true if !is_alone && !self.was_deaf => Confidence::Certain,
+            true if !is_alone && !self.was_deaf && !self.is_lower_bound => Confidence::Certain,
             // A coarse timer never runs out at a round number.
             _ if is_known || self.is_round() || scene.record.library.timer_lag > 0.0 => Confidence::Likely,
             _ => Confidence::Possible,

@@ -1,6 +1,5 @@
 //! One connection: its observer, its record, and what has been said of it.
 
-use super::Options;
 use super::carried::{Carried, Lift, Shared};
 use super::meddling::Shadow;
 use crate::app::{self, App};
@@ -49,6 +48,8 @@ pub(super) struct Connection {
     pub company: Option<Company>,
     pub verdict: Option<Verdict>,
     pub next_review: Time,
+    /// The engine's latest gap that the record knows of, or that came before it.
+    pub gap: Option<Time>,
     /// Where a decoder panicked.
     broke_at: Option<Moment>,
     revision: u64,
@@ -71,6 +72,7 @@ impl Connection {
             company: None,
             verdict: None,
             next_review: Time(u64::MAX),
+            gap: None,
             broke_at: None,
             revision: 0,
         }
@@ -117,7 +119,8 @@ impl Connection {
             Some((layer, session)) => apps[layer].explain(session, &scene, quit),
             None => quit,
         };
-        let verdict = self.broke_at.is_none().then(|| guarded(|| diagnosis::judge(&scene, ask_app)));
+        let judge = || self.name_oversize(diagnosis::judge(&scene, ask_app), &scene, apps);
+        let verdict = self.broke_at.is_none().then(|| guarded(judge));
         verdict.flatten().unwrap_or_else(|| {
             Verdict::new(Cause::Unknown, None, Confidence::Possible, "A bug in dropscope stopped its decoding.")
                 .cite(self.broke_at, "decoding stopped here")
@@ -126,19 +129,19 @@ impl Connection {
     }
 
     /// A receiver hangs up on the mere length of a payload that is too large. Its first bytes still say what it was.
-    pub fn name_oversize(&self, verdict: &mut Verdict, options: &Options) {
-        let violation = self.record.violation.as_ref().filter(|_| verdict.cause == Cause::Oversize);
-        let (Some((head, length)), Some((layer, _))) = (violation.and_then(|it| it.payload.as_ref()), self.session())
-        else {
-            return;
-        };
-        let mut payload = head.clone();
-        payload.resize(*length, 0);
-        let largest = (app::ALL[layer].dissect)(&payload, options).into_iter().max_by_key(|(_, bytes)| bytes.len());
-        if let Some((message, _)) = largest.filter(|(message, _)| message.name.is_some() || message.id.is_some()) {
-            let name = message.call.as_ref().map_or_else(|| message.title(), |call| call.method.clone());
-            verdict.summary += &format!(" The message was {name}.");
-            verdict.message = Some(name);
+    fn name_oversize(&self, verdict: Verdict, scene: &Scene<'_>, apps: &[Box<dyn App>]) -> Verdict {
+        let session = self.session().filter(|_| verdict.cause == Cause::Oversize);
+        match session.and_then(|(layer, session)| apps[layer].name_oversize(session, scene)) {
+            Some(name) => verdict.and(format!("The message was {name}.")).blame(name),
+            None => verdict,
+        }
+    }
+
+    /// The capture may lack packets of every connection up to this time.
+    #[inline]
+    pub fn handle_gap(&mut self, until: Option<Time>) {
+        if let Some(until) = until.filter(|_| std::mem::replace(&mut self.gap, until) != until) {
+            Side::BOTH.into_iter().for_each(|side| self.record.handle_blindness(side, until));
         }
     }
 
@@ -189,7 +192,7 @@ impl Connection {
             messages: stats.messages,
             segments: stats.segments,
             resends: stats.resends,
-            lost: stats.lost,
+            lost: stats.lost_beside(&self.record.peers[sender.other()].stats),
             not_captured: stats.not_captured,
             bytes_in_flight: stats.bytes_in_flight,
             peak_bytes_in_flight: stats.peak_bytes_in_flight,

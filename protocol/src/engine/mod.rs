@@ -32,7 +32,6 @@ use crate::message::MessageBuffer;
 use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
 use crate::report::{CaptureReport, Event, Finding};
 use crate::rules::{self, Rule};
-use crate::side::Side;
 use crate::sighting::Sighting;
 use crate::time::{Moment, Time};
 use crate::transport::Bounced;
@@ -85,6 +84,8 @@ impl Options {
 pub struct Engine {
     options: Options,
     clock: Clock,
+    /// The end of the latest gap. A connection learns of it when it is next touched, since gaps can be many.
+    gap: Option<Time>,
     net: net::Decoder,
     detection: Detection,
     routes: HashMap<Flow, Route>,
@@ -111,6 +112,7 @@ impl Engine {
     pub fn new(options: Options) -> Self {
         Self {
             clock: Clock::default(),
+            gap: None,
             net: net::Decoder::default(),
             detection: Detection::new(options.games.clone()),
             routes: HashMap::default(),
@@ -142,7 +144,7 @@ impl Engine {
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
         if self.clock.handle_stamp(frame.time) {
             self.tally.clock_steps += 1;
-            self.blind_all();
+            self.gap = Some(self.clock.now());
         }
         self.catch_up();
         self.tally.packets += 1;
@@ -169,7 +171,7 @@ impl Engine {
     /// Packets may be missing from the last input up to `until`. No peer's silence is measured across that.
     pub fn handle_gap(&mut self, until: Time) {
         self.clock.handle_tick(until);
-        self.blind_all();
+        self.gap = Some(self.clock.now());
         self.catch_up();
     }
 
@@ -232,14 +234,6 @@ impl Engine {
             self.shared.reached.note(Limit::DecoderPanic);
         }
     }
-
-    fn blind_all(&mut self) {
-        for (_, connection) in &mut self.connections {
-            for side in Side::BOTH {
-                connection.record.handle_blindness(side, self.clock.now());
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -247,6 +241,7 @@ mod tests {
     use super::*;
     use crate::net::Packet;
     use crate::report::Cause;
+    use crate::side::Side;
     use crate::transport::{Above, Observer, Record};
 
     struct Faulty;

@@ -118,6 +118,7 @@ impl Engine {
     fn review(&mut self, slot: usize, now: Time, is_last: bool) {
         let connection = &mut self.connections[slot];
         let host = &mut self.hosts[connection.host];
+        connection.handle_gap(self.gap);
         let company = connection.company.unwrap_or_else(|| host.company(&connection.record));
         let mut verdict = connection.judge(&company, now, &self.shared.apps);
         if let Some(referee) = &mut self.shared.referee {
@@ -125,7 +126,6 @@ impl Engine {
             verdict = referee.explain(id, record, verdict);
             referee.raise_findings(id, record, (!is_last).then_some(now), &mut self.findings);
         }
-        connection.name_oversize(&mut verdict, &self.options);
         let is_open = verdict.cause == Cause::Open;
         let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
         host.live = host.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));

@@ -15,6 +15,8 @@ use crate::transport::{self, Bounced, Move, relay};
 
 /// A client that moves more often than this is followed no further.
 const ADDRESSES_KEPT: usize = 16;
+/// The connections that are searched for the client whose numbering a stranger goes on with.
+const MOVERS_SEARCHED: usize = 2048;
 /// How often a connection is looked at while a peer talks on after its end.
 const AFTERMATH: Duration = secs(5);
 
@@ -92,6 +94,7 @@ impl Engine {
         self.tally.decoded += u64::from(packet.frames);
         self.tally.cut += u64::from(packet.cut > 0);
         let connection = &mut self.connections[slot];
+        connection.handle_gap(self.gap);
         let (record, host) = (&mut connection.record, &mut self.hosts[connection.host]);
         let was_over = record.goodbye.is_some();
         let is_waking = was_over && record.peers[from].after_goodbye.is_none();
@@ -147,7 +150,7 @@ impl Engine {
     fn follow_numbering(&mut self, flow: Flow, packets: &[Packet<'_>]) -> Option<Route> {
         let first = packets.first().filter(|_| packets.iter().all(|packet| packet.flow == flow))?;
         let host = *self.host_slots.get(&flow.target)?;
-        let candidates = self.connections.iter().filter(|(_, known)| {
+        let candidates = self.connections.iter().take(MOVERS_SEARCHED).filter(|(_, known)| {
             let (record, client) = (&known.record, &known.record.peers[Side::Client]);
             known.host == host && record.goodbye.is_none() && client.last.is_some_and(|last| last < first.at)
         });
@@ -210,6 +213,7 @@ impl Engine {
         self.tally.has_game = true;
         let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
         self.connections.insert(Connection::new(handle, flow, host, detected, first));
+        self.connections[handle.slot].gap = self.gap;
         self.connections[handle.slot].observer.configure(&self.options);
         self.faults.note(&mut self.connections[handle.slot], first.at.time);
         if let Some(referee) = &mut self.shared.referee {

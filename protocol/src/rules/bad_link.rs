@@ -25,15 +25,16 @@ impl Rule for BadLink {
         let record = subject.record;
         let [up, down] = record.peers.0.each_ref().map(|peer| &peer.stats);
         let mut faults = Vec::new();
-        let (lost, segments) = (up.lost + down.lost, up.segments + down.segments);
+        let (lost_up, lost_down) = (up.lost_beside(down), down.lost_beside(up));
+        let (lost, segments) = (lost_up + lost_down, up.segments + down.segments);
         let loss = lost as f64 / segments as f64;
         if lost >= FEWEST_LOST && segments >= FEWEST_SAMPLES && loss >= BAD_LOSS {
             faults.push(format!(
                 "lost {:.0}% of reliable segments ({} of {} to the server, {} of {} to the client)",
                 loss * 100.0,
-                up.lost,
+                lost_up,
                 up.segments,
-                down.lost,
+                lost_down,
                 down.segments
             ));
         }

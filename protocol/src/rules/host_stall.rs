@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Outcome, Rule, Signal, Subject};
-use crate::findings::Findings;
+use crate::findings::{CONNECTIONS_KEPT, Findings};
 use crate::net::Endpoint;
 use crate::report::{Finding, Severity};
 use crate::side::Side;
-use crate::words::{count, list, span};
+use crate::words::{count, list_of, span};
 
 /// The victims of one stall all come in within a timeout of each other.
 const INCIDENTS_KEPT: usize = 1024;
@@ -21,6 +21,8 @@ pub(super) struct HostStall {
 #[derive(Default)]
 struct Incident {
     victims: BTreeMap<u64, Endpoint>,
+    /// Those that came once `victims` was full.
+    unlisted: usize,
     dropped: usize,
 }
 
@@ -38,7 +40,11 @@ impl Rule for HostStall {
             self.incidents.pop_first();
         }
         let incident = self.incidents.entry(quiet.from.frame).or_default();
-        incident.victims.insert(subject.parties.handle.id, subject.parties.client);
+        match incident.victims.len() < CONNECTIONS_KEPT {
+            true => _ = incident.victims.insert(subject.parties.handle.id, subject.parties.client),
+            false => incident.unlisted += 1,
+        }
+        let hit = incident.victims.len() + incident.unlisted;
         incident.dropped += usize::from(outcome == Outcome::Dropped);
         if incident.dropped > 0 {
             (severity, weight) = (Severity::Error, format!("{} gave up.", count(incident.dropped, "client")));
@@ -50,7 +56,7 @@ impl Rule for HostStall {
                 "Nothing came from {server} for {length}. With one client in view, a cut link looks the same. {weight}"
             )
         } else {
-            let victims = list(incident.victims.values(), "and");
+            let victims = list_of(hit, incident.victims.values(), "and");
             format!(
                 "The server {server} was silent to all {} clients for {length}: {victims}. {weight}",
                 quiet.audience
@@ -61,7 +67,7 @@ impl Rule for HostStall {
             subject.record.library.what_falls_silent()
         );
         let finding = Finding {
-            count: incident.victims.len() as u64,
+            count: hit as u64,
             frames: vec![quiet.from.frame, stall.to.frame],
             connections: incident.victims.keys().copied().collect(),
             ..Finding::new("host-stall", severity, summary, advice)

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Rule, Signal, Subject};
-use crate::findings::Findings;
+use crate::findings::{CONNECTIONS_KEPT, Findings};
 use crate::net::Endpoint;
 use crate::report::{Cause, Finding, Severity, Verdict};
 use crate::side::Side;
@@ -114,7 +114,10 @@ impl Loop {
 
     fn add(&mut self, lap: Lap) {
         match self.latest.back_mut() {
-            Some(last) if last.ends_with(&lap) => last.connections.extend(lap.connections),
+            Some(last) if last.ends_with(&lap) => {
+                last.connections.extend(lap.connections);
+                last.connections.truncate(CONNECTIONS_KEPT);
+            }
             _ => {
                 if self.latest.len() == LAPS_KEPT {
                     self.latest.pop_front();
@@ -155,7 +158,12 @@ impl Loop {
             message: self.first.message.clone(),
             count: self.laps,
             frames: self.latest.iter().filter_map(|lap| lap.frame).collect(),
-            connections: self.latest.iter().flat_map(|lap| lap.connections.iter().copied()).collect(),
+            connections: self
+                .latest
+                .iter()
+                .flat_map(|lap| lap.connections.iter().copied())
+                .take(CONNECTIONS_KEPT)
+                .collect(),
             ..Finding::new("reconnect-loop", Severity::Error, summary, advice)
         }
     }

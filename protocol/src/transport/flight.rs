@@ -10,7 +10,7 @@ use crate::time::{Moment, Time, millis, secs};
 /// Acknowledged segments whose further copies are still counted.
 const LATE_COPIES_KEPT: usize = 256;
 /// Datagrams this close together left in one flush.
-const ONE_FLUSH: Duration = millis(2);
+pub(super) const ONE_FLUSH: Duration = millis(2);
 /// Without stamps, a piece that fills a gap later than this is taken for a resend, not for a straggler.
 const STRAGGLE: Duration = millis(30);
 
@@ -112,8 +112,11 @@ impl Flight {
             return true;
         }
         if let Some(sent) = self.segments.get_mut(&position) {
-            let is_networks_duplicate = stamp.is_some() && (stamp == sent.last.1 || stamp == sent.first.1);
-            if !is_networks_duplicate {
+            let is_duplicate = match stamp {
+                Some(_) => stamp == sent.last.1 || stamp == sent.first.1,
+                None => at.since(sent.last.0) <= ONE_FLUSH,
+            };
+            if !is_duplicate {
                 (sent.last, sent.copies) = ((at, stamp), sent.copies + 1);
                 sent.smallest_datagram = sent.smallest_datagram.min(copy.datagram as u32);
                 stats.resends += 1;
@@ -176,7 +179,9 @@ impl Flight {
             stats.handle_round_trip(at.since(sent_at));
         }
         // A resend that came only because the receiver was slow is no loss: its first copy is answered first.
-        if !sent.lost && sent.copies > 1 && stamp.is_some() && stamp != sent.first.1 {
+        // That copy can be older than the capture.
+        let is_for_a_resend = stamp.zip(sent.first.1).is_some_and(|(echo, first)| echo.wrapping_sub(first) as i32 > 0);
+        if !sent.lost && sent.copies > 1 && is_for_a_resend {
             stats.lost += 1;
         }
         if self.floor.is_some_and(|floor| position > floor) {

@@ -12,6 +12,8 @@ pub(crate) struct LinkStats {
     pub segments: u64,
     pub resends: u64,
     pub lost: u64,
+    /// Those of `lost` where it may have been the acknowledgement that was.
+    pub unanswered: u64,
     pub not_captured: u64,
     pub bytes_in_flight: u64,
     pub peak_bytes_in_flight: u64,
@@ -39,6 +41,14 @@ impl LinkStats {
             let change = sample.abs_diff(last);
             self.jitter = Some(self.jitter.map_or(change, |jitter| (jitter * 15 + change) / 16));
         }
+    }
+
+    /// The segments that were lost on their way, given the loss that the way back is known to have.
+    pub fn lost_beside(&self, back: &LinkStats) -> u64 {
+        let lost_answers = (self.segments * (back.lost - back.unanswered)).checked_div(back.segments).unwrap_or(0);
+        // With few segments on the way back, its loss is not known, and is taken to be the same.
+        let is_measured = back.segments * 4 >= self.segments;
+        self.lost - if is_measured { lost_answers.min(self.unanswered) } else { self.unanswered / 2 }
     }
 
     pub fn jitter(&self) -> Option<Duration> {

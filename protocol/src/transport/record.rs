@@ -18,6 +18,8 @@ pub(crate) struct Record {
     pub first: Moment,
     /// The last packet in either direction, after the goodbye too.
     pub last: Moment,
+    /// The latest time in which neither side was heard, although each would have kept the connection alive.
+    lull: Option<(Moment, Moment)>,
     pub handshake: Handshake,
     pub peers: PerSide<Peer>,
     pub goodbye: Option<Goodbye>,
@@ -61,6 +63,8 @@ pub(crate) struct Peer {
     pub answered: Option<Moment>,
     /// The other side's first packet since then that asks for an answer.
     pub asked: Option<Moment>,
+    /// The other side's last packet that asks for an answer.
+    pub last_asked: Moment,
     /// Its game has outlived all that reached it before this time.
     pub survived: Option<Time>,
     /// Its first packet after the other side's goodbye.
@@ -248,6 +252,7 @@ impl Record {
             library,
             first,
             last: first,
+            lull: None,
             handshake: Handshake::Unseen,
             peers: PerSide::default(),
             goodbye: None,
@@ -265,7 +270,7 @@ impl Record {
     #[inline]
     pub fn handle_packet(&mut self, from: Side, packet: &Packet<'_>) -> Option<Stall> {
         let (at, size) = (packet.at, packet.size());
-        self.last = at;
+        let previous = std::mem::replace(&mut self.last, at);
         let peer = &mut self.peers[from];
         peer.stats.packets += 1;
         peer.stats.bytes += size as u64;
@@ -288,6 +293,10 @@ impl Record {
             let silence = at.since(last);
             peer.stats.silence.record(silence);
             if silence >= self.library.stall {
+                // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
+                if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
+                    self.lull = Some((previous, at));
+                }
                 stall = self.stall(from, at);
                 self.peers[from].stall = stall;
             }
@@ -304,7 +313,8 @@ impl Record {
     pub fn stall(&self, side: Side, to: Moment) -> Option<Stall> {
         let stall = Stall { side, from: self.peers[side].last?, to };
         let talked = self.peers[side.other()].last?.since(stall.from);
-        (stall.length() >= self.library.stall
+        let unheard = self.lull.map(|(start, end)| end.min(to).since(start.max(stall.from))).unwrap_or_default();
+        (stall.length() >= self.library.stall + unheard
             && talked >= self.library.stall / 2
             // Between pings that are far apart, a prompt answer ends no stall.
             && self.peers[side].asked.is_none_or(|asked| to.since(asked) >= self.library.stall / 4)
@@ -314,7 +324,22 @@ impl Record {
 
     /// Whether nothing suggests that the capture missed a packet of `side` after `moment`.
     pub fn saw_all_since(&self, side: Side, moment: Moment) -> bool {
-        self.peers[side].blind_until.is_none_or(|blind| blind < moment.time)
+        self.peers[side].blind_until.is_none_or(|blind| blind < moment.time) && !self.is_out_of_view(side)
+    }
+
+    /// The capture has no packet of `side`, although the other side shows that it hears some.
+    pub fn is_out_of_view(&self, side: Side) -> bool {
+        let is_answered = |answer: Moment| answer.since(self.first) > self.library.keep_alive;
+        self.peers[side].stats.packets == 0
+            && (matches!(self.handshake, Handshake::Answered { .. } | Handshake::Done)
+                || self.peers[side.other()].answered.is_some_and(is_answered))
+    }
+
+    /// Whether the capture has had all of the connection so far.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        let is_whole = |peer: &Peer| peer.blind_until.is_none() && peer.cut.is_none() && peer.last.is_some();
+        self.handshake != Handshake::Unseen && self.peers.0.iter().all(is_whole)
     }
 
     /// A packet passed between the server and the client's newest address, or an older one.
@@ -344,6 +369,7 @@ impl Record {
     pub fn handle_question(&mut self, from: Side, at: Moment) {
         if self.goodbye.is_none() {
             self.peers[from.other()].asked.get_or_insert(at);
+            self.peers[from.other()].last_asked = at;
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod damage;
 mod harness;
+mod limits;
 mod relay;
 mod sealed;
 mod streams;

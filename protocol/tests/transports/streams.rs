@@ -252,3 +252,19 @@ fn a_ping_frame_and_a_refused_upgrade_are_causes() {
         (Cause::Refused, Some("HTTP/1.1 502 Bad Gateway"))
     );
 }
+
+#[test]
+fn two_releases_of_mirror_are_a_finding_even_where_nobody_is_dropped() {
+    let talk = |client: &str, server: &str| {
+        let mut stream = Stream::open();
+        for (side, release) in [(Client, client), (Server, server)] {
+            let real = replay(&bundled(&format!("mirror-eras/{release}-healthy"))).messages;
+            for message in real[&(1, side)].iter().filter(|message| message.len() < 200).take(30) {
+                stream.send(side, &framed(&[&batch(0)[..8], &[message.len() as u8], message].concat()));
+            }
+        }
+        replay(&stream.packets)
+    };
+    assert_says(&talk("v86", "v96").found("release-mismatch")[0].summary, "different releases of Mirror");
+    assert!(talk("v96", "v96").found("release-mismatch").is_empty());
+}

@@ -3,6 +3,7 @@
 pub mod cards;
 mod clickhouse;
 mod data;
+mod case;
 mod game;
 mod http;
 mod live;
@@ -14,9 +15,10 @@ use std::path::{Path, PathBuf};
 
 pub use clickhouse::ClickHouse;
 pub use data::Data;
+pub use case::Case;
 pub use game::{Peer, Rules};
 pub use live::{Live, PATIENCE, Players, socket};
-pub use packets::{datagrams, packets, pcap};
+pub use packets::{Packet, RAW_IP, datagrams, packets, pcap};
 pub use project::Project;
 use serde_json::Value;
 

@@ -8,10 +8,23 @@ use etherparse::{NetSlice, SlicedPacket, TransportSlice};
 use pcap_file::DataLink;
 use pcap_file::pcap::PcapReader;
 
+pub const RAW_IP: u32 = 101;
+
 #[derive(Clone)]
 pub struct Packet {
     pub time: Duration,
     pub ip: Vec<u8>,
+}
+
+impl Packet {
+    /// The source's and the target's.
+    pub fn ports(&self) -> Option<[u16; 2]> {
+        match SlicedPacket::from_ip(&self.ip).ok()?.transport? {
+            TransportSlice::Udp(udp) => Some([udp.source_port(), udp.destination_port()]),
+            TransportSlice::Tcp(tcp) => Some([tcp.source_port(), tcp.destination_port()]),
+            _ => None,
+        }
+    }
 }
 
 /// The IP packets of a bundled capture.

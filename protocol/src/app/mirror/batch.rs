@@ -68,6 +68,16 @@ impl<'a> Batch<'a> {
         Some(Self { rest, has_sizes })
     }
 
+    /// The start of the one message in a batch of `length` bytes that begins with `head`. A large one travels alone.
+    pub fn lone_message(head: &'a [u8], length: usize, eras: Eras) -> Option<Reader<'a>> {
+        let (bare, mut sized) = (Reader::new(head.get(CLOCK_BYTES..)?), Reader::new(head).after(CLOCK_BYTES));
+        let size = varint::unsigned(&mut sized).ok();
+        match size == Some(length.saturating_sub(head.len() - sized.rest().len()) as u64) {
+            true => Some(sized),
+            false => (eras.agree_on(Step::Sizes) == Some(false)).then_some(bare),
+        }
+    }
+
     /// Whether a payload can be a batch at all, for one that may be the tail of something else.
     pub fn is_plausible(payload: &[u8], eras: Eras) -> bool {
         Reader::new(payload).f64().is_ok_and(|clock| clock == 0.0 || PLAUSIBLE_CLOCK.contains(&clock))

@@ -1,6 +1,8 @@
 //! Verdicts for a goodbye that the transport cannot explain (`Core/NetworkServer.cs`, `NetworkClient.cs`).
 
-use super::builtin::Builtin;
+use super::batch::Batch;
+use super::builtin::{self, Builtin};
+use super::decoder::Decoder;
 use super::history::Kind;
 use super::plan::{Plan, Subject};
 use super::session::{Common, Session};
@@ -49,6 +51,19 @@ impl Inquiry<'_> {
 
     pub fn name(&self, kind: Kind) -> String {
         self.known_name(kind).map_or_else(|| kind.to_string(), str::to_owned)
+    }
+
+    pub fn oversize_name(&self) -> Option<String> {
+        let violation = self.scene.record.violation.as_ref()?;
+        let ((head, length), from) = (violation.payload.as_ref()?, violation.by);
+        let eras = self.session.eras_of(from);
+        let mut message = Batch::lone_message(head, *length, eras)?;
+        let mut kind = Kind { from, is_call: false, id: message.u16().ok()?.into() };
+        if matches!(self.builtin(kind), Some(Builtin::Command | Builtin::Rpc)) {
+            let (.., id) = builtin::read_callee(&mut Decoder::new(message, &eras.newest(), None)).ok()?;
+            kind = Kind { from, is_call: true, id };
+        }
+        Some(self.name(kind))
     }
 
     /// The name as it reads in a sentence.

@@ -170,6 +170,13 @@ impl Builtin {
 
 #[inline]
 pub(super) fn read_call<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Call<'a>> {
+    let (net_id, component, function) = read_callee(decoder)?;
+    Ok(Call { net_id, component, function, arguments: decoder.bytes("payload")? })
+}
+
+/// A call's object, component and function.
+#[inline]
+pub(super) fn read_callee(decoder: &mut Decoder<'_, '_>) -> Read<(u32, u8, u32)> {
     let (net_id, component) = (decoder.uint("netId")?, decoder.byte("componentIndex")?);
     let is_wide = !decoder.era.since(Step::NarrowFunctionHash) && decoder.era.since(Step::WideFunctionHash);
     let read = |decoder: &mut Decoder<'_, '_>| match is_wide {
@@ -177,7 +184,7 @@ pub(super) fn read_call<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Call<'a>> {
         false => Ok(decoder.reader.u16()?.into()),
     };
     let function = decoder.field("functionHash", read, |&hash| Value::Int(hash.into()))? as u32;
-    Ok(Call { net_id, component, function, arguments: decoder.bytes("payload")? })
+    Ok((net_id, component, function))
 }
 
 fn read_spawn<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {

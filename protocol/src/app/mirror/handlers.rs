@@ -70,7 +70,8 @@ impl Inquiry<'_> {
             ),
         };
         let rarity = match suspect.seen.lengths.total - 1 {
-            0 => "It was the first on this connection.".into(),
+            0 if self.scene.record.is_whole() => "It was the first on this connection.".into(),
+            0 => "The capture, which lacks part of this connection, has no earlier one.".into(),
             earlier => format!("The {by} had survived {}.", count(earlier, "earlier one")),
         };
         let round_trip = self.scene.record.round_trip_to(by);

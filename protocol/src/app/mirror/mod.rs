@@ -102,6 +102,11 @@ impl App for Mirror {
         Inquiry { session, common, plan: &common.plan, scene, goodbye }.explain(quit)
     }
 
+    fn name_oversize(&self, session: usize, scene: &Scene<'_>) -> Option<String> {
+        let (session, common, goodbye) = (&self.sessions[session], &self.common, scene.record.goodbye.as_ref()?);
+        Inquiry { session, common, plan: &common.plan, scene, goodbye }.oversize_name()
+    }
+
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {
         let session = &self.sessions[session];
         match session.release_finding(end) {

@@ -36,7 +36,7 @@ pub(super) struct Session {
     pub joining: Joining,
     pub introductions: Introductions,
     pub comparison: Comparison,
-    /// Each side's latest batch that Mirror cannot split.
+    /// Each side's first batch that Mirror cannot split. If that was survived, it is we who misread them.
     pub malformed: PerSide<Option<Arrival>>,
 }
 
@@ -174,7 +174,7 @@ impl Reading<'_, '_> {
             Content::Builtin(builtin, Ok(ref body)) => is_stock_call = self.builtin(builtin, body.clone(), item.bytes),
             Content::Builtin(_, Err(_)) => self.note_message(item.bytes),
             Content::Game(id) => self.game_message(id, item.bytes),
-            Content::Malformed if self.counts => self.session.malformed[from] = Some(arrival),
+            Content::Malformed if self.counts => _ = self.session.malformed[from].get_or_insert(arrival),
             Content::Malformed => {}
         }
         if has_sizes {

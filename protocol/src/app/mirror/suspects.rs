@@ -45,7 +45,8 @@ pub(super) fn before_goodbye<'a>(session: &'a Session, common: &'a Common, scene
         .filter_map(|(&kind, seen)| {
             let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, common.catalogue.of(seen));
             let other_closes = known.closes.0.iter().filter(|(handle, _)| *handle != session.parties.handle).count();
-            Some(Suspect { kind, seen, known, reaction, is_rare: is_rare(kind, seen, scene), other_closes })
+            let is_rare = is_rare(kind, seen, scene) && !may_be_undercounted(kind, known, other_closes, scene);
+            Some(Suspect { kind, seen, known, reaction, is_rare, other_closes })
         })
         .collect();
     suspects.sort_by_key(|suspect| {
@@ -68,6 +69,13 @@ pub(super) fn before_shutdown<'a>(
         .filter(|(kind, seen)| goodbye.at.since(seen.last.at) <= RECOVERY && !session.is_harmless(**kind, &common.plan))
         .max_by_key(|(_, seen)| seen.serial)
         .map(|(&kind, seen)| (kind, seen))
+}
+
+/// A client's share of a kind is rare in any capture that is short or full of holes. Others' shares then count too.
+fn may_be_undercounted(kind: Kind, known: &Known, other_closes: usize, scene: &Scene<'_>) -> bool {
+    let survived = known.lengths.total.saturating_sub(other_closes as u32 + 1);
+    let spacing = scene.ended_at().since(scene.record.first.time) / (survived + 1);
+    kind.from == Side::Server && !scene.record.is_whole() && survived > 0 && spacing < RARE_TO_CLIENT / 2
 }
 
 fn is_rare(kind: Kind, seen: &Seen, scene: &Scene<'_>) -> bool {

@@ -159,7 +159,7 @@ impl App for UcNetwork {
         let session = &mut self.sessions[session];
         deeds::resolve_refusals(session, world.now);
         calls::compare(session, world, end.is_some());
-        session.notes.raise(&session.parties, findings);
+        session.notes.raise(&session.parties, end.is_none().then_some(world.now), findings);
         session.waste.raise(&session.parties, findings);
     }
 

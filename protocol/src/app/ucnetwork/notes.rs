@@ -1,21 +1,28 @@
 //! One client's faults, counted as they come and raised at its next review. Only the first of each is put in words.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::engine::Parties;
 use crate::findings::Findings;
 use crate::report::Finding;
-use crate::time::Moment;
+use crate::time::{Moment, Time, secs};
 
 const KINDS_KEPT: usize = 256;
 const FRAMES_KEPT: usize = 8;
 const NAME_SHOWN: usize = 120;
+/// These rest on a message that never came, so a hole in the capture voids them.
+const FROM_ABSENCE: [&str; 4] = ["unknown-object", "not-owner", "misrouted", "id-outside-pool"];
+/// A hole shows only by the acknowledgements and messages that follow it.
+const HOLE_PATIENCE: Duration = secs(3);
 
 #[derive(Debug, Default)]
 pub(super) struct Notes {
     /// By rule and kind of message. Each `count` is of what has yet to be raised.
     kept: BTreeMap<(&'static str, u64), Finding>,
     is_news: bool,
+    /// When the oldest of those came that wait for a hole to show.
+    waiting_since: Option<Time>,
 }
 
 impl Notes {
@@ -35,13 +42,25 @@ impl Notes {
         if finding.frames.len() < FRAMES_KEPT {
             finding.frames.push(at.frame);
         }
-        self.is_news = true;
+        match FROM_ABSENCE.contains(&key.0) {
+            true => _ = self.waiting_since.get_or_insert(at.time),
+            false => self.is_news = true,
+        }
         true
     }
 
-    pub fn raise(&mut self, parties: &Parties, findings: &mut Findings) {
-        if std::mem::take(&mut self.is_news) {
-            for finding in self.kept.values_mut().filter(|finding| finding.count > 0) {
+    #[cold]
+    pub fn handle_hole(&mut self) {
+        self.kept.retain(|(rule, _), _| !FROM_ABSENCE.contains(rule));
+        self.waiting_since = None;
+    }
+
+    /// With `now` as `None`, nothing more will come.
+    pub fn raise(&mut self, parties: &Parties, now: Option<Time>, findings: &mut Findings) {
+        let has_waited = self.waiting_since.take_if(|since| now.is_none_or(|now| now.since(*since) >= HOLE_PATIENCE));
+        if std::mem::take(&mut self.is_news) || has_waited.is_some() {
+            let is_due = |finding: &Finding| has_waited.is_some() || !FROM_ABSENCE.contains(&finding.rule);
+            for finding in self.kept.values_mut().filter(|finding| finding.count > 0 && is_due(finding)) {
                 findings.add(parties, finding.clone());
                 finding.count = 0;
             }

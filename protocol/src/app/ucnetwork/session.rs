@@ -39,6 +39,8 @@ pub(super) struct Session {
     pub areas_changed: Time,
     /// Whether the capture has had all of the connection so far.
     pub is_whole: bool,
+    /// The end of the capture's latest hole.
+    pub blind_until: Option<Time>,
     /// The first id of its latest grants.
     pub grants: VecDeque<i32>,
     pub calls: HashMap<u64, Use>,
@@ -88,6 +90,7 @@ impl Session {
             areas: Areas::default(),
             areas_changed: Time(0),
             is_whole: false,
+            blind_until: None,
             grants: VecDeque::new(),
             calls: HashMap::default(),
             refusals: Vec::new(),

@@ -16,7 +16,7 @@ use crate::message::{Label, Life};
 use crate::report::{Finding, Severity};
 use crate::side::Side;
 use crate::time::{Moment, Time};
-use crate::transport::{Delivery, Handshake, Record};
+use crate::transport::{Delivery, Record};
 
 /// The [`Label::kind`] of a hail, which no type id reaches.
 pub(super) const HAIL: u64 = u64::MAX;
@@ -63,13 +63,13 @@ impl<'v> Visit<'v> {
         let (at, now) = (delivery.arrival.at, record.last.time);
         world.now = world.now.max(now);
         let session = &mut sessions[slot];
-        session.is_whole = record.handshake != Handshake::Unseen
-            && world.objects.len() < limits::OBJECTS
-            && record
-                .peers
-                .0
-                .iter()
-                .all(|peer| peer.blind_until.is_none() && peer.cut.is_none() && peer.last.is_some());
+        session.is_whole = record.is_whole() && world.objects.len() < limits::OBJECTS;
+        let blind_until = record.peers[Side::Client].blind_until.max(record.peers[Side::Server].blind_until);
+        if std::mem::replace(&mut session.blind_until, blind_until) != blind_until {
+            session.notes.handle_hole();
+            session.refusals.clear();
+            session.doubts.clear();
+        }
         if !session.is_present && !session.has_left {
             (session.is_present, world.present) = (true, world.present + 1);
         }

@@ -13,7 +13,7 @@ use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time, millis, secs};
 use crate::transport::flight::Transmission;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Above, Arrival, Delivery, Observer, Record, Violation};
+use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record, Violation};
 
 /// How far a repeated hello's stamp may stray from the first one's clock.
 const HELLO_DRIFT: Duration = millis(750);
@@ -96,7 +96,11 @@ impl Observer for Kcp2k {
             return false;
         }
         let Some(hello) = client_hello(packet.payload) else { return false };
-        let Some((first_stamp, first_time)) = self.hello else { return true };
+        let Some((first_stamp, first_time)) = self.hello else {
+            // The capture may begin with the answer to an earlier copy.
+            let is_answered = record.handshake != Handshake::Unseen && packet.at.since(record.first) <= HELLO_STRAGGLE;
+            return !is_answered || record.goodbye.is_some();
+        };
         let elapsed = packet.at.time.since(first_time);
         let is_resend = millis(hello.stamp.wrapping_sub(first_stamp).into()).abs_diff(elapsed) < HELLO_DRIFT;
         !is_resend && (record.goodbye.is_some() || elapsed > HELLO_STRAGGLE)

@@ -18,6 +18,8 @@ use crate::transport::{Above, Arrival, Delivery, Fault, Record};
 const FRESH: Duration = secs(2);
 /// No resend comes sooner, so an earlier copy is the network's.
 const RESEND_DELAY: Duration = millis(25);
+/// With three round trips, well over the delay after which a sender resends all that it still stores.
+const RESEND_PATIENCE: Duration = millis(500);
 /// Longer than any outage that a connection is likely to sit out.
 const GROUP_PATIENCE: Duration = secs(120);
 /// A group that began this close to an end of the capture may have its other chunks outside.
@@ -39,6 +41,9 @@ struct Window {
     /// The receiver has everything below.
     floor: i64,
     acknowledged: Marks,
+    /// A position that was acknowledged beyond the floor, when the wait for its resend began, and whether that is the
+    /// second wait.
+    unresent: Option<(i64, Time, bool)>,
     /// Used by the ordered method alone.
     order: Reorder<Piece>,
 }
@@ -89,6 +94,7 @@ impl Sender {
             // The sender keeps to its window, which tells of acknowledgements that the capture lacks.
             let floor = if ruling.resumes { position } else { position - WINDOW + 1 };
             window.raise_floor(floor, self.side, at, out.record);
+            window.unresent.take_if(|(acknowledged, ..)| position <= *acknowledged);
             if out.record.goodbye.is_none() {
                 let peer = &mut out.record.peers[self.side];
                 let copy = Transmission { position, at, stamp: None, bytes: bytes.len(), datagram: packet.size() };
@@ -115,14 +121,22 @@ impl Sender {
     /// True if it renews this sender's timeout (`NetReliableSenderChannel.ReceiveAcknowledge`).
     #[inline]
     pub fn handle_ack(&mut self, lane: Lane, number: u16, at: Moment, out: &mut Out<'_>) -> bool {
-        let Some(index) = lane.method.is_reliable().then(|| self.find(lane)).flatten() else { return false };
+        if !lane.method.is_reliable() {
+            return false;
+        }
+        let Some(index) = self.find(lane) else {
+            // The capture lacks the lane's first messages.
+            out.record.handle_blindness(self.side, at.time);
+            return false;
+        };
         let (channel, Some(window)) = &mut self.lanes[index] else { return false };
         let position = channel.position(number);
         if !(window.floor..window.floor + WINDOW).contains(&position) {
             return false;
         }
         window.acknowledged.set(position, true);
-        let floor = (window.floor..).find(|&next| !window.acknowledged.has(next)).unwrap_or(window.floor);
+        let known = window.passed_unseen(position, at.time, out.record).unwrap_or(window.floor);
+        let floor = (known..).find(|&next| !window.acknowledged.has(next)).unwrap_or(known);
         let peer = &mut out.record.peers[self.side];
         let flight = &mut peer.channels[window.flight];
         let is_fresh =
@@ -137,6 +151,7 @@ impl Sender {
                 tries.copies > 1 && !tries.is_counted && (RESEND_DELAY..FRESH).contains(&at.since(tries.first))
             }) && (is_last || is_overtaken());
             peer.stats.lost += u64::from(was_lost);
+            peer.stats.unanswered += u64::from(was_lost);
             flight.handle_ack(position, None, at, &mut peer.stats);
         }
         window.raise_floor(floor, self.side, at, out.record);
@@ -175,7 +190,7 @@ impl Sender {
             order.start_at(floor);
             let flights = &mut record.peers[self.side].channels;
             flights.push(flight);
-            Window { flight: flights.len() - 1, floor, acknowledged: Marks::default(), order }
+            Window { flight: flights.len() - 1, floor, acknowledged: Marks::default(), unresent: None, order }
         });
         self.lanes.push((Channel::new(lane, first, now), window));
         self.lanes.len() - 1
@@ -251,13 +266,29 @@ impl Sender {
 }
 
 impl Window {
+    /// A sender resends all that lies behind a missing acknowledgement. If it does not, it got one that the capture
+    /// lacks. An outage can hide the resends for one wait, but not for two.
+    #[inline]
+    fn passed_unseen(&mut self, acknowledged: i64, now: Time, record: &Record) -> Option<i64> {
+        if self.acknowledged.has(self.floor) {
+            return None;
+        }
+        let (first, since, has_waited) = self.unresent.get_or_insert((acknowledged, now, false));
+        let round_trip: Duration = record.peers.0.iter().filter_map(|peer| peer.stats.last_round_trip).sum();
+        if now.since(*since) < RESEND_PATIENCE + round_trip * 3 {
+            return None;
+        }
+        *since = now;
+        std::mem::replace(has_waited, true).then_some(*first)
+    }
+
     #[inline]
     fn raise_floor(&mut self, floor: i64, side: Side, at: Moment, record: &mut Record) {
         if floor <= self.floor {
             return;
         }
         (self.floor..floor).for_each(|passed| self.acknowledged.set(passed, false));
-        self.floor = floor;
+        (self.floor, self.unresent) = (floor, None);
         self.order.handle_passed(floor, at.time);
         let peer = &mut record.peers[side];
         if record.goodbye.is_none() && peer.channels[self.flight].handle_floor(floor, at, &mut peer.stats) {

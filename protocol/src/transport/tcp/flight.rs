@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::limits;
 use crate::time::{Time, millis};
+use crate::transport::flight::ONE_FLUSH;
 use crate::transport::link::LinkStats;
 
 /// Bytes that fill a gap later than this are taken for a resend, not for a straggler.
@@ -38,6 +39,10 @@ impl Flight {
                 self.handle_ack(self.segments[0].bytes.end, stats);
             }
             return true;
+        }
+        // No system resends its newest segment at once, but a bridge or a mirrored port shows it twice.
+        if self.segments.back().is_some_and(|newest| newest.bytes == bytes && at.since(newest.at) <= ONE_FLUSH) {
+            return false;
         }
         let index = self.segments.partition_point(|sent| sent.bytes.end <= bytes.start);
         match self.segments.get_mut(index) {

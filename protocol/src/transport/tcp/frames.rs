@@ -176,9 +176,7 @@ impl<F: Framing> Frames<F> {
         {
             violation.at = earlier.at;
         }
-        if body <= limits::MESSAGE_BYTES {
-            violation.payload = Some((self.framing.preview(&start[..start.len().min(HEAD_KEPT)], header), body));
-        }
+        violation.payload = Some((self.framing.preview(&start[..start.len().min(HEAD_KEPT)], header), body));
         // A receiver with a higher limit may have read it all, and failed on its content.
         if start.len() - header == body {
             violation.rivals = &[Cause::HandlerException];

@@ -77,7 +77,9 @@ impl<F: Framing> Observer for Tcp<F> {
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, _: &Record) -> bool {
         let known = self.senders[from].syn.map(|(number, _)| number);
-        packet.tcp.is_some_and(|header| header.opens() && known != Some(header.sequence))
+        // A capture can have the answer before the request.
+        let is_answered = known.is_none() && self.senders[from.other()].syn.is_some();
+        packet.tcp.is_some_and(|header| header.opens() && known != Some(header.sequence) && !is_answered)
     }
 
     fn token(&self) -> Option<u64> {

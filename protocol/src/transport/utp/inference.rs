@@ -107,9 +107,12 @@ fn count_up(numbers: impl Iterator<Item = (Side, u16)> + Clone, bits: u32, saw_s
         positions.sort_unstable();
         positions.dedup();
         let (distinct, lowest, highest) = (positions.len() as i64, *positions.first()?, *positions.last()?);
+        // A hole in the capture makes one long step among the short ones.
+        let steps = positions.windows(2).map(|pair| pair[1] - pair[0]);
+        let hole = steps.max().filter(|_| distinct > 3).unwrap_or(0);
         match count {
             1 => saw_start.then_some(lowest < WIDEST_STEP),
-            _ => Some(distinct * 4 >= count * 3 && highest - lowest <= distinct * WIDEST_STEP),
+            _ => Some(distinct * 4 >= count * 3 && highest - lowest - hole <= distinct * WIDEST_STEP),
         }
     });
     verdicts.contains(&Some(true)) && !verdicts.contains(&Some(false))

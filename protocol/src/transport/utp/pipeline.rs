@@ -8,6 +8,7 @@ use crate::limits::{self, Limit};
 use crate::message::{Fate, Method};
 use crate::side::{PerSide, Side};
 use crate::time::Time;
+use crate::transport::flight::ONE_FLUSH;
 use crate::transport::reorder::Release;
 use crate::transport::{Above, Arrival, Delivery, Record};
 
@@ -24,8 +25,8 @@ pub(super) struct Context<'a> {
 
 pub(super) struct Follower {
     id: u8,
-    /// Kept while the stages are still being judged: each packet's sender, cut and body.
-    samples: Option<Vec<(Side, usize, Vec<u8>)>>,
+    /// Kept while the stages are still being judged: each packet's sender and body.
+    samples: Option<Vec<(Side, Piece, Vec<u8>)>>,
     has_stages: bool,
     is_inferred: bool,
     saw_start: bool,
@@ -66,9 +67,14 @@ impl Follower {
 
     /// Stages that rest on too few packets are judged again with each further one.
     #[inline]
-    pub fn sample(&mut self, from: Side, cut: usize, bytes: &[u8]) {
+    pub fn sample(&mut self, from: Side, piece: Piece, bytes: &[u8]) {
         let Some(samples) = &mut self.samples else { return };
-        samples.push((from, cut, bytes.into()));
+        // A duplicate would make a counter look like none.
+        let mut of_this_flush = samples.iter().filter(|(_, earlier, _)| piece.at.since(earlier.at) <= ONE_FLUSH);
+        if of_this_flush.any(|(sender, _, earlier)| *sender == from && earlier == bytes) {
+            return;
+        }
+        samples.push((from, piece, bytes.into()));
         if samples.len() >= SAMPLES || self.has_stages {
             self.judge();
         }
@@ -76,7 +82,8 @@ impl Follower {
 
     pub fn judge(&mut self) {
         let Some(samples) = &self.samples else { return };
-        let seen: Vec<_> = samples.iter().map(|&(from, cut, ref bytes)| Sample { from, bytes, cut }).collect();
+        let seen: Vec<_> =
+            samples.iter().map(|&(from, Piece { cut, .. }, ref bytes)| Sample { from, bytes, cut }).collect();
         let stages = inference::infer(&seen, self.saw_start);
         if self.has_stages && stages.outer != self.stages.outer {
             (self.senders, self.saw_start) = (PerSide::default(), false);
@@ -92,7 +99,7 @@ impl Follower {
             return true;
         }
         *self = Self { lane: self.lane, ..Self::new(self.id, None, false) };
-        self.sample(from, piece.cut, bytes);
+        self.sample(from, piece, bytes);
         false
     }
 

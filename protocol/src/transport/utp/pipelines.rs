@@ -38,7 +38,7 @@ impl Pipelines {
     ) {
         let Some(place) = self.place(id, record) else { return above.handle_limit(Limit::Pipelines) };
         let follower = &mut self.followers[place];
-        follower.sample(from, piece.cut, bytes);
+        follower.sample(from, piece, bytes);
         let mut context = Context { record, above, lanes: &mut self.lanes };
         if !follower.has_stages() || !self.waiting.is_empty() || !follower.handle(from, piece, bytes, &mut context) {
             self.waiting.push_back((place, from, piece, bytes.into()));

@@ -52,9 +52,9 @@ impl ReliableStream {
         above: &mut dyn Above,
     ) -> i64 {
         let position = self.numbers.position(packet.number.into());
-        // A copy need not be acknowledged again.
-        if self.highest_sent < Some(position) && position >= self.floor {
-            self.highest_sent = Some(position);
+        // A copy of what has arrived need not be acknowledged again.
+        if position == self.floor || (position > self.floor && self.highest_sent < Some(position)) {
+            self.highest_sent = self.highest_sent.max(Some(position));
             record.handle_question(self.sender, piece.at);
         }
         if record.goodbye.is_none() {
