@@ -19,6 +19,7 @@ soak: build-needs
 
 lint: build-needs dashboard/node_modules/.package-lock.json
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	$(NODE_TOOLS)/oxfmt --check $(WEB_CODE)
@@ -40,6 +41,17 @@ test-needs: tests/browser/node_modules/.package-lock.json
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund
+
+# Runs each target in turn, and stops at the first fault. It needs `cargo install cargo-fuzz` and a C++ compiler.
+FUZZ_TARGETS := engine packet source text
+FUZZ_SECONDS := 300
+
+.PHONY: fuzz
+fuzz: build-needs
+	for target in $(FUZZ_TARGETS); do \
+		cargo fuzz run $$target --sanitizer none --debug-assertions --codegen-units 16 -- \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=20 || exit 1; \
+	done
 
 # An archive that needs neither Rust nor Node. With FEATURES=--no-default-features it needs no libpcap either.
 DIST := dropscope-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
