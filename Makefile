@@ -53,6 +53,19 @@ fuzz: build-needs
 			-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=20 || exit 1; \
 	done
 
+# nginx is unpacked and not installed, since its package would start a service.
+NGINX_ROOT ?= $(CURDIR)/target/peers
+
+.PHONY: bench
+bench: build-needs $(NGINX_ROOT)/usr/sbin/nginx
+	@.ci/need tcpdump tcpdump "tcpdump"
+	@.ci/need tshark tshark "Wireshark's tshark"
+	NGINX_ROOT=$(NGINX_ROOT) cargo bench --locked --bench peers -- $(ROWS)
+
+$(NGINX_ROOT)/usr/sbin/nginx:
+	mkdir -p $(NGINX_ROOT)
+	cd $(NGINX_ROOT) && apt-get download -qq nginx libnginx-mod-stream && for deb in *.deb; do dpkg -x $$deb .; done
+
 # An archive that needs neither Rust nor Node. With FEATURES=--no-default-features it needs no libpcap either.
 DIST := dropscope-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
 

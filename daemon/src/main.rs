@@ -2,6 +2,7 @@
 
 mod analysis;
 mod bandwidth;
+mod batch;
 mod bench;
 mod capture;
 mod commands;
@@ -26,6 +27,10 @@ use std::io;
 use std::process::ExitCode;
 
 use dropscope_protocol::FilterError;
+
+/// It packs the heap into huge pages, where the engine's many small tables cost fewer misses.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const WRONG_USAGE: u8 = 2;
 

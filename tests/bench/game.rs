@@ -73,7 +73,9 @@ impl Game {
         let clients = (0..CLIENTS).map(|_| self.join(entrance)).collect::<Result<Vec<_>>>()?;
         let (start, steps) = (Instant::now(), self.script.len());
         for step in 1..=steps {
-            thread::sleep(Duration::from_secs_f64((step * CLIENTS) as f64 / most_per_second).saturating_sub(start.elapsed()));
+            thread::sleep(
+                Duration::from_secs_f64((step * CLIENTS) as f64 / most_per_second).saturating_sub(start.elapsed()),
+            );
             for &client in &clients {
                 if step > 1 {
                     self.receive(client, step - 1)?;

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::game::{self, CLIENTS, Game};
 use crate::programs::{Report, Service, dropscope};
+use crate::quantile;
 use crate::table::{self, Target};
-use crate::{quantile};
 
 const LONE_PLAYS: usize = 100;
 const CROWD_PLAYS: usize = 15;

@@ -27,7 +27,8 @@ struct Stack {
 }
 
 const MIRROR: Stack = Stack { title: "Mirror", app: "mirror", capture: game::CAPTURE, source: Some(game::SOURCE) };
-const UCNETWORK: Stack = Stack { title: "UCNetwork", app: "ucnetwork", capture: "ucnetwork/healthy.pcap", source: None };
+const UCNETWORK: Stack =
+    Stack { title: "UCNetwork", app: "ucnetwork", capture: "ucnetwork/healthy.pcap", source: None };
 
 pub fn against_peers(scratch: &Path) -> Result<()> {
     for stack in [MIRROR, UCNETWORK] {
@@ -64,7 +65,8 @@ pub fn against_itself(scratch: &Path) -> Result<()> {
                 }
             }
             load.check_report()?;
-            let (work, times) = (format!("{}, ten times the {what}", stack.title), times.map(|mut it| quantile(&mut it, 0.5)));
+            let (work, times) =
+                (format!("{}, ten times the {what}", stack.title), times.map(|mut it| quantile(&mut it, 0.5)));
             table::compare(&work, "itself", times, "ns/packet", Target::AtMost(1.3));
             table::compare("  peak memory", "itself", memory, "MB", Target::AtMost(most_memory));
         }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::game::{CLIENTS, Game};
 use crate::programs::{Report, Service, dropscope};
+use crate::quantile;
 use crate::table::{self, outcome};
-use crate::{quantile};
 
 const PLAYS: usize = 15;
 const TRIES: usize = 6;

@@ -1,5 +1,6 @@
 //! Capture files, to read and to write.
 
+mod ahead;
 mod blocks;
 mod comments;
 mod file;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use dropscope_protocol::Time;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::file;
+use super::{ahead, file};
 use crate::analysis::Input;
 
 /// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
@@ -23,7 +23,15 @@ const LONG_FILE: u64 = 16 << 20;
 /// Gives `each` all inputs, and returns the files' warnings. `-` is standard input.
 ///
 /// A file is followed by the one that starts soonest after its end. Those that overlap it are another vantage.
-pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+pub fn read(paths: &[PathBuf], each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    // A pipe may pause, and what has come by then must not wait for a batch to fill.
+    match paths.iter().all(|path| path != Path::new("-") && path.is_file()) {
+        true => ahead::read(|sender| read_in_order(paths, |input| sender.push(input)), each),
+        false => read_in_order(paths, each),
+    }
+}
+
+fn read_in_order(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
     let mut unread = paths.iter().map(|path| Ok((start(path, paths.len())?, path))).collect::<Result<Vec<_>>>()?;
     unread.sort();
     let progress = progress_bar(paths);

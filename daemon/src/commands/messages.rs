@@ -27,7 +27,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
     let shows_state = args.json && query.options.builds.iter().next().is_some();
-    let mut lister = Lister { out: output::stdout(), is_json: args.json, shows_state, selection: query.selection()? };
+    let mut lister =
+        Lister { out: output::stdout_for(args.json), is_json: args.json, shows_state, selection: query.selection()? };
     lister.selection.takes_hails = args.hails;
     query.options.lists_messages = true;
     let capture = query.run(&mut lister)?;

@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<Status> {
     if let (Some(path), Some(view)) = (&args.html, &view) {
         std::fs::write(path, web::report::html(view)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    ledger.write(&capture, &mut output::stdout())?;
+    ledger.write(&capture, &mut output::stdout_for(args.json))?;
     capture.warnings.iter().for_each(output::warn);
     if is_served && !playback.is_some_and(|playback| playback.was_interrupted) {
         output::inform("The capture is open in the dashboard. Ctrl-C stops.");

@@ -16,6 +16,7 @@ use dropscope_protocol::Options;
 use dropscope_protocol::words::count;
 
 use crate::analysis::{Analysis, Sink};
+use crate::batch::Batch;
 use crate::bench::Bench;
 use crate::history::{Keeper, Keeping, Pace};
 use crate::output::ledger::{Form, Ledger};
@@ -24,7 +25,6 @@ use crate::view::{Progress, View};
 use crate::web::Http;
 use crate::{Status, output};
 use printer::Printer;
-use queue::Batch;
 pub use queue::{Feed, Queue, TICK, now};
 use recording::Recording;
 
@@ -133,13 +133,13 @@ fn analyse(queue: &Queue, analysis: &mut Analysis<'_>, has_ended: impl Fn() -> b
     let (mut batch, mut overflow) = (Batch::default(), 0);
     loop {
         let is_last = has_ended();
-        queue.swap(&mut batch);
+        let skipped = queue.swap(&mut batch);
         batch.inputs().try_for_each(|input| analysis.handle(input))?;
         analysis.lull()?;
-        if overflow == 0 && batch.overflow > 0 {
+        if overflow == 0 && skipped > 0 {
             output::warn("decoding has fallen behind and skips packets; no peer is blamed for those");
         }
-        overflow += batch.overflow;
+        overflow += skipped;
         if is_last {
             let (packets, limit) = (count(overflow, "packet"), queue::CAPACITY >> 20);
             return Ok((overflow > 0).then(|| format!("{packets} skipped, since decoding was {limit} MiB behind")));

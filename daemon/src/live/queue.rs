@@ -3,8 +3,7 @@
 //! The source never waits for the engine, and never wakes it either, which would cost a system call a packet.
 //! What does not fit is a gap in the capture, as is any time in which the source itself did not run.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use dropscope_protocol::fault::Mark;
@@ -12,6 +11,7 @@ use dropscope_protocol::{Frame, LinkType, Time};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::analysis::Input;
+use crate::batch::Batch;
 
 pub const CAPACITY: usize = 64 << 20;
 /// A source looks at the clock at least this often.
@@ -26,29 +26,8 @@ pub fn now() -> Time {
 #[derive(Default)]
 pub struct Queue {
     batch: Mutex<Batch>,
+    overflow: AtomicU64,
     is_closed: AtomicBool,
-}
-
-#[derive(Default)]
-pub struct Batch {
-    entries: Vec<Entry>,
-    bytes: Vec<u8>,
-    /// Frames that found no room.
-    pub overflow: u64,
-}
-
-enum Entry {
-    Frame {
-        time: Time,
-        bytes: Range<usize>,
-        length: u32,
-        link: LinkType,
-        proxied: bool,
-    },
-    Tick(Time),
-    Gap(Time),
-    /// With its text.
-    Fault(Time, Range<usize>),
 }
 
 impl Queue {
@@ -61,34 +40,12 @@ impl Queue {
         self.is_closed.load(Ordering::Relaxed)
     }
 
-    /// Takes all that is queued. `spent` is emptied, and lends its room to what comes next.
-    pub fn swap(&self, spent: &mut Batch) {
-        spent.entries.clear();
-        spent.bytes.clear();
-        spent.overflow = 0;
+    /// Takes all that is queued. `spent` is emptied, and lends its room to what comes next. Returns how many frames
+    /// have found no room since the last call.
+    pub fn swap(&self, spent: &mut Batch) -> u64 {
+        spent.clear();
         std::mem::swap(&mut *self.batch.lock(), spent);
-    }
-}
-
-impl Batch {
-    pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
-        self.entries.iter().filter_map(|entry| {
-            Some(match *entry {
-                Entry::Frame { time, ref bytes, length, link, proxied } => {
-                    let data = &self.bytes[bytes.clone()];
-                    Input::Frame { frame: Frame { time, link, interface: None, data, proxied }, length }
-                }
-                Entry::Tick(now) => Input::Tick(now),
-                Entry::Gap(until) => Input::Gap(until),
-                Entry::Fault(time, ref text) => {
-                    Input::Fault(Mark::parse(time, str::from_utf8(&self.bytes[text.clone()]).ok()?)?)
-                }
-            })
-        })
-    }
-
-    fn is_full(&self) -> bool {
-        self.bytes.len() + self.entries.len() * size_of::<Entry>() >= CAPACITY
+        self.overflow.swap(0, Ordering::Relaxed)
     }
 }
 
@@ -117,11 +74,7 @@ impl<'a> Feed<'a> {
 
     /// It is queued even where a packet would find no room.
     pub fn mark(&mut self, mark: Mark<'_>) {
-        let mut batch = self.room(mark.time).unwrap_or_else(|| self.queue.batch.lock());
-        let start = batch.bytes.len();
-        batch.bytes.extend(mark.to_string().bytes());
-        let text = start..batch.bytes.len();
-        batch.entries.push(Entry::Fault(mark.time, text));
+        self.room(mark.time).unwrap_or_else(|| self.queue.batch.lock()).push(Input::Fault(mark));
     }
 
     /// Called at every turn of the source's loop, to notice when it has not run for a while.
@@ -137,12 +90,10 @@ impl<'a> Feed<'a> {
     /// `write` appends the frame. `length` is that on the wire, where it may be more.
     #[inline]
     pub fn frame(&mut self, time: Time, length: u32, write: impl FnOnce(&mut Vec<u8>)) {
-        let Some(mut batch) = self.room(time) else { return self.queue.batch.lock().overflow += 1 };
-        let start = batch.bytes.len();
-        write(&mut batch.bytes);
-        let bytes = start..batch.bytes.len();
-        if !bytes.is_empty() {
-            batch.entries.push(Entry::Frame { time, bytes, length, link: self.link, proxied: self.proxied });
+        let frame = Frame { time, link: self.link, interface: None, data: &[], proxied: self.proxied };
+        match self.room(time) {
+            Some(mut batch) => batch.compose(frame, length, write),
+            None => _ = self.queue.overflow.fetch_add(1, Ordering::Relaxed),
         }
     }
 
@@ -151,7 +102,7 @@ impl<'a> Feed<'a> {
         if now.since(self.last_tick) >= TICK
             && let Some(mut batch) = self.room(now)
         {
-            batch.entries.push(Entry::Tick(now));
+            batch.push(Input::Tick(now));
             self.last_tick = now;
         }
     }
@@ -159,9 +110,9 @@ impl<'a> Feed<'a> {
     #[inline]
     fn room(&mut self, time: Time) -> Option<MutexGuard<'a, Batch>> {
         let mut batch = self.queue.batch.lock();
-        let is_full = batch.is_full();
+        let is_full = batch.size() >= CAPACITY;
         if std::mem::replace(&mut self.in_gap, is_full) && !is_full {
-            batch.entries.push(Entry::Gap(time));
+            batch.push(Input::Gap(time));
         }
         (!is_full).then_some(batch)
     }
@@ -173,12 +124,12 @@ mod tests {
 
     fn drain(queue: &Queue) -> (Vec<String>, u64) {
         let mut batch = Batch::default();
-        queue.swap(&mut batch);
+        let overflow = queue.swap(&mut batch);
         let name = |input| match input {
             Input::Frame { frame, .. } => format!("frame {}", frame.time.0),
             other => format!("{other:?}"),
         };
-        (batch.inputs().map(name).collect(), batch.overflow)
+        (batch.inputs().map(name).collect(), overflow)
     }
 
     #[test]

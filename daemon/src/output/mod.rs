@@ -4,12 +4,15 @@ pub mod ledger;
 pub mod text;
 
 use std::fmt::Display;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Stdout, Write};
 use std::sync::OnceLock;
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use dropscope_protocol::report::{ConnectionReport, Event, Finding};
 use serde::Serialize;
+
+const BUFFER: usize = 64 << 10;
 
 /// A live event, as `--json` and the API's stream give it.
 #[derive(Serialize)]
@@ -30,8 +33,14 @@ impl<'a> News<'a> {
 }
 
 /// Colours pass only to a terminal, and not with `NO_COLOR`.
-pub fn stdout() -> BufWriter<anstream::AutoStream<std::io::Stdout>> {
-    BufWriter::new(anstream::stdout())
+pub fn stdout() -> BufWriter<AutoStream<Stdout>> {
+    stdout_for(false)
+}
+
+/// JSON has no colours, so it is not searched for any.
+pub fn stdout_for(is_json: bool) -> BufWriter<AutoStream<Stdout>> {
+    let colours = if is_json { ColorChoice::AlwaysAnsi } else { ColorChoice::Auto };
+    BufWriter::with_capacity(BUFFER, AutoStream::new(std::io::stdout(), colours))
 }
 
 /// Writes the whole of a command's result, as lines that cannot act on a terminal.

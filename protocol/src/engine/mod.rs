@@ -11,6 +11,7 @@ mod listing;
 mod meddling;
 mod relaying;
 mod review;
+mod routes;
 mod routing;
 mod tally;
 
@@ -29,7 +30,7 @@ use crate::game_rules::{GameRules, Referee, trusted_seats};
 use crate::guard::guarded;
 use crate::limits::{Limit, Reached};
 use crate::message::MessageBuffer;
-use crate::net::{self, Content, Endpoint, Flow, Frame, LinkType};
+use crate::net::{self, Content, Endpoint, Frame, LinkType};
 use crate::report::{CaptureReport, Event, Finding};
 use crate::rules::{self, Rule};
 use crate::sighting::Sighting;
@@ -46,7 +47,7 @@ pub(crate) use host::Host;
 pub(crate) use listing::{Lister, Listing};
 use meddling::Faults;
 use relaying::Carriers;
-use routing::Route;
+use routes::Routes;
 use tally::Tally;
 
 #[derive(Debug, Clone, Default)]
@@ -88,7 +89,7 @@ pub struct Engine {
     gap: Option<Time>,
     net: net::Decoder,
     detection: Detection,
-    routes: HashMap<Flow, Route>,
+    routes: Routes,
     tokens: HashMap<(Endpoint, u64), usize>,
     carriers: Carriers,
     faults: Faults,
@@ -115,7 +116,7 @@ impl Engine {
             gap: None,
             net: net::Decoder::default(),
             detection: Detection::new(options.games.clone()),
-            routes: HashMap::default(),
+            routes: Routes::default(),
             tokens: HashMap::default(),
             carriers: Carriers::default(),
             faults: Faults::default(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::connection::{Connection, Handle};
 use super::detection::{self, Claim};
 use super::review::SETTLE;
+use super::routes::Route;
 use super::{Engine, Host};
 use crate::limits::{self, Limit};
 use crate::net::{Flow, Other, Packet};
@@ -19,14 +20,6 @@ const ADDRESSES_KEPT: usize = 16;
 const MOVERS_SEARCHED: usize = 2048;
 /// How often a connection is looked at while a peer talks on after its end.
 const AFTERMATH: Duration = secs(5);
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Route {
-    slot: usize,
-    from: Side,
-    /// Which of the client's addresses it is.
-    address: usize,
-}
 
 impl Engine {
     #[inline]
@@ -44,13 +37,13 @@ impl Engine {
     pub(super) fn route_bare(&mut self, packet: &Packet<'_>) -> Option<usize> {
         self.route_known(packet).or_else(|| {
             self.detect(packet);
-            self.routes.get(&packet.flow).map(|route| route.slot)
+            self.routes.get(packet.flow).map(|route| route.slot)
         })
     }
 
     #[inline]
     fn route_known(&mut self, packet: &Packet<'_>) -> Option<usize> {
-        let route = self.routes.get(&packet.flow).copied().or_else(|| self.follow_move(packet))?;
+        let route = self.routes.get(packet.flow).or_else(|| self.follow_move(packet))?;
         let connection = &self.connections[route.slot];
         if connection.observer.starts_anew(packet, route.from, &connection.record) {
             self.unroute(route.slot);
@@ -62,7 +55,7 @@ impl Engine {
 
     /// The slot of a flow's connection, and the side that sends on it.
     pub(super) fn route_of(&self, flow: Flow) -> Option<(usize, Side)> {
-        self.routes.get(&flow).map(|route| (route.slot, route.from))
+        self.routes.get(flow).map(|route| (route.slot, route.from))
     }
 
     pub(super) fn detect(&mut self, packet: &Packet<'_>) {
@@ -80,7 +73,7 @@ impl Engine {
     }
 
     pub(super) fn route_bounce(&mut self, flow: Flow, bounced: Bounced) {
-        let Some(&Route { slot, from, .. }) = self.routes.get(&flow) else {
+        let Some(Route { slot, from, .. }) = self.routes.get(flow) else {
             return self.tally.foreign(Other::Icmp, 1);
         };
         self.tally.decoded += 1;
@@ -103,7 +96,7 @@ impl Engine {
             host.handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
-            let is_newest = address + 1 == connection.flows.len();
+            let is_newest = usize::from(address) + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
         self.shared.sight(connection.parties.handle, from, self.net.earlier_pieces(packet));
@@ -169,22 +162,14 @@ impl Engine {
         if connection.record.goodbye.is_none() {
             connection.record.moved = Some(Move { to: packet.flow.source, at: packet.at, followed: false });
         }
-        Some(self.add_routes(packet.flow, slot, address))
-    }
-
-    fn add_routes(&mut self, flow: Flow, slot: usize, address: usize) -> Route {
-        let route = Route { slot, from: Side::Client, address };
-        self.routes.insert(flow, route);
-        self.routes.insert(flow.reversed(), Route { from: Side::Server, ..route });
-        route
+        Some(self.routes.insert(packet.flow, slot, address as u8))
     }
 
     /// The connection gets no more packets, and its addresses are free for another.
     pub(super) fn unroute(&mut self, slot: usize) {
         let connection = &mut self.connections[slot];
         for flow in std::mem::take(&mut connection.flows) {
-            self.routes.remove(&flow);
-            self.routes.remove(&flow.reversed());
+            self.routes.remove(flow);
         }
         if let Some(carrier) = connection.carrier.take() {
             self.carriers.remove(carrier, slot);
@@ -219,7 +204,7 @@ impl Engine {
         if let Some(referee) = &mut self.shared.referee {
             referee.open(&self.connections[handle.slot].parties);
         }
-        let route = self.add_routes(flow, handle.slot, 0);
+        let route = self.routes.insert(flow, handle.slot, 0);
         for packet in &packets {
             self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);
         }

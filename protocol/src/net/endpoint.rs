@@ -1,17 +1,18 @@
 //! One end of a flow.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 /// An address and port, laid out for quick hashing: one is looked up for every packet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Endpoint {
     address: [u64; 2],
     pub port: u16,
     family: Family,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 enum Family {
     V4,
@@ -67,6 +68,16 @@ impl Endpoint {
     }
 }
 
+/// As whole words: the derived hash takes an array for a string of bytes.
+impl Hash for Endpoint {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.address[0]);
+        state.write_u64(self.address[1]);
+        state.write_u32(u32::from(self.port) << 8 | self.family as u32);
+    }
+}
+
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bits = u128::from(self.address[0]) << 64 | u128::from(self.address[1]);
@@ -95,6 +106,7 @@ impl Flow {
     }
 
     /// The same for both directions.
+    #[inline]
     pub fn undirected(self) -> Self {
         if self.source <= self.target { self } else { self.reversed() }
     }

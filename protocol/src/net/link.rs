@@ -57,7 +57,7 @@ pub(super) struct Unwrapped<'a> {
     pub interface: Option<u64>,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn unwrap(link: LinkType, frame: &[u8]) -> Result<Unwrapped<'_>, Other> {
     let split = |length: usize| frame.split_at_checked(length).ok_or(Other::Damaged);
     let ether_type = |header: &[u8], at: usize| EtherType(u16::from_be_bytes([header[at], header[at + 1]]));
@@ -103,6 +103,7 @@ fn untag(mut kind: EtherType, mut rest: &[u8]) -> Result<&[u8], Other> {
 }
 
 /// Header length, record type, the inner link type and the interface's name lead; all little-endian.
+#[cold]
 fn pktap(frame: &[u8]) -> Result<Unwrapped<'_>, Other> {
     let header: &[u8; 36] = frame.first_chunk().ok_or(Other::Damaged)?;
     let length = u32::from_le_bytes([header[0], header[1], header[2], header[3]]);

@@ -40,7 +40,9 @@ impl Rule for BadLink {
         }
         // A frozen peer answers late too, and has a finding of its own.
         let has_stalled = record.peers.0.iter().any(|peer| peer.stall.is_some());
-        if !has_stalled && up.round_trip.samples() + down.round_trip.samples() >= FEWEST_SAMPLES {
+        // Percentiles take time to find, and most links are nowhere near.
+        let may_be_slow = up.round_trip.max() + down.round_trip.max() >= BAD_JITTER.min(BAD_ROUND_TRIP);
+        if may_be_slow && !has_stalled && up.round_trip.samples() + down.round_trip.samples() >= FEWEST_SAMPLES {
             let usual = Side::BOTH.map(|side| record.round_trip_to(side)).into_iter().sum();
             let slow = up.round_trip.quantile(0.9) + down.round_trip.quantile(0.9);
             if usual >= BAD_ROUND_TRIP {

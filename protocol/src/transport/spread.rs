@@ -2,62 +2,117 @@
 
 use std::time::Duration;
 
-use hdrhistogram::Histogram;
-
 use crate::report::Distribution;
 
-/// One significant digit keeps a histogram near 1 kB, and its percentiles within 7%.
-const DIGITS: u8 = 1;
+/// Each doubling of a duration has `2^STEP_BITS` buckets. That keeps a spread near 1 kB, and its percentiles within 4%.
+const STEP_BITS: u32 = 4;
+const BUCKETS: usize = bucket_of(u32::MAX) + 1;
+/// The buckets are seldom in the processor's cache, so samples go there this many at a time.
+const RECENT: usize = 16;
 
+/// In microseconds.
 #[derive(Debug)]
 pub(crate) struct Spread {
-    micros: Histogram<u32>,
-    min: u64,
-    max: u64,
+    buckets: Vec<u32>,
+    /// The bucket of each sample that is not yet counted there.
+    recent: [u16; RECENT],
+    samples: u64,
+    min: u32,
+    max: u32,
 }
 
 impl Default for Spread {
     fn default() -> Self {
-        Self { micros: Histogram::new(DIGITS).expect("up to five digits are allowed"), min: u64::MAX, max: 0 }
+        Self { buckets: Vec::new(), recent: [0; RECENT], samples: 0, min: u32::MAX, max: 0 }
     }
 }
 
 impl Spread {
     #[inline]
     pub fn record(&mut self, sample: Duration) {
-        let micros = sample.as_micros().min(u32::MAX.into()) as u64;
-        self.micros.record(micros).expect("the histogram grows to fit 32 bits");
-        (self.min, self.max) = (self.min.min(micros), self.max.max(micros));
+        let micros = sample.as_micros().min(u32::MAX.into()) as u32;
+        self.recent[self.samples as usize % RECENT] = bucket_of(micros) as u16;
+        (self.samples, self.min, self.max) = (self.samples + 1, self.min.min(micros), self.max.max(micros));
+        if (self.samples as usize).is_multiple_of(RECENT) {
+            self.buckets.resize(bucket_of(self.max) + 1, 0);
+            count(&self.recent, &mut self.buckets);
+        }
     }
 
     pub fn samples(&self) -> u64 {
-        self.micros.len()
+        self.samples
     }
 
     /// Zero without samples.
     pub fn min(&self) -> Duration {
-        Duration::from_micros(self.min.min(self.max))
+        Duration::from_micros(self.min.min(self.max).into())
     }
 
     pub fn max(&self) -> Duration {
-        Duration::from_micros(self.max)
+        Duration::from_micros(self.max.into())
     }
 
     /// Zero without samples.
     pub fn quantile(&self, quantile: f64) -> Duration {
-        let middle = self.micros.median_equivalent(self.micros.value_at_quantile(quantile));
-        Duration::from_micros(middle).clamp(self.min(), self.max())
+        self.quantiles([quantile])[0]
+    }
+
+    /// For shares in rising order.
+    fn quantiles<const N: usize>(&self, quantiles: [f64; N]) -> [Duration; N] {
+        let mut buckets = [0; BUCKETS];
+        buckets[..self.buckets.len()].copy_from_slice(&self.buckets);
+        count(&self.recent[..self.samples as usize % RECENT], &mut buckets);
+        let (mut next, mut seen, last) = (bucket_of(self.min.min(self.max)), 0, bucket_of(self.max));
+        quantiles.map(|quantile| {
+            let rank = ((quantile * self.samples as f64).ceil() as u64).max(1);
+            while seen < rank && next <= last {
+                (seen, next) = (seen + u64::from(buckets[next]), next + 1);
+            }
+            Duration::from_micros(middle_of(next - 1)).clamp(self.min(), self.max())
+        })
     }
 
     pub fn in_millis(&self) -> Option<Distribution> {
         let millis = |duration: Duration| duration.as_micros() as f64 / 1e3;
-        (self.samples() > 0).then(|| Distribution {
-            samples: self.samples(),
-            min: millis(self.min()),
-            p50: millis(self.quantile(0.5)),
-            p90: millis(self.quantile(0.9)),
-            p99: millis(self.quantile(0.99)),
-            max: millis(self.max()),
+        (self.samples > 0).then(|| {
+            let [p50, p90, p99] = self.quantiles([0.5, 0.9, 0.99]).map(millis);
+            Distribution { samples: self.samples, min: millis(self.min()), p50, p90, p99, max: millis(self.max()) }
         })
+    }
+}
+
+fn count(samples: &[u16], buckets: &mut [u32]) {
+    for &bucket in samples {
+        let bucket = &mut buckets[usize::from(bucket)];
+        *bucket = bucket.saturating_add(1);
+    }
+}
+
+#[inline]
+const fn bucket_of(micros: u32) -> usize {
+    let doublings = (micros | 1 << STEP_BITS).ilog2() - STEP_BITS;
+    ((doublings << STEP_BITS) + (micros >> doublings)) as usize
+}
+
+fn middle_of(bucket: usize) -> u64 {
+    let doublings = (bucket as u64 >> STEP_BITS).saturating_sub(1);
+    ((bucket as u64 - (doublings << STEP_BITS)) << doublings) + (1 << doublings) / 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_lie_within_four_percent_at_every_scale() {
+        for scale in [1, 37, 10_000, 40_000_000] {
+            let mut spread = Spread::default();
+            (1..=100).for_each(|step| spread.record(Duration::from_micros(step * scale)));
+            for percent in [1, 50, 90, 99, 100] {
+                let (found, exact) = (spread.quantile(percent as f64 / 100.0).as_micros() as u64, percent * scale);
+                assert!(found.abs_diff(exact) <= exact / 25, "{found} for {exact}");
+            }
+        }
+        assert_eq!(Spread::default().quantile(0.5), Duration::ZERO);
     }
 }

@@ -125,7 +125,7 @@ impl Builtin {
     }
 
     /// Reads the body, after the id.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(self, decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {
         let era = decoder.era;
         let sent_in_this_era = match self {
@@ -168,7 +168,7 @@ impl Builtin {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn read_call<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Call<'a>> {
     let (net_id, component, function) = read_callee(decoder)?;
     Ok(Call { net_id, component, function, arguments: decoder.bytes("payload")? })

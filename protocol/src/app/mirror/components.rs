@@ -67,7 +67,14 @@ fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
 
 /// What has been learnt of each prefab, on any connection.
 #[derive(Default)]
-pub(super) struct Layouts(HashMap<Prefab, Vec<Component>>);
+pub(super) struct Layouts {
+    places: HashMap<Prefab, Layout>,
+    components: Vec<Vec<Component>>,
+}
+
+/// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
+#[derive(Clone, Copy)]
+pub(super) struct Layout(u32);
 
 #[derive(Default)]
 pub(super) struct Component {
@@ -81,13 +88,23 @@ pub(super) struct Component {
 }
 
 impl Layouts {
+    /// `None` if there is no room for another prefab.
+    pub fn of(&mut self, prefab: Prefab) -> Option<Layout> {
+        if self.components.len() >= limits::OBJECTS {
+            return self.places.get(&prefab).copied();
+        }
+        Some(*self.places.entry(prefab).or_insert_with(|| {
+            self.components.push(Vec::new());
+            Layout(self.components.len() as u32 - 1)
+        }))
+    }
+
     #[inline]
-    pub fn component(&mut self, prefab: Prefab, index: u8) -> Option<&mut Component> {
-        let index = usize::from(index);
-        if index >= MOST_COMPONENTS || self.0.len() >= limits::OBJECTS && !self.0.contains_key(&prefab) {
+    pub fn component(&mut self, Layout(place): Layout, index: u8) -> Option<&mut Component> {
+        let (components, index) = (&mut self.components[place as usize], usize::from(index));
+        if index >= MOST_COMPONENTS {
             return None;
         }
-        let components = self.0.entry(prefab).or_default();
         if components.len() <= index {
             components.resize_with(index + 1, Component::default);
         }

@@ -231,7 +231,7 @@ impl<'a, 'e> Decoder<'a, 'e> {
         self.field(name, read, |&value| Value::UInt(value))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self, name: &str) -> Read<u8> {
         self.field(name, |this| Ok(this.reader.u8()?), |&value| Value::UInt(value.into()))
     }
@@ -241,13 +241,13 @@ impl<'a, 'e> Decoder<'a, 'e> {
         self.field(name, |this| Ok(this.reader.u8()? != 0), |&value| Value::Bool(value))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn double(&mut self, name: &str) -> Read<f64> {
         self.field(name, |this| Ok(this.reader.f64()?), |&value| Value::F64(value))
     }
 
     /// A C# `uint`, as the Weaver writes it.
-    #[inline]
+    #[inline(always)]
     pub fn uint(&mut self, name: &str) -> Read<u32> {
         let read = |this: &mut Self| match this.era.since(Step::VarInts) {
             true => Ok(varint::unsigned(&mut this.reader)? as u32),
@@ -266,7 +266,7 @@ impl<'a, 'e> Decoder<'a, 'e> {
     }
 
     /// A byte array; a null one reads as empty.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self, name: &str) -> Read<Reader<'a>> {
         let read = |this: &mut Self| {
             let length = this.length()?;
@@ -323,7 +323,7 @@ impl<'a, 'e> Decoder<'a, 'e> {
     }
 
     /// A length plus one, where zero is null.
-    #[inline]
+    #[inline(always)]
     fn length(&mut self) -> Read<Option<u32>> {
         let plus_one = match self.era.since(Step::VarLengths) {
             true => varint::unsigned(&mut self.reader)? as u32,

@@ -66,7 +66,9 @@ impl Rehearsal {
             return by_id(false, id.into(), Reader::new(message.bytes).after(ID_BYTES));
         };
         let release = self.upgrade.filter(|_| upgraded != from);
-        if release.is_some_and(|release| fatal_harm(message.bytes, from, context.has_sizes, release).is_some()) {
+        if release
+            .is_some_and(|release| fatal_harm(message.bytes, from, context.has_sizes, &release.newest()).is_some())
+        {
             return Some(builtin.name());
         }
         match read_builtin(builtin, message.bytes, eras, true).ok()?.0.0 {

@@ -3,11 +3,11 @@
 //! A receiver that hangs up at once has shown little of its own release. So the first of each built-in message is
 //! kept with the releases that could not take it, and the goodbye is held against those.
 
-use super::batch::{ID_BYTES, read_builtin};
+use super::batch::ID_BYTES;
 use super::blame::Inquiry;
 use super::builtin::Builtin;
-use super::decoder::Misread;
-use super::era::{Eras, Step};
+use super::decoder::{Decoder, Misread};
+use super::era::{Era, Eras, Step};
 use super::plan::Harm;
 use super::session::Session;
 use crate::reader::Reader;
@@ -42,8 +42,8 @@ impl Introductions {
         if self.sent[from] & bit == 0 {
             self.sent[from] |= bit;
             let those = |test: fn(Option<Harm>) -> bool| {
-                let eras = Eras::ANY.each().filter(|&era| test(fatal_harm(bytes, from, has_sizes, era)));
-                eras.fold(Eras::NONE, Eras::or)
+                let trial = |era: &Era| test(fatal_harm(bytes, from, has_sizes, era)).then_some(()).ok_or(());
+                Eras::ANY.fit(trial).map_or(Eras::NONE, |((), eras)| eras)
             };
             let (fatal_to, unknown_to) = (those(|harm| harm.is_some()), those(|harm| harm == Some(Harm::Unknown)));
             self.firsts.push(Introduction { builtin, from, arrival, fatal_to, unknown_to });
@@ -52,15 +52,16 @@ impl Introductions {
 }
 
 /// Why a receiver on one release would hang up on a built-in message, if it would.
-pub(super) fn fatal_harm(bytes: &[u8], from: Side, has_sizes: bool, release: Eras) -> Option<Harm> {
-    let era = release.newest();
+pub(super) fn fatal_harm(bytes: &[u8], from: Side, has_sizes: bool, era: &Era) -> Option<Harm> {
+    let release = Eras::on_side_of(Step::Fnv, era.since(Step::Fnv));
     let builtin = Builtin::with_id(Reader::new(bytes).u16().ok()?, release).map(|(builtin, _)| builtin);
     let has_handler =
         |&builtin: &Builtin| (builtin, from) != (Builtin::Ping, Side::Server) || era.since(Step::ServerPings);
     let Some(builtin) = builtin.filter(has_handler).filter(|_| era.since(Step::Sizes) == has_sizes) else {
         return Some(Harm::Unknown);
     };
-    match read_builtin(builtin, bytes, release, true).err()? {
+    let mut decoder = Decoder::new(Reader::new(bytes).after(ID_BYTES), era, None);
+    match builtin.read(&mut decoder).and_then(|_| decoder.finish()).err()? {
         Misread::WrongEra => Some(Harm::Unknown),
         Misread::Leftover(_) => (!has_sizes && bytes.len() > ID_BYTES).then_some(Harm::Leftover),
         _ => Some(Harm::Throws),
@@ -72,10 +73,11 @@ impl Inquiry<'_> {
     pub fn other_release(&self, is_proven: bool) -> Option<Verdict> {
         let (session, record, by) = (self.session, self.scene.record, self.goodbye.by);
         let (mut releases, mut culprits) = (session.eras[by], Vec::new());
+        let slowest = record.slowest_reaction(by);
         for first in session.introductions.firsts.iter().filter(|first| first.from != by) {
             // So early, the only round trip measured is the handshake's, which a starting process makes too long
             // to say how soon an answer can come.
-            if self.goodbye.at.since(first.arrival.at) <= record.slowest_reaction(by) {
+            if self.goodbye.at.since(first.arrival.at) <= slowest {
                 culprits.push((first, releases.and(first.fatal_to)));
             }
             releases = releases.without(first.fatal_to);

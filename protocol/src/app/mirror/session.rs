@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::batch::{Batch, Content, ID_BYTES, Item};
 use super::builtin::{self, Body, Builtin, Call, Prefab};
 use super::comparison::{Comparison, Passage};
-use super::components::{Component, Layouts, Parts};
+use super::components::{Component, Layout, Layouts, Parts};
 use super::context::Context;
 use super::decoder::Decoder;
 use super::era::{Eras, Step};
@@ -30,7 +30,7 @@ pub(super) struct Session {
     /// Where those leave a choice, the ones that the source and the game's own payloads point to.
     leaning: Eras,
     /// The objects that the client has been told of.
-    pub objects: HashMap<u32, Prefab>,
+    pub objects: HashMap<u32, Option<Layout>>,
     familiar: PerSide<Familiar>,
     pub history: History,
     pub joining: Joining,
@@ -220,7 +220,7 @@ impl Reading<'_, '_> {
                 self.out.reached.note(Limit::Objects)
             }
             Body::Spawn { net_id, prefab, state } => {
-                self.session.objects.insert(net_id, prefab);
+                self.session.objects.insert(net_id, self.common.layouts.of(prefab));
                 self.state(net_id, state, true);
             }
             Body::State { net_id, state } => self.state(net_id, state, builtin == Builtin::Baseline),
@@ -344,6 +344,7 @@ fn component<'l>(
     net_id: u32,
     index: u8,
 ) -> Option<&'l mut Component> {
-    let prefab = || session.objects.get(&net_id).copied().unwrap_or(Prefab::Unseen(net_id));
-    layouts.component(plan.has_source().then(prefab)?, index)
+    let layout = || session.objects.get(&net_id).copied().unwrap_or_else(|| layouts.of(Prefab::Unseen(net_id)));
+    let layout = plan.has_source().then(layout)??;
+    layouts.component(layout, index)
 }

@@ -183,41 +183,36 @@ impl<'a> Message<'a> {
     }
 
     /// With what is wrong after the fields: in an RPC's arguments, or at the end. Arguments follow in `fields`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(
         payload: Bits<'a>,
         from: Side,
         fields: Option<&mut Vec<Field>>,
     ) -> Read<(Self, Option<Misread>)> {
-        let reader = &mut BitReader::new(payload, fields);
+        let mut reader = BitReader::new(payload, fields);
         let id = reader.i32("type")?;
         let kind = Kind::with_id(id).ok_or(Misread { field: "type", bit: 0, flaw: Flaw::Unknown(id) })?;
-        let message = Self::read_fields(kind, from, reader)?;
-        let types = if let Self::Rpc(rpc) = message { rpc.types.unwrap_or_default() } else { &[] };
-        let misread = types.iter().find_map(|&letter| Argument::read(letter, reader).err());
-        // Reassembly rounds a message up to whole bytes.
-        let leftover = Misread { field: "", bit: reader.position(), flaw: Flaw::Leftover(reader.left()) };
-        Ok((message, misread.or((reader.left() >= 8).then_some(leftover))))
+        let message = Self::read_fields(kind, from, &mut reader)?;
+        Ok(match message {
+            Self::Rpc(Rpc { types: Some(types), .. }) => (message, check_arguments(types, reader)),
+            _ => (message, leftover(&reader)),
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_fields(kind: Kind, from: Side, reader: &mut BitReader<'a, '_>) -> Read<Self> {
-        let object = |reader: &mut BitReader<'a, '_>| reader.i32("network_id");
-        let transform = |reader: &mut BitReader<'a, '_>| {
-            Ok(Transform { position: reader.floats("position")?, rotation: reader.floats("rotation")? })
-        };
         Ok(match kind {
             Kind::Sync | Kind::LiteSync => Self::Sync {
                 receiver: reader.i32("receiver")?,
                 object: object(reader)?,
-                transform: (kind == Kind::Sync).then(|| transform(reader)).transpose()?,
+                transform: if kind == Kind::Sync { Some(transform(reader)?) } else { None },
                 data: reader.bytes("data")?,
             },
             Kind::Instantiate => Self::Instantiate {
                 object: object(reader)?,
                 prefab: reader.text("prefab_name")?,
                 transform: transform(reader)?,
-                json: (from == Side::Server && reader.left() > 0).then(|| reader.text("object_json")).transpose()?,
+                json: if from == Side::Server && reader.left() > 0 { Some(reader.text("object_json")?) } else { None },
             },
             Kind::AddToArea => Self::AddToArea(reader.i32("area_id")?),
             Kind::RemoveFromArea => Self::RemoveFromArea(reader.i32("area_id")?),
@@ -225,7 +220,7 @@ impl<'a> Message<'a> {
                 receiver: reader.i32("receiver")?,
                 object: object(reader)?,
                 function: reader.text("function_name")?,
-                types: (reader.left() > 0).then(|| reader.text("type_string")).transpose()?,
+                types: if reader.left() > 0 { Some(reader.text("type_string")?) } else { None },
                 packed: reader.rest(),
             }),
             Kind::IdAllocation => Self::IdAllocation { start: reader.i32("start_id")?, end: reader.i32("end_id")? },
@@ -242,7 +237,7 @@ impl<'a> Message<'a> {
             Kind::ConnectSync => Self::ConnectSync {
                 transform: transform(reader)?,
                 name: reader.text("object_name")?,
-                object: (from == Side::Server).then(|| object(reader)).transpose()?,
+                object: if from == Side::Server { Some(object(reader)?) } else { None },
             },
             Kind::AddObjectToArea => Self::AddObjectToArea { object: object(reader)?, area: reader.i32("area_id")? },
             Kind::RemoveObjectFromArea => {
@@ -340,6 +335,26 @@ impl<'a> Hail<'a> {
     pub fn encode(&self, out: &mut BitWriter) {
         out.text(self.username).text(self.password).text(self.client_type).bytes(self.unique_id.to_le_bytes());
     }
+}
+
+#[inline(always)]
+fn object(reader: &mut BitReader<'_, '_>) -> Read<i32> {
+    reader.i32("network_id")
+}
+
+#[inline(always)]
+fn transform(reader: &mut BitReader<'_, '_>) -> Read<Transform> {
+    Ok(Transform { position: reader.floats("position")?, rotation: reader.floats("rotation")? })
+}
+
+fn check_arguments(types: &[u8], mut reader: BitReader<'_, '_>) -> Option<Misread> {
+    types.iter().find_map(|&letter| Argument::read(letter, &mut reader).err()).or_else(|| leftover(&reader))
+}
+
+/// Reassembly rounds a message up to whole bytes.
+#[inline(always)]
+fn leftover(reader: &BitReader<'_, '_>) -> Option<Misread> {
+    (reader.left() >= 8).then_some(Misread { field: "", bit: reader.position(), flaw: Flaw::Leftover(reader.left()) })
 }
 
 fn ints(out: &mut BitWriter, numbers: impl IntoIterator<Item = i32>) -> &mut BitWriter {

@@ -136,7 +136,7 @@ macro_rules! numbers {
     ($($name:ident as $value:ident),*) => {$(
         #[inline(always)]
         pub fn $name(&mut self, name: &'static str) -> Read<$name> {
-            self.field(name, |this| this.array().map($name::from_le_bytes), |number| Value::$value(number.into()))
+            self.field(name, #[inline(always)] |this| this.array().map($name::from_le_bytes), |number| Value::$value(number.into()))
         }
     )*};
 }
@@ -167,7 +167,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
         let start = self.position;
         let value = read(self).map_err(|flaw| Misread { field: name, bit: start, flaw })?;
         if let Some(fields) = &mut self.fields {
-            keep(fields, name, start..self.position, || show(value));
+            keep(fields, name, start..self.position, move || show(value));
         }
         Ok(value)
     }
@@ -186,22 +186,29 @@ impl<'a, 'w> BitReader<'a, 'w> {
 
     #[inline(always)]
     pub fn floats<const N: usize>(&mut self, name: &'static str) -> Read<[f32; N]> {
-        let read = |this: &mut Self| {
-            let run = this.run(N as u64 * 4)?;
-            Ok(std::array::from_fn(|index| f32::from_le_bytes(run.array(index * 4))))
-        };
         let start = self.position;
-        self.field(name, read, |floats| words(start, floats.map(Value::F32)))
+        self.field(name, Self::plain_floats, move |floats| words(start, floats.map(Value::F32)))
+    }
+
+    #[inline(always)]
+    fn plain_floats<const N: usize>(&mut self) -> Result<[f32; N], Flaw> {
+        let run = self.run(N as u64 * 4)?;
+        Ok(std::array::from_fn(|index| f32::from_le_bytes(run.array(index * 4))))
     }
 
     /// A string that may start at any bit.
-    #[inline]
+    #[inline(always)]
     pub fn shifted_text(&mut self, name: &'static str) -> Read<Run<'a>> {
-        self.field(name, |this| this.groups().and_then(|length| this.run(length.into())), Run::text)
+        self.field(
+            name,
+            #[inline(always)]
+            |this| this.groups().and_then(|length| this.run(length.into())),
+            Run::text,
+        )
     }
 
     /// A string with no bool before it.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, name: &'static str) -> Read<&'a [u8]> {
         self.shifted_text(name).map(|run| run.bytes)
     }
@@ -214,9 +221,14 @@ impl<'a, 'w> BitReader<'a, 'w> {
     }
 
     /// Counted bytes with no bool before them.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self, name: &'static str) -> Read<&'a [u8]> {
-        self.field(name, |this| Ok(this.counted(1)?.bytes), |bytes| Value::Bytes(bytes.into()))
+        self.field(
+            name,
+            #[inline(always)]
+            |this| Ok(this.counted(1)?.bytes),
+            |bytes| Value::Bytes(bytes.into()),
+        )
     }
 
     /// All from the current byte on, which stays unread.
@@ -237,7 +249,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
         Ok(self.run(N as u64)?.array(0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn groups(&mut self) -> Result<u32, Flaw> {
         let (mut number, mut shift) = (0u32, 0u32);
         loop {

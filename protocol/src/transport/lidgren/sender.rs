@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::channel::{Channel, Marks};
 use super::fragments::{Groups, Joined};
-use super::wire::{Bits, Chunk, Item, Lane, WINDOW};
+use super::wire::{Bits, Chunk, Item, Lane, WINDOW, kind};
 use crate::limits::Limit;
 use crate::message::Fate;
 use crate::net::Packet;
@@ -31,6 +31,8 @@ pub(super) struct Sender {
     pub from_start: bool,
     /// Unreliable ones have no [`Window`].
     lanes: Vec<(Channel, Option<Window>)>,
+    /// By type byte: the lane's place in `lanes`.
+    places: [Option<u8>; kind::UNUSED.start as usize],
     groups: Groups,
 }
 
@@ -64,7 +66,7 @@ pub(super) struct Out<'a> {
 
 impl Sender {
     pub fn new(side: Side) -> Self {
-        Self { side, from_start: false, lanes: Vec::new(), groups: Groups::default() }
+        Self { side, from_start: false, lanes: Vec::new(), places: [None; _], groups: Groups::default() }
     }
 
     /// How far `item` lies ahead of what this sender would send next.
@@ -180,7 +182,7 @@ impl Sender {
 
     #[inline]
     fn find(&self, lane: Lane) -> Option<usize> {
-        self.lanes.iter().position(|(channel, _)| channel.lane == lane)
+        self.places[usize::from(lane.kind())].map(usize::from)
     }
 
     fn open(&mut self, lane: Lane, first: u16, now: Time, record: &mut Record) -> usize {
@@ -192,6 +194,7 @@ impl Sender {
             flights.push(flight);
             Window { flight: flights.len() - 1, floor, acknowledged: Marks::default(), unresent: None, order }
         });
+        self.places[usize::from(lane.kind())] = Some(self.lanes.len() as u8);
         self.lanes.push((Channel::new(lane, first, now), window));
         self.lanes.len() - 1
     }

@@ -64,6 +64,7 @@ impl Lane {
         Some(Self { method, channel: first.map(|first| kind - first) })
     }
 
+    #[inline]
     pub fn kind(self) -> u8 {
         let channel = self.channel.unwrap_or(0) % SEQUENCE_CHANNELS;
         match self.method {
