@@ -4,7 +4,6 @@
 
 mod game;
 #[path = "../e2e/harness/packets.rs"]
-#[expect(dead_code, reason = "the end-to-end tests use the rest")]
 mod packets;
 mod programs;
 mod proxy;
