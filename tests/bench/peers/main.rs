@@ -3,7 +3,7 @@
 //! Only ratios carry over from one machine to another. All traffic stays on loopback.
 
 mod game;
-#[path = "../e2e/harness/packets.rs"]
+#[path = "../../e2e/harness/packets.rs"]
 mod packets;
 mod programs;
 mod proxy;
