@@ -1,9 +1,9 @@
 //! Ways to run the program and to read what it says.
 
 pub mod cards;
+mod case;
 mod clickhouse;
 mod data;
-mod case;
 mod game;
 mod http;
 mod live;
@@ -13,9 +13,9 @@ mod project;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use case::Case;
 pub use clickhouse::ClickHouse;
 pub use data::Data;
-pub use case::Case;
 pub use game::{Peer, Rules};
 pub use live::{Live, PATIENCE, Players, socket};
 pub use packets::{Packet, RAW_IP, datagrams, packets, pcap};
