@@ -4,7 +4,7 @@ NODE_TOOLS := dashboard/node_modules/.bin
 WEB_CODE := dashboard/src tests/browser '!**/api-types.ts' '!**/*.json'
 PLAYWRIGHT := cd tests/browser && npx playwright test
 
-.PHONY: demo test soak lint build-needs test-needs
+.PHONY: demo test soak lint build-needs test-needs clickhouse
 
 demo: build-needs
 	cargo run --release --locked -- demo
@@ -13,8 +13,7 @@ test: lint test-needs
 	cargo test --workspace --locked
 	$(PLAYWRIGHT)
 
-soak: build-needs
-	@.ci/need-clickhouse
+soak: build-needs clickhouse
 	cargo bench --locked --bench soak -- $(PARTS)
 
 lint: build-needs dashboard/node_modules/.package-lock.json
@@ -33,9 +32,12 @@ ifeq ($(shell uname),Linux)
 	@.ci/need pcap-config libpcap-dev "libpcap's headers"
 endif
 
-test-needs: tests/browser/node_modules/.package-lock.json
-	@.ci/need promtool prometheus "Prometheus's promtool"
-	@.ci/need-clickhouse
+clickhouse:
+	@.ci/need-server "$${CLICKHOUSE_SERVER:-/usr/sbin/clickhouse-server}" clickhouse-server \
+		"ClickHouse's server (or set CLICKHOUSE_SERVER to its path)"
+
+test-needs: clickhouse tests/browser/node_modules/.package-lock.json
+	@.ci/need-server promtool prometheus "Prometheus's promtool"
 	@.ci/need git git "Git"
 	@[ -n "$$CHROMIUM" ] || .ci/need chromium chromium "Chromium (or set CHROMIUM to a browser's path)"
 

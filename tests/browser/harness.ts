@@ -24,8 +24,7 @@ export interface Running {
 type Start = (...args: string[]) => Promise<Running>;
 
 export const test = base.extend<{ dropscope: Start }>({
-  dropscope: async ({ page }, provide) => {
-    const children: ChildProcess[] = [];
+  page: async ({ page }, provide) => {
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
@@ -33,6 +32,11 @@ export const test = base.extend<{ dropscope: Start }>({
     page.on("request", (request) => {
       if (!/^(http:\/\/127\.0\.0\.1:|file:|data:)/.test(request.url())) faults.push(`a request to ${request.url()}`);
     });
+    await provide(page);
+    expect(faults).toEqual([]);
+  },
+  dropscope: async ({ page }, provide) => {
+    const children: ChildProcess[] = [];
     await provide(async (...args) => {
       const http = args.includes("--http") ? [] : ["--http", "0"];
       const child = spawn(PROGRAM, [...args, ...http], { cwd: CAPTURES, stdio: ["ignore", "ignore", "pipe"] });
@@ -46,8 +50,8 @@ export const test = base.extend<{ dropscope: Start }>({
       });
       return { url: /Dashboard: (\S+)/.exec(greeting)![1], greeting, stop: () => (child.kill(), exit) };
     });
+    await page.close();
     children.forEach((child) => child.kill("SIGKILL"));
-    expect(faults).toEqual([]);
   },
 });
 

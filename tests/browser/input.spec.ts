@@ -57,7 +57,7 @@ test("markup in a goodbye's reason stays text, in the HTML report too", async ({
   }
 });
 
-test("the HTML report stands alone, down to the field", async ({ page, dropscope: _ }, info) => {
+test("the HTML report stands alone, down to the field", async ({ page }, info) => {
   const report = info.outputPath("report.html");
   execFileSync(PROGRAM, ["replay", "mirror/emote-new-to-old.pcap", ...TWO_BUILDS, "--html", report], { cwd: CAPTURES });
   await page.goto(pathToFileURL(report).href);

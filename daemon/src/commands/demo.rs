@@ -22,7 +22,7 @@ pub fn run(Args { mut live }: Args) -> Result<Status> {
     let mut options = live.options()?;
     options.builds = demo::builds()?;
     live.http.open |= std::io::stderr().is_terminal();
-    live::run_with(live, options, None, "Playing a Mirror card game and a UCNetwork arena", |queue| {
+    live::run(live, options, None, "Playing a Mirror card game and a UCNetwork arena", |queue| {
         thread::scope(|scope| {
             let proxies: Vec<_> = proxies.into_iter().map(|proxy| scope.spawn(|| proxy.run(queue))).collect();
             let played = demo.play(|elapsed| !queue.is_closed() && (is_watched || elapsed < demo::STORY));

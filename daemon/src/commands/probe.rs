@@ -37,7 +37,7 @@ pub fn run(Args::Timeout(args): Args) -> Result<Status> {
     let mut probe = Probe::new(bench.clone(), args.limit);
     let activity = format!("Relaying {}; connect the client, and leave it playing", proxy.route);
     let steering = Steering { bench, script: Some(&mut probe) };
-    let status = live::run_with(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;
+    let status = live::run(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;
     output::lines(match is_json {
         true => probe.budgets().iter().map(serde_json::to_string).collect::<Result<_, _>>()?,
         false => probe.lines(),

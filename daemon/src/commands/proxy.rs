@@ -93,7 +93,7 @@ pub fn run(mut args: Args) -> Result<Status> {
     let mut run = scenario.map(|scenario| Run::new(scenario, bench.clone(), playbook.clone(), &options));
     let steering = Steering { bench, script: run.as_mut().map(|run| run as &mut dyn Sink) };
     let activity = format!("Relaying {}", proxy.route);
-    let status = live::run_with(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;
+    let status = live::run(args.live, options, Some(steering), &activity, |queue| proxy.run(queue))?;
     playbook.lock().summary().iter().for_each(output::inform);
     let Some(outcome) = run.map(Run::outcome) else { return Ok(status) };
     output::lines(if is_json { vec![serde_json::to_string(&outcome)?] } else { outcome.lines() })?;

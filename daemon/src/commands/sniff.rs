@@ -29,7 +29,8 @@ pub fn run(args: Args) -> Result<Status> {
         return sniffer::list(&mut crate::output::stdout()).map(|()| Status::Ran);
     };
     let sniffer = Sniffer::open(&interface, args.filter.as_deref())?;
-    live::run(args.live, &format!("Sniffing on {}", sniffer.name), |queue| sniffer.run(queue))
+    let options = args.live.options()?;
+    live::run(args.live, options, None, &format!("Sniffing on {}", sniffer.name), |queue| sniffer.run(queue))
 }
 
 #[cfg(not(feature = "sniff"))]

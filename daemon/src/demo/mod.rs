@@ -72,9 +72,9 @@ impl Demo {
             proxies.push(proxy);
             Ok(entrance)
         };
-        let table = serve(mirror::transport, Box::new(Table::default()), None)?;
-        let phone = serve(mirror::transport, Box::new(Table::default()), Some(HOST_FROZEN))?;
-        let field = serve(arena::transport, Box::new(arena::Arena::default()), None)?;
+        let table = serve(mirror::transport, Box::<Table>::default(), None)?;
+        let phone = serve(mirror::transport, Box::<Table>::default(), Some(HOST_FROZEN))?;
+        let field = serve(arena::transport, Box::<arena::Arena>::default(), None)?;
 
         let player = |name, server, connects_at, is_old_build| Visitor {
             transport: mirror::transport,

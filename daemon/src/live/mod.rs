@@ -65,12 +65,7 @@ pub struct Steering<'a> {
 }
 
 /// Runs until Ctrl-C or SIGTERM. `source` feeds the queue until that is closed, and returns its warnings.
-pub fn run(args: Outputs, activity: &str, source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send) -> Result<Status> {
-    let options = args.options()?;
-    run_with(args, options, None, activity, source)
-}
-
-pub fn run_with(
+pub fn run(
     args: Outputs,
     mut options: Options,
     mut steering: Option<Steering<'_>>,

@@ -83,6 +83,7 @@ impl<'a> Feed<'a> {
     }
 
     /// Packets were lost before the next input.
+    #[cfg(feature = "sniff")]
     pub fn handle_loss(&mut self) {
         self.in_gap = true;
     }

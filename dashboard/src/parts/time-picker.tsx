@@ -12,6 +12,11 @@ function local(seconds: number | undefined): string {
   return new Date((seconds - offset) * 1000).toJSON()?.slice(0, 16) ?? "";
 }
 
+/** The start of the minute that was running so many seconds ago. */
+function minuteAgo(seconds: number): number {
+  return Math.floor(Date.now() / 60_000) * 60 - seconds;
+}
+
 export function timeParams(): { from?: number; to?: number } {
   return { from: numberParam("from"), to: numberParam("to") };
 }
@@ -39,7 +44,7 @@ export function TimePicker(): VNode {
       {field("to", "To", 59.999)}
       <nav class="choices" aria-label="Common spans">
         {Object.entries(LATEST).map(([name, seconds]) => (
-          <a key={name} href={linkWith({ from: Math.floor(Date.now() / 60_000) * 60 - seconds, to: null })}>
+          <a key={name} href={linkWith({ from: minuteAgo(seconds), to: null })}>
             Last {name.toLowerCase()}
           </a>
         ))}

@@ -5,6 +5,7 @@
 pub mod endpoint;
 mod flight;
 mod flushes;
+mod incidents;
 mod injected;
 pub mod kcp2k;
 pub mod lidgren;
@@ -29,11 +30,11 @@ use crate::message::{Fate, Method};
 use crate::net::{Endpoint, Packet};
 use crate::side::Side;
 pub(crate) use flight::Stuck;
-pub(crate) use injected::{Injected, Withheld};
-pub(crate) use record::{
-    Abort, Arrival, Bounced, Fault, Goodbye, Handshake, Move, Notice, Peer, Reaction, Reason, Record, Seal, Stall,
-    Violation,
+pub(crate) use incidents::{
+    Abort, Arrival, Bounced, Fault, Goodbye, Move, Notice, Reaction, Reason, Seal, Stall, Violation,
 };
+pub(crate) use injected::{Injected, Withheld};
+pub(crate) use record::{Handshake, Peer, Record};
 pub(crate) use spread::Spread;
 
 /// As in the JSON.

@@ -3,6 +3,7 @@
 //! Only ratios carry over from one machine to another. All traffic stays on loopback.
 
 mod game;
+#[allow(dead_code, reason = "it serves the end-to-end tests too")]
 #[path = "../../e2e/harness/packets.rs"]
 mod packets;
 mod programs;
