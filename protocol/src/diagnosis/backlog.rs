@@ -42,7 +42,12 @@ pub(super) fn choked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
     let limit = record.library.queue_limit?;
     let (own, peer) = (&record.peers[by], &record.peers[by.other()]);
     let full_window = own.flight.fullest.filter(|&(segments, at)| {
-        let is_window = segments > LARGEST_MESSAGE || (segments >= SMALLEST_WINDOW && segments.is_power_of_two());
+        // Towards a silent peer any window fills by degrees. While it has room, at least the pings go on.
+        let had_room = record.stall(by.other(), goodbye.at).is_some()
+            && goodbye.at.since(at) < record.library.keep_alive * 3 / 2
+            && segments < u64::from(limit) * 9 / 10;
+        let is_window =
+            (segments > LARGEST_MESSAGE && !had_room) || (segments >= SMALLEST_WINDOW && segments.is_power_of_two());
         is_window
             && peer.last.is_some()
             && own.stats.bytes_in_flight > 0

@@ -1,7 +1,8 @@
-//! Unity Transport, Relay, TCP and sealed traffic, through the engine on a virtual clock.
+//! kcp2k, Unity Transport, Relay, TCP and sealed traffic, through the engine on a virtual clock.
 
 mod damage;
 mod harness;
+mod kcp2k;
 mod limits;
 mod relay;
 mod sealed;

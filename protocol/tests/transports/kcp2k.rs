@@ -1,0 +1,51 @@
+//! kcp2k in games whose settings or code differ from those of the bundled captures.
+
+use dropscope_protocol::Side::{self, Client, Server};
+use dropscope_protocol::report::Cause;
+use dropscope_protocol::wire::kcp2k::{Body, Command, Datagram, Header, Segment, Segments, kind};
+
+use crate::harness::{Packet, datagram, replay};
+
+const COOKIE: u32 = 0x5eed_c0de;
+
+fn packet(ms: u32, from: Side, cookie: u32, body: Body<'_>) -> Packet {
+    let mut bytes = Vec::new();
+    Datagram { cookie: Some(cookie), body }.encode(&mut bytes);
+    datagram(ms.into(), from, bytes)
+}
+
+/// A message that has only its kind. The sender has had `una` of the other side's.
+fn reliable(ms: u32, from: Side, message: u8, number: u32, una: u32) -> Packet {
+    let header = Header { command: Command::Data, fragments_left: 0, window: 4096, stamp: ms, number, una };
+    let mut bytes = Vec::new();
+    Segment { header, data: &[message] }.encode(&mut bytes);
+    packet(ms, from, if una == 0 { 0 } else { COOKIE }, Body::Reliable(Segments(&bytes)))
+}
+
+fn goodbye(ms: u32, from: Side) -> Packet {
+    packet(ms, from, COOKIE, Body::Unreliable { kind: Some(kind::UNRELIABLE_GOODBYE), payload: &[] })
+}
+
+fn hellos() -> Vec<Packet> {
+    vec![reliable(1000, Client, kind::HELLO, 0, 0), reliable(1010, Server, kind::HELLO, 0, 1)]
+}
+
+/// The server sends 50 segments a second to a client that has gone silent, and leaves after 20 s.
+fn into_silence(segments: u32) -> Vec<Packet> {
+    let mut packets = hellos();
+    packets.push(reliable(1020, Client, kind::PING, 1, 1));
+    packets.extend((1..=segments).map(|number| reliable(1020 + number * 20, Server, kind::PING, number, 2)));
+    packets.push(goodbye(21_030, Server));
+    packets
+}
+
+#[test]
+fn what_piles_up_during_a_timeout_is_no_choke() {
+    let outcome = replay(&into_silence(1000));
+    assert_eq!((outcome.end().cause, outcome.end().timeout_s), (Cause::Timeout, Some(20.01)));
+}
+
+#[test]
+fn a_window_of_any_size_is_full_once_nothing_more_leaves() {
+    assert_eq!(replay(&into_silence(600)).end().cause, Cause::Choked);
+}
