@@ -38,9 +38,20 @@ pub(super) fn failure(scene: &Scene<'_>) -> Option<Verdict> {
 
 fn refused(goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
     let summary = "The server answered the request with a goodbye: it is full, or the game turned this client down.";
-    on_goodbye(goodbye, Cause::Refused, Confidence::Certain, summary.into())
+    let verdict = on_goodbye(goodbye, Cause::Refused, Confidence::Certain, summary.into())
         .and(format!("The capture shows {} on it at the time.", count(scene.company.stayed, "other client")))
-        .advise("Compare the number of players with the server's limit, and look at the game's checks on connecting.")
+        .advise("Compare the number of players with the server's limit, and look at the game's checks on connecting.");
+    may_have_thrown(verdict, Side::Server, scene)
+}
+
+/// For a goodbye that `by` said as it learnt of the connection, which is when the game's code for that runs.
+pub(super) fn may_have_thrown(verdict: Verdict, by: Side, scene: &Scene<'_>) -> Verdict {
+    let Some(line) = scene.record.library.exception_log else { return verdict };
+    let advice = format!("Search the {by}'s log for {line:?}. {}", verdict.advice);
+    verdict
+        .and(format!("An exception in the {by}'s code for a new connection would look the same."))
+        .also([Cause::HandlerException])
+        .advise(advice.trim_end())
 }
 
 fn unanswered(tries: u32, tried_for: Duration, scene: &Scene<'_>) -> Option<Verdict> {

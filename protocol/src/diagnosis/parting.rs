@@ -1,10 +1,11 @@
 //! The plain endings: none yet, a goodbye with nothing wrong before it, or one that answers bad bytes.
 
 use super::Scene;
+use super::handshake::may_have_thrown;
 use crate::report::{Cause, Confidence, Verdict};
 use crate::side::Side;
 use crate::time::Moment;
-use crate::transport::Goodbye;
+use crate::transport::{Goodbye, Handshake};
 use crate::words::{count, span};
 
 /// A verdict that starts from the goodbye.
@@ -50,10 +51,14 @@ pub(super) fn quit(goodbye: &Goodbye, scene: &Scene<'_>) -> Verdict {
         _ if scene.server_stopped() => "The server said goodbye and closed its port: it was stopped.".into(),
         _ => "The server said goodbye on a healthy connection: the game kicked this player, or stopped.".into(),
     };
-    on_goodbye(goodbye, Cause::Quit, Confidence::Likely, summary).cite(
+    let verdict = on_goodbye(goodbye, Cause::Quit, Confidence::Likely, summary).cite(
         scene.record.peers[Side::Server].closed_port.filter(|_| scene.server_stopped()),
         "the server's port was closed",
-    )
+    );
+    match (goodbye.by, scene.record.handshake) {
+        (Side::Client, Handshake::Answered { .. }) => may_have_thrown(verdict, Side::Client, scene),
+        _ => verdict,
+    }
 }
 
 /// The capture lacks what the leaving side was reading, so nobody can be blamed, nor cleared.

@@ -105,6 +105,8 @@ pub(crate) struct Library {
     pub resend_limit: Option<&'static str>,
     /// The segments that may queue up before the library hangs up, if it ever does.
     pub queue_limit: Option<u32>,
+    /// What it logs as it hangs up on an exception in the game's code for a new connection, if it catches those.
+    pub exception_log: Option<&'static str>,
 }
 
 impl Library {

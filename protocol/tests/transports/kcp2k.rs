@@ -1,10 +1,10 @@
 //! kcp2k in games whose settings or code differ from those of the bundled captures.
 
 use dropscope_protocol::Side::{self, Client, Server};
-use dropscope_protocol::report::Cause;
+use dropscope_protocol::report::{Cause, Confidence};
 use dropscope_protocol::wire::kcp2k::{Body, Command, Datagram, Header, Segment, Segments, kind};
 
-use crate::harness::{Packet, datagram, replay};
+use crate::harness::{Packet, assert_says, datagram, replay};
 
 const COOKIE: u32 = 0x5eed_c0de;
 
@@ -48,4 +48,18 @@ fn what_piles_up_during_a_timeout_is_no_choke() {
 #[test]
 fn a_window_of_any_size_is_full_once_nothing_more_leaves() {
     assert_eq!(replay(&into_silence(600)).end().cause, Cause::Choked);
+}
+
+#[test]
+fn a_goodbye_in_answer_to_a_hello_may_be_an_exception() {
+    for (greetings, by, cause) in [(1, Server, Cause::Refused), (2, Client, Cause::Quit)] {
+        let mut packets = hellos();
+        packets.truncate(greetings);
+        packets.push(goodbye(1020, by));
+        let outcome = replay(&packets);
+        let end = outcome.end();
+        assert_eq!((end.cause, end.confidence), (cause, Confidence::Likely));
+        assert_eq!(end.also, [Cause::HandlerException]);
+        assert_says(&end.advice, "unexpected Exception");
+    }
 }

@@ -29,6 +29,7 @@ const LIBRARY: Library = Library {
     has_own_thread: false,
     resend_limit: Some("MaxRetransmit on the KcpTransport"),
     queue_limit: Some(10_000),
+    exception_log: Some("unexpected Exception"),
 };
 
 /// Unreliable datagrams prove little one by one; this many must share a cookie.

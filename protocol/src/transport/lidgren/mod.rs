@@ -31,4 +31,5 @@ const LIBRARY: Library = Library {
     has_own_thread: true,
     resend_limit: None,
     queue_limit: None,
+    exception_log: None,
 };

@@ -29,6 +29,7 @@ pub(super) const LIBRARY: Library = Library {
     has_own_thread: false,
     resend_limit: None,
     queue_limit: None,
+    exception_log: None,
 };
 
 const UNKNOWN_PROTOCOL: Seal = Seal {

@@ -49,6 +49,7 @@ pub(super) const LIBRARY: Library = Library {
     has_own_thread: false,
     resend_limit: None,
     queue_limit: None,
+    exception_log: None,
 };
 
 const FIRST_LIBRARY: Library = Library { name: "utp1", title: "Unity Transport 1.x", ..LIBRARY };
