@@ -31,6 +31,8 @@ steps! {
     RpcBuffer = "v70.0.0",
     RemoveByKey = "v78.1.1",
     ShortPong = "v78.2.1",
+    /// A class's dirty bits follow those of all its ancestors, and not only of its base.
+    InheritedBits = "v78.4.0",
     PublicFieldsOnly = "v79.0.0",
     Sizes = "v81.0.0",
     ServerPings = "v81.1.0",

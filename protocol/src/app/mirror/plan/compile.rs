@@ -8,7 +8,7 @@ use dropscope_schema::{
 use foldhash::HashMap;
 
 use super::super::era::Eras;
-use super::state::{self, CHANGES, Class, Serializer};
+use super::state::{self, CHANGES, Class, Serializer, SyncVars};
 use super::values::{Node, Record, Slot};
 use super::{Body, Carrier, Form, Plan, SERVER, Subject, stock};
 use crate::builds::{Build, Builds};
@@ -129,14 +129,28 @@ impl<'a> Unit<'a> {
             },
             item: self.node(&it.item),
         });
-        let sync_vars = lineage.iter().rev().map(|class| self.slots(&class.sync_vars));
         Class {
             serializer,
             owner: lineage.iter().find(adds_state).unwrap_or(&lineage[0]).name.clone(),
             is_abstract: lineage[0].is_abstract,
             collections: collections.collect(),
-            sync_vars: sync_vars.filter(|slots| !slots.is_empty()).collect(),
+            sync_vars: self.sync_vars(lineage),
         }
+    }
+
+    /// Numbers their dirty bits as `SyncVarAttributeProcessor.cs` does.
+    fn sync_vars(&self, lineage: &[&Behaviour]) -> Vec<SyncVars> {
+        let (mut all, mut first_bit, mut old_first_bit) = (Vec::new(), 0, 0);
+        for class in lineage.iter().rev() {
+            // The Weaver files a generic class's count under its bare name, and looks for it with type arguments.
+            if class.base.as_ref().is_some_and(|base| base.contains('`')) {
+                (first_bit, old_first_bit) = (0, 0);
+            }
+            let (slots, count) = (self.slots(&class.sync_vars), class.sync_vars.len());
+            all.extend((count > 0).then_some(SyncVars { slots, first_bit, old_first_bit }));
+            (first_bit, old_first_bit) = (first_bit + count, count);
+        }
+        all
     }
 }
 

@@ -18,7 +18,16 @@ pub(in super::super) struct Class {
     pub is_abstract: bool,
     pub(super) collections: Vec<Collection>,
     /// Those of each class that declares any, the base's first.
-    pub(super) sync_vars: Vec<Vec<Slot>>,
+    pub(super) sync_vars: Vec<SyncVars>,
+}
+
+/// Those that one class declares. Their dirty bits may be an ancestor's too; both values are then sent.
+#[derive(Debug)]
+pub(super) struct SyncVars {
+    pub slots: Vec<Slot>,
+    pub first_bit: usize,
+    /// Before [`Step::InheritedBits`].
+    pub old_first_bit: usize,
 }
 
 /// Whose `OnSerialize` runs.
@@ -63,7 +72,7 @@ impl Class {
             Serializer::Weaver | Serializer::Animator if !is_full => self.read_changes(walk, decoder),
             _ => {
                 self.collections.iter().try_for_each(|collection| collection.read_whole(walk, decoder))?;
-                self.sync_vars.iter().try_for_each(|slots| walk.slots(slots, decoder))?;
+                self.sync_vars.iter().try_for_each(|own| walk.slots(&own.slots, decoder))?;
                 if self.serializer == Serializer::Animator { read_animation(decoder) } else { Ok(()) }
             }
         }
@@ -76,10 +85,11 @@ impl Class {
                 collection.read_changes(walk, decoder)?;
             }
         }
-        let mut bits = 0..MASK_BITS;
-        for slots in &self.sync_vars {
+        for &SyncVars { ref slots, first_bit, old_first_bit } in &self.sync_vars {
+            let is_old = first_bit != old_first_bit && !decoder.era.since(Step::InheritedBits);
+            let first = if is_old { old_first_bit } else { first_bit };
             let dirty = decoder.hidden("the mask of SyncVars", |it| it.ulong(""))?;
-            for (slot, bit) in slots.iter().zip(&mut bits) {
+            for (slot, bit) in slots.iter().zip(first..MASK_BITS) {
                 if dirty >> bit & 1 == 1 {
                     walk.value(&slot.name, &slot.node, decoder)?;
                 }
@@ -169,4 +179,48 @@ fn read_animation(decoder: &mut Decoder<'_, '_>) -> Read<()> {
     let bytes = decoder.reader.rest();
     decoder.field("parameters", read, |&length| Value::Bytes(bytes[..length].into()))?;
     if layers == 0 { Err(Misread::Implausible) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use dropscope_schema::Release;
+
+    use super::super::super::era::Eras;
+    use super::super::{Dialect, Payload, Plan, Role, SERVER};
+    use crate::reader::Reader;
+    use crate::{Build, Builds, Side};
+
+    const SOURCE: &str = "using Mirror;
+        class Unit : NetworkBehaviour { [SyncVar] byte health; }
+        class Monster : Unit { [SyncVar] byte damage; }
+        class Wolf : Monster { [SyncVar] byte pack; }
+        class Holder<T> : NetworkBehaviour { [SyncVar] byte room; }
+        class Chest : Holder<int> { [SyncVar] byte gold; }";
+
+    /// The SyncVars among the changes that follow an empty mask of collections.
+    fn changed(class: &str, release: &str, changes: &[u8]) -> Vec<String> {
+        let schema = Arc::new(dropscope_csharp::link(vec![dropscope_csharp::parse("Game.cs", SOURCE, &[])]));
+        let plan = Plan::new(&Builds::new(Some(Build { label: "game".into(), schema }), Vec::new()).unwrap());
+        let subject = plan.subjects.iter().position(|subject| subject.name == class).unwrap();
+        let (bytes, eras) = ([&[0u8; 8][..], changes].concat(), Eras::of(Release::parse(release).unwrap()));
+        let dialect = Dialect { eras, leaning: eras };
+        let payload = Payload { subject, bytes: Reader::new(&bytes), from: Side::Server, is_full: false, dialect };
+        let (tree, misread) = plan.tree(&payload, SERVER, Role::Writer).unwrap();
+        assert_eq!(misread, None);
+        tree.fields.iter().map(|field| field.name.to_string()).collect()
+    }
+
+    #[test]
+    fn dirty_bits_start_anew_below_a_generic_base() {
+        assert_eq!(changed("Chest", "96.0.1", &[1, 7, 1, 9]), ["room", "gold"]);
+    }
+
+    #[test]
+    fn old_releases_count_only_the_nearest_bases_dirty_bits() {
+        assert_eq!(changed("Wolf", "96.0.1", &[4, 4, 4, 9]), ["pack"]);
+        let mask = &2u64.to_le_bytes()[..];
+        assert_eq!(changed("Wolf", "73.0.0", &[mask, mask, &[7], mask, &[9]].concat()), ["damage", "pack"]);
+    }
 }
