@@ -67,7 +67,7 @@ impl Sniffer {
 
     pub fn run(mut self, queue: &Queue) -> Result<Vec<String>> {
         let mut feed = Feed::new(queue, self.link, false);
-        let (mut last_check, mut stop_at) = (Time::default(), None);
+        let (mut last_check, mut stop_at, mut drift) = (Time::default(), None, Drift::default());
         loop {
             // The time is taken first, so that an empty buffer proves that nothing came before it.
             let mut reached = live::now() - LAG;
@@ -76,6 +76,9 @@ impl Sniffer {
                 Ok(packet) => {
                     let stamp = packet.header.ts;
                     reached = Time(stamp.tv_sec as u64 * 1_000_000_000 + stamp.tv_usec as u64 * 1000);
+                    if system::driver::HAS_OWN_CLOCK {
+                        reached = drift.correct(reached, live::now());
+                    }
                     Some(packet)
                 }
                 Err(pcap::Error::TimeoutExpired) => None,
@@ -88,6 +91,7 @@ impl Sniffer {
             match packet {
                 Some(packet) => feed.frame(reached, packet.header.len, |out| out.extend(packet.data)),
                 None => {
+                    drift.earliest = reached;
                     feed.tick(reached);
                     thread::sleep(NAP);
                 }
@@ -120,5 +124,38 @@ impl Sniffer {
                 ((counter, total + u64::from(counter.wrapping_sub(earlier))), live::now());
         }
         Ok(())
+    }
+}
+
+/// Keeps a driver's stamps on the system's clock, from which the ticks between them come.
+#[derive(Default)]
+struct Drift {
+    /// All packets from before this have been read.
+    earliest: Time,
+    nanos: i64,
+}
+
+impl Drift {
+    fn correct(&mut self, stamp: Time, now: Time) -> Time {
+        let time = Time(stamp.0.saturating_add_signed(self.nanos));
+        if (self.earliest..=now).contains(&time) {
+            return time;
+        }
+        self.nanos = now.0.wrapping_sub(stamp.0) as i64;
+        now
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stamps_that_have_drifted_are_moved_and_keep_their_spacing() {
+        for (stamp, moved) in [(9_950, 9_950), (4_000, 10_000), (16_000, 10_000)] {
+            let mut drift = Drift { earliest: Time(9_850), nanos: 0 };
+            assert_eq!(drift.correct(Time(stamp), Time(10_000)), Time(moved));
+            assert_eq!(drift.correct(Time(stamp + 30), Time(10_040)), Time(moved + 30));
+        }
     }
 }

@@ -13,6 +13,9 @@ pub const RIGHTS: &str = if cfg!(windows) {
     "to get the right to, run with sudo"
 };
 
+/// Npcap reads the system's clock once and then counts on by itself, so the two drift apart.
+pub const HAS_OWN_CLOCK: bool = cfg!(windows);
+
 /// On Windows the library is loaded at its first call, which would end the program if it is not found.
 ///
 /// Npcap keeps it in `System32\Npcap`, where Windows does not look. So the program runs itself again with that
