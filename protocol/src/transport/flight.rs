@@ -24,6 +24,8 @@ pub(crate) struct Flight {
     earlier_floor: Option<(Time, i64)>,
     late_copies: BTreeMap<i64, (u32, Option<u32>)>,
     overtaken: Option<Overtaken>,
+    /// Whether its sender resends all that lies behind a missing segment, acknowledged or not.
+    resends_all: bool,
     /// The most copies that any segment has had, and when the first got there.
     pub most_copies: Option<(u32, Moment)>,
     /// The most segments ever outstanding, and when that last held.
@@ -100,6 +102,10 @@ impl Stuck {
 }
 
 impl Flight {
+    pub fn resending_all() -> Self {
+        Self { resends_all: true, ..Self::default() }
+    }
+
     pub fn start_at(&mut self, position: i64) {
         self.floor.get_or_insert(position);
     }
@@ -268,7 +274,8 @@ impl Flight {
         let tries = head.map(|head| head.copies.saturating_sub(overtaken.copies_before));
         let is_stuck = match tries {
             Some(tries) => tries >= 4 && lasted >= millis(500),
-            None => lasted >= secs(5),
+            // Otherwise the segment and its acknowledgement may both be missing from the capture alone.
+            None => lasted >= secs(5) && (!self.resends_all || self.segments.values().any(|sent| sent.copies >= 4)),
         };
         is_stuck.then(|| Stuck {
             head: head.map(|head| StuckHead {

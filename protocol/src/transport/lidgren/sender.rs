@@ -187,7 +187,7 @@ impl Sender {
 
     fn open(&mut self, lane: Lane, first: u16, now: Time, record: &mut Record) -> usize {
         let window = lane.method.is_reliable().then(|| {
-            let (mut flight, mut order, floor) = (Flight::default(), Reorder::default(), first.into());
+            let (mut flight, mut order, floor) = (Flight::resending_all(), Reorder::default(), first.into());
             flight.start_at(floor);
             order.start_at(floor);
             let flights = &mut record.peers[self.side].channels;
