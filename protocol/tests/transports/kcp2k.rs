@@ -40,6 +40,22 @@ fn into_silence(segments: u32) -> Vec<Packet> {
 }
 
 #[test]
+fn a_pong_before_a_goodbye_is_no_protocol_error() {
+    let header = Header { command: Command::Data, fragments_left: 0, window: 4096, stamp: 9010, number: 9, una: 10 };
+    let mut pong = Vec::new();
+    Segment { header, data: &[kind::PONG, 0x84, 0x17, 0, 0] }.encode(&mut pong);
+    let mut packets = hellos();
+    for number in 1..9 {
+        packets.push(reliable(500 + number * 1000, Client, kind::PING, number, number));
+        packets.push(reliable(510 + number * 1000, Server, kind::PING, number, number + 1));
+    }
+    packets.push(reliable(9000, Client, kind::PING, 9, 9));
+    packets.push(packet(9010, Server, COOKIE, Body::Reliable(Segments(&pong))));
+    packets.push(goodbye(9020, Client));
+    assert_eq!(replay(&packets).endings(), [(Cause::Quit, Some(Client))]);
+}
+
+#[test]
 fn what_piles_up_during_a_timeout_is_no_choke() {
     let outcome = replay(&into_silence(1000));
     assert_eq!((outcome.end().cause, outcome.end().timeout_s), (Cause::Timeout, Some(20.01)));

@@ -40,7 +40,8 @@ fn describe(Segment { header, data }: Segment<'_>, bytes: std::ops::Range<usize>
     let name = match (command, data) {
         (Command::Data, _) if fragments_left > 0 => "fragment",
         (Command::Data, [kind::HELLO, ..]) if number == 0 => "hello",
-        (Command::Data, [kind::PING]) => "ping",
+        (Command::Data, [kind::PING] | [kind::PING, _, _, _, _]) => "ping",
+        (Command::Data, [kind::PONG, _, _, _, _]) => "pong",
         (Command::Data, [kind::RELIABLE_GOODBYE]) => "goodbye",
         (Command::Data, _) => "data",
         (Command::Ack, _) => "ack",

@@ -247,7 +247,7 @@ impl Kcp2k {
                 let delivery = Delivery::new(from, arrival, Method::ReliableOrdered, &bytes[1..]);
                 return above.handle_delivery(&Delivery { doubtful, pieces, ..delivery }, record);
             }
-            [kind::PING, ..] => return,
+            [kind::PING, ..] | [kind::PONG, _, _, _, _] => return,
             [kind::RELIABLE_GOODBYE] if self.senders[from].dialect.has_kind != Some(true) => {
                 return self.handle_goodbye(from, arrival.at, record, above);
             }

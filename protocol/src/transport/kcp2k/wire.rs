@@ -20,6 +20,8 @@ pub mod kind {
     pub const DATA: u8 = 3;
     /// Before V1.40.
     pub const RELIABLE_GOODBYE: u8 = 4;
+    /// After V1.41, in answer to a ping. Both carry a `u32` time.
+    pub const PONG: u8 = 4;
     pub const UNRELIABLE_DATA: u8 = 4;
     pub const UNRELIABLE_GOODBYE: u8 = 5;
 }
