@@ -117,7 +117,11 @@ impl Connection {
         shadow.observer.handle(packet, from, &mut shadow.record, &mut Unread);
         let [own, unseen] = [&mut *record, &mut shadow.record].map(|record| &mut record.peers[from].flight.most_copies);
         *own = (*own).max(*unseen);
-        shadow.record.goodbye.take().is_some()
+        // A goodbye on a reliable channel waits for what came before it, which the shadow never sees.
+        let (mut alone, mut told) = ((self.new_observer)(), Record::new(record.library, packet.at));
+        alone.handle(packet, from, &mut told, &mut Unread);
+        alone.flush(&mut told, &mut Unread);
+        shadow.record.goodbye.take().or(told.goodbye).is_some()
             || from == Side::Client && matches!(record.handshake, Handshake::Asked { .. })
     }
 }

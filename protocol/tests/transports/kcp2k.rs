@@ -1,8 +1,9 @@
 //! kcp2k in games whose settings or code differ from those of the bundled captures.
 
 use dropscope_protocol::Side::{self, Client, Server};
-use dropscope_protocol::report::{Cause, Confidence};
+use dropscope_protocol::report::{Cause, Confidence, Event};
 use dropscope_protocol::wire::kcp2k::{Body, Command, Datagram, Header, Segment, Segments, kind};
+use dropscope_protocol::{Engine, Frame, LinkType, Options, Time, compose};
 
 use crate::harness::{Packet, assert_says, datagram, replay};
 
@@ -78,4 +79,32 @@ fn a_goodbye_in_answer_to_a_hello_may_be_an_exception() {
         assert_eq!(end.also, [Cause::HandlerException]);
         assert_says(&end.advice, "unexpected Exception");
     }
+}
+
+#[test]
+fn a_reliable_goodbye_that_the_proxy_lost_is_still_a_quit() {
+    let mut packets = hellos();
+    for number in 1..9 {
+        packets.push(reliable(500 + number * 1000, Client, kind::PING, number, number));
+        packets.push(reliable(510 + number * 1000, Server, kind::PING, number, number + 1));
+    }
+    packets.push(reliable(9000, Client, kind::RELIABLE_GOODBYE, 9, 9));
+    packets.push(reliable(18_510, Server, kind::RELIABLE_GOODBYE, 9, 9));
+    let mut engine = Engine::new(Options::default());
+    for Packet { micros, source, target, payload, .. } in packets {
+        let mut ip = Vec::new();
+        assert!(compose::datagram(source, target, &payload, &mut ip));
+        // A TTL of 0 marks what was withheld.
+        if micros == 9_000_000 {
+            ip[8] = 0;
+        }
+        let time = Time(micros * 1000);
+        engine.handle_frame(&Frame { time, link: LinkType::RAW_IP, interface: None, data: &ip, proxied: true });
+    }
+    engine.finish();
+    let ends = std::iter::from_fn(|| engine.poll_event()).filter_map(|event| match event {
+        Event::Connection(report) => Some((report.end.cause, report.end.by)),
+        _ => None,
+    });
+    assert_eq!(ends.last(), Some((Cause::Quit, Some(Client))));
 }
