@@ -259,7 +259,7 @@ fn two_releases_of_mirror_are_a_finding_even_where_nobody_is_dropped() {
         let mut stream = Stream::open();
         for (side, release) in [(Client, client), (Server, server)] {
             let real = replay(&bundled(&format!("mirror-eras/{release}-healthy"))).messages;
-            for message in real[&(1, side)].iter().filter(|message| message.len() < 200).take(30) {
+            for message in real[&(1, side)].iter().filter(|message| message.len() < 200) {
                 stream.send(side, &framed(&[&batch(0)[..8], &[message.len() as u8], message].concat()));
             }
         }
