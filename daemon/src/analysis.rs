@@ -61,7 +61,7 @@ impl<'a> Analysis<'a> {
         Self { engine: Engine::new(options), sinks, unflushed: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
         for sink in &mut self.sinks {
             sink.handle_input(&input)?;

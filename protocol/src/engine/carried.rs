@@ -72,19 +72,7 @@ impl Above for Lift<'_> {
             }
             Carried::Bytes if delivery.doubtful => {}
             Carried::Bytes => out.list(delivery, delivery.bytes, Label::default(), &[], record),
-            Carried::Undecided(held) => {
-                held.push((delivery.with_bytes(&[]), delivery.bytes.into()));
-                let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();
-                if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
-                    let session = apps[layer].open(self.parties);
-                    self.decide(Carried::App { layer: layer as u8, session }, record);
-                } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
-                    record.seal = Some(&encryption::SEAL);
-                    self.decide(Carried::Bytes, record);
-                } else if held.len() >= HELD_DELIVERIES || held_bytes >= HELD_BYTES {
-                    self.decide(Carried::Bytes, record);
-                }
-            }
+            Carried::Undecided(_) => self.hold(delivery, record),
         }
     }
 
@@ -97,6 +85,22 @@ impl Lift<'_> {
     /// Nothing more will come that could reveal a layer.
     pub fn flush(&mut self, record: &mut Record) {
         if matches!(self.carried, Carried::Undecided(held) if !held.is_empty()) {
+            self.decide(Carried::Bytes, record);
+        }
+    }
+
+    #[cold]
+    fn hold(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
+        let Carried::Undecided(held) = self.carried else { return };
+        held.push((delivery.with_bytes(&[]), delivery.bytes.into()));
+        let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();
+        if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
+            let session = self.shared.apps[layer].open(self.parties);
+            self.decide(Carried::App { layer: layer as u8, session }, record);
+        } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
+            record.seal = Some(&encryption::SEAL);
+            self.decide(Carried::Bytes, record);
+        } else if held.len() >= HELD_DELIVERIES || held_bytes >= HELD_BYTES {
             self.decide(Carried::Bytes, record);
         }
     }

@@ -150,16 +150,9 @@ impl Engine {
         self.catch_up();
         self.tally.packets += 1;
         let at = Moment { time: self.clock.now(), frame: self.tally.packets };
-        let mut whole = Vec::new();
-        match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
-            Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
-            Ok(Content::Withheld(packet)) => self.guard_detection(|engine| engine.route_withheld(&packet)),
-            Ok(Content::Bounce { bounce, flow }) => {
-                self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
-            }
-            Ok(Content::Duplicate) => self.tally.duplicates += 1,
-            Ok(Content::Fragment) => {}
-            Err(other) => self.tally.foreign(other, 1),
+        match net::plain_datagram(frame, at) {
+            Some(packet) => self.guard_detection(|engine| engine.route(&packet)),
+            None => self.unpack(frame, at),
         }
     }
 
@@ -219,7 +212,22 @@ impl Engine {
         self.tally.unsupported_link()
     }
 
-    #[inline]
+    #[inline(never)]
+    fn unpack(&mut self, frame: &Frame<'_>, at: Moment) {
+        let mut whole = Vec::new();
+        match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
+            Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
+            Ok(Content::Withheld(packet)) => self.guard_detection(|engine| engine.route_withheld(&packet)),
+            Ok(Content::Bounce { bounce, flow }) => {
+                self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
+            }
+            Ok(Content::Duplicate) => self.tally.duplicates += 1,
+            Ok(Content::Fragment) => {}
+            Err(other) => self.tally.foreign(other, 1),
+        }
+    }
+
+    #[inline(always)]
     fn catch_up(&mut self) {
         let now = self.clock.now();
         if self.detection.is_waiting() {

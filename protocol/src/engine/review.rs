@@ -19,7 +19,7 @@ const LINGER: Duration = secs(120);
 
 impl Engine {
     /// Each review runs at its own time, so results do not depend on how often the clock ticks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn review_due(&mut self, now: Time) {
         while let Some(&Reverse((due, handle))) = self.reviews.peek()
             && due <= now
@@ -82,6 +82,7 @@ impl Engine {
         self.connections.get(handle.slot).is_some_and(|connection| connection.parties.handle == handle)
     }
 
+    #[inline(never)]
     fn review_and_go_on(&mut self, slot: usize, now: Time) {
         let connection = &mut self.connections[slot];
         connection.next_review = Time(u64::MAX);

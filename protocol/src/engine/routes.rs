@@ -18,16 +18,15 @@ pub(super) struct Route {
 pub(super) struct Routes(HashMap<Flow, Route>);
 
 impl Routes {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, flow: Flow) -> Option<Route> {
-        let key = flow.undirected();
-        self.0.get(&key).map(|route| route.turned_if(key.source != flow.source))
+        self.0.get(&flow.undirected()).map(|route| route.turned_if(flow.source > flow.target))
     }
 
     /// `flow` runs from the client.
     pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
-        let (key, route) = (flow.undirected(), Route { slot, from: Side::Client, address });
-        self.0.insert(key, route.turned_if(key.source != flow.source));
+        let route = Route { slot, from: Side::Client, address };
+        self.0.insert(flow.undirected(), route.turned_if(flow.source > flow.target));
         route
     }
 

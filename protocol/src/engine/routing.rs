@@ -41,7 +41,7 @@ impl Engine {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn route_known(&mut self, packet: &Packet<'_>) -> Option<usize> {
         let route = self.routes.get(packet.flow).or_else(|| self.follow_move(packet))?;
         let connection = &self.connections[route.slot];
@@ -66,6 +66,7 @@ impl Engine {
     }
 
     /// With `now` as `None`, no flow waits any longer.
+    #[inline(never)]
     pub(super) fn open_overdue(&mut self, now: Option<Time>) {
         while let Some(claim) = self.detection.poll(now, |end| self.host_slots.contains_key(&end), &mut self.tally) {
             self.open(claim);
@@ -99,7 +100,9 @@ impl Engine {
             let is_newest = usize::from(address) + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
-        self.shared.sight(connection.parties.handle, from, self.net.earlier_pieces(packet));
+        if packet.frames > 1 {
+            self.shared.sight(connection.parties.handle, from, self.net.earlier_pieces(packet));
+        }
         connection.observe(packet, from, &mut self.shared);
         if connection.token.is_none()
             && let Some(token) = connection.observer.token()
@@ -129,6 +132,7 @@ impl Engine {
     }
 
     /// A stranger's packet that carries a live connection's token is that client, at a new address.
+    #[inline(never)]
     fn follow_move(&mut self, packet: &Packet<'_>) -> Option<Route> {
         if self.tokens.is_empty() || packet.tcp.is_some() {
             return None;

@@ -1,18 +1,18 @@
 //! One end of a flow.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 /// An address and port, laid out for quick hashing: one is looked up for every packet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Endpoint {
-    address: [u64; 2],
+    high: u64,
+    low: u64,
     pub port: u16,
     family: Family,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 enum Family {
     V4,
@@ -25,18 +25,18 @@ enum Family {
 }
 
 impl Endpoint {
-    #[inline]
+    #[inline(always)]
     pub fn new(address: IpAddr, port: u16) -> Self {
         let (bits, family) = match address.to_canonical() {
             IpAddr::V4(address) => (address.to_bits().into(), Family::V4),
             IpAddr::V6(address) => (address.to_bits(), Family::V6),
         };
-        Self { address: [(bits >> 64) as u64, bits as u64], port, family }
+        Self { high: (bits >> 64) as u64, low: bits as u64, port, family }
     }
 
     pub fn relayed(allocation: [u8; 16]) -> Self {
         let bits = u128::from_be_bytes(allocation);
-        Self { address: [(bits >> 64) as u64, bits as u64], port: 0, family: Family::Relayed }
+        Self { high: (bits >> 64) as u64, low: bits as u64, port: 0, family: Family::Relayed }
     }
 
     pub fn over_tcp(self) -> Self {
@@ -68,19 +68,9 @@ impl Endpoint {
     }
 }
 
-/// As whole words: the derived hash takes an array for a string of bytes.
-impl Hash for Endpoint {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.address[0]);
-        state.write_u64(self.address[1]);
-        state.write_u32(u32::from(self.port) << 8 | self.family as u32);
-    }
-}
-
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bits = u128::from(self.address[0]) << 64 | u128::from(self.address[1]);
+        let bits = u128::from(self.high) << 64 | u128::from(self.low);
         match self.family {
             Family::V4 | Family::TcpV4 => SocketAddr::from((Ipv4Addr::from_bits(bits as u32), self.port)).fmt(f),
             Family::V6 | Family::TcpV6 => SocketAddr::from((Ipv6Addr::from_bits(bits), self.port)).fmt(f),
@@ -106,7 +96,7 @@ impl Flow {
     }
 
     /// The same for both directions.
-    #[inline]
+    #[inline(always)]
     pub fn undirected(self) -> Self {
         if self.source <= self.target { self } else { self.reversed() }
     }

@@ -81,13 +81,13 @@ pub(super) fn unwrap(link: LinkType, frame: &[u8]) -> Result<Unwrapped<'_>, Othe
     Ok(Unwrapped { ip, interface })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn ethernet(frame: &[u8]) -> Result<&[u8], Other> {
     let header = Ethernet2HeaderSlice::from_slice(frame).map_err(|_| Other::Damaged)?;
     untag(header.ether_type(), &frame[header.slice().len()..])
 }
 
-#[inline]
+#[inline(always)]
 fn untag(mut kind: EtherType, mut rest: &[u8]) -> Result<&[u8], Other> {
     loop {
         match kind {

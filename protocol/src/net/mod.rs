@@ -11,7 +11,7 @@ mod tcp;
 use std::fmt;
 use std::net::IpAddr;
 
-use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
+use etherparse::{IpNumber, Ipv4HeaderSlice, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
 
 use crate::limits::Reached;
 use crate::time::{Moment, Time};
@@ -144,11 +144,10 @@ pub(crate) struct Decoder {
 impl Decoder {
     /// The frames that carried a packet before the one that completed it.
     pub fn earlier_pieces(&self, packet: &Packet<'_>) -> &[Moment] {
-        if packet.frames > 1 { self.fragments.before(packet.at) } else { &[] }
+        self.fragments.before(packet.at)
     }
 
     /// `whole` lends room for a datagram that has to be put together.
-    #[inline]
     pub fn decode<'a>(
         &mut self,
         frame: &Frame<'a>,
@@ -196,6 +195,41 @@ impl Decoder {
     }
 }
 
+/// The short way for most frames: a whole UDP datagram over IPv4, in a capture of one interface.
+#[inline(always)]
+pub(crate) fn plain_datagram<'a>(frame: &Frame<'a>, at: Moment) -> Option<Packet<'a>> {
+    let link = link::unwrap(frame.link, frame.data).ok()?;
+    let ip = Ipv4HeaderSlice::from_slice(link.ip).ok()?;
+    if frame.interface.is_some()
+        || link.interface.is_some()
+        || ip.protocol() != IpNumber::UDP
+        || ip.is_fragmenting_payload()
+        || ip.ttl() == 0
+    {
+        return None;
+    }
+    let bytes = link.ip.get(ip.slice().len()..ip.total_len().into())?;
+    datagram((ip.source_addr().into(), ip.destination_addr().into()), bytes, at, 1, frame.proxied)
+        .filter(|packet| !is_vxlan(packet))
+}
+
+#[inline(always)]
+fn datagram(
+    (source, target): (IpAddr, IpAddr),
+    bytes: &[u8],
+    at: Moment,
+    frames: u32,
+    proxied: bool,
+) -> Option<Packet<'_>> {
+    let header = UdpHeaderSlice::from_slice(bytes).ok()?;
+    let size = usize::from(header.length()).checked_sub(UdpHeader::LEN)?;
+    let captured = &bytes[UdpHeader::LEN..];
+    let payload = &captured[..size.min(captured.len())];
+    let (source, target) =
+        (Endpoint::new(source, header.source_port()), Endpoint::new(target, header.destination_port()));
+    Some(Packet { at, flow: Flow { source, target }, payload, cut: size - payload.len(), frames, tcp: None, proxied })
+}
+
 fn hops_left(ip: &LaxIpSlice<'_>) -> u8 {
     match ip {
         LaxIpSlice::Ipv4(ip) => ip.header().ttl(),
@@ -211,7 +245,6 @@ fn stated_length(ip: &LaxIpSlice<'_>) -> usize {
     }
 }
 
-#[inline]
 fn above_ip(
     protocol: IpNumber,
     (source, target): (IpAddr, IpAddr),
@@ -220,19 +253,15 @@ fn above_ip(
     frames: u32,
     proxied: bool,
 ) -> Result<Content<'_>, Other> {
-    let flow = |from, to| Flow { source: Endpoint::new(source, from), target: Endpoint::new(target, to) };
     match protocol {
         IpNumber::UDP => {
-            let header = UdpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
-            let size = usize::from(header.length()).checked_sub(UdpHeader::LEN).ok_or(Other::Damaged)?;
-            let captured = &bytes[UdpHeader::LEN..];
-            let payload = &captured[..size.min(captured.len())];
-            let flow = flow(header.source_port(), header.destination_port());
-            Ok(Content::Packet(Packet { at, flow, payload, cut: size - payload.len(), frames, tcp: None, proxied }))
+            datagram((source, target), bytes, at, frames, proxied).map(Content::Packet).ok_or(Other::Damaged)
         }
         IpNumber::TCP => {
             let header = TcpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
-            let flow = flow(header.source_port(), header.destination_port()).over_tcp();
+            let (source, target) =
+                (Endpoint::new(source, header.source_port()), Endpoint::new(target, header.destination_port()));
+            let flow = Flow { source, target }.over_tcp();
             let (payload, tcp) = (&bytes[header.slice().len()..], Some(TcpHeader::of(&header)));
             Ok(Content::Packet(Packet { at, flow, payload, cut, frames, tcp, proxied }))
         }

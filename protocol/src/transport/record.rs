@@ -156,9 +156,8 @@ impl Record {
         }
         let mut stall = None;
         if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
-            let silence = at.since(last);
-            peer.stats.silence.record(silence);
-            if silence >= self.library.stall {
+            peer.stats.silence.record_between(last, at);
+            if at.since(last) >= self.library.stall {
                 // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
                 if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
                     self.lull = Some((previous, at));
@@ -219,8 +218,8 @@ impl Record {
     }
 
     pub fn handle_renewal(&mut self, from: Side, at: Moment) {
-        if self.goodbye.is_none() {
-            self.peers[from].renewed = self.peers[from].renewed.max(Some(at));
+        if self.goodbye.is_none() && self.peers[from].renewed.is_none_or(|last| last.frame < at.frame) {
+            self.peers[from].renewed = Some(at);
         }
     }
 
@@ -334,13 +333,14 @@ impl Record {
         let goodbye = self.goodbye.as_ref().filter(|goodbye| goodbye.by != sender && goodbye.at > arrival.at)?;
         let Peer { flight, stats, .. } = &self.peers[sender];
         let soonest = stats.round_trip.min().saturating_sub(ONE_FRAME);
-        let latest = self.slowest_reaction(goodbye.by);
         let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
         let delay = [Some(arrival.at), resent]
             .into_iter()
             .flatten()
             .map(|copy| goodbye.at.since(copy))
-            .find(|delay| (soonest..=latest).contains(delay))?;
+            // The median takes long to find, and most messages are ruled out without it.
+            .filter(|&delay| (soonest..=(stats.round_trip.max() + self.library.reaction) * 2).contains(&delay))
+            .find(|&delay| delay <= self.slowest_reaction(goodbye.by))?;
         let acknowledged = self.library.acknowledges_after_reading
             && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, goodbye.at.time));
         let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(goodbye.by);

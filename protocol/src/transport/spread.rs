@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::report::Distribution;
+use crate::time::Moment;
 
 /// Each doubling of a duration has `2^STEP_BITS` buckets. That keeps a spread near 1 kB, and its percentiles within 4%.
 const STEP_BITS: u32 = 4;
@@ -28,15 +29,29 @@ impl Default for Spread {
 }
 
 impl Spread {
-    #[inline]
     pub fn record(&mut self, sample: Duration) {
-        let micros = sample.as_micros().min(u32::MAX.into()) as u32;
+        self.record_micros(sample.as_micros().min(u32::MAX.into()) as u32);
+    }
+
+    /// Cheaper than making a `Duration` of them.
+    #[inline(always)]
+    pub fn record_between(&mut self, earlier: Moment, later: Moment) {
+        self.record_micros((later.time.0.saturating_sub(earlier.time.0) / 1000).min(u32::MAX.into()) as u32);
+    }
+
+    #[inline(always)]
+    fn record_micros(&mut self, micros: u32) {
         self.recent[self.samples as usize % RECENT] = bucket_of(micros) as u16;
         (self.samples, self.min, self.max) = (self.samples + 1, self.min.min(micros), self.max.max(micros));
         if (self.samples as usize).is_multiple_of(RECENT) {
-            self.buckets.resize(bucket_of(self.max) + 1, 0);
-            count(&self.recent, &mut self.buckets);
+            self.count_recent();
         }
+    }
+
+    #[inline(never)]
+    fn count_recent(&mut self) {
+        self.buckets.resize(bucket_of(self.max) + 1, 0);
+        count(&self.recent, &mut self.buckets);
     }
 
     pub fn samples(&self) -> u64 {

@@ -84,14 +84,14 @@ impl<'a> Batch<'a> {
             && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
     }
 
-    /// The next message and what `recognise` makes of it, if the batch has sizes and that makes anything.
+    /// Lets `take` move past whole messages, if the batch has sizes.
     #[inline(always)]
-    pub fn next_if<T>(&mut self, recognise: impl FnOnce(&[u8]) -> Option<T>) -> Option<(&'a [u8], T)> {
-        let mut rest = self.rest.clone();
-        let message = sized(&mut rest).filter(|_| self.has_sizes)?;
-        let known = recognise(message)?;
-        self.rest = rest;
-        Some((message, known))
+    pub fn skip(&mut self, take: impl FnOnce(&mut &'a [u8])) {
+        if self.has_sizes {
+            let mut rest = self.rest.rest();
+            take(&mut rest);
+            self.rest = Reader::new(rest);
+        }
     }
 
     pub fn is_empty(&self) -> bool {

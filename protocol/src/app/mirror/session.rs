@@ -9,7 +9,7 @@ use super::components::{Component, Layout, Layouts, Parts};
 use super::context::Context;
 use super::decoder::Decoder;
 use super::era::{Eras, Step};
-use super::familiar::Familiar;
+use super::familiar::{Familiar, Known};
 use super::history::{Catalogue, History, Kind};
 use super::plan::{Dialect, Payload, Plan, SERVER};
 use super::releases::Introductions;
@@ -149,15 +149,24 @@ impl Reading<'_, '_> {
     /// Returns whether the batch goes on after them.
     #[inline]
     fn familiar_messages(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) -> bool {
-        if self.out.has_reader() {
+        let from = self.from;
+        let hear = |known, record: &mut Record| {
+            if let Known::Clock(builtin) = known {
+                note_echo(builtin, delivery, record);
+            }
+        };
+        batch.skip(|rest| {
+            if !self.out.has_reader() {
+                let taken = self.session.familiar[from].take(rest, |_, known| hear(known, record));
+                return record.peers[from].stats.messages += taken;
+            }
             self.common.context.classes.clear();
             self.encode_context(false);
-        }
-        let familiar = &mut self.session.familiar[self.from];
-        while let Some((bytes, (builtin, label))) = batch.next_if(|message| familiar.recognise(message)) {
-            note_echo(builtin, delivery, record);
-            self.out.list(delivery, bytes, label, &self.common.encoded, record);
-        }
+            self.session.familiar[from].take(rest, |bytes, known| {
+                hear(known, record);
+                self.out.list(delivery, bytes, known.label(from), &self.common.encoded, record);
+            });
+        });
         !batch.is_empty()
     }
 
@@ -178,7 +187,7 @@ impl Reading<'_, '_> {
             Content::Malformed => {}
         }
         if has_sizes {
-            self.session.familiar[from].learn(&item, is_stock_call, self.session.eras[from]);
+            self.session.familiar[from].learn(&item, from, is_stock_call, self.session.eras[from]);
         }
         if self.out.has_reader() {
             self.encode_context(matches!(item.content, Content::Malformed));
@@ -252,9 +261,13 @@ impl Reading<'_, '_> {
     /// Returns whether it is one of Mirror's own.
     fn call(&mut self, call: Call<'_>) -> bool {
         let (from, kind) = (self.from, Kind { from: self.from, is_call: true, id: call.function });
-        self.note(kind, call.arguments.rest());
+        let found = self.common.plan.find(true, kind.id, self.session.eras[from]);
+        let is_stock = found.is_some_and(|(subject, _)| self.common.plan.subjects[subject].is_stock);
+        if !(is_stock && self.session.familiar[from].is_sample(kind.id)) {
+            self.note(kind, call.arguments.rest());
+        }
         let (Common { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
-        let Some((subject, eras)) = plan.find(true, kind.id, session.eras[from]) else {
+        let Some((subject, eras)) = found else {
             context.classes.push(None);
             if kind.id >= FUNCTION_INDEXES || !session.eras_of(from).has(Step::FunctionIndex) {
                 self.unknown(kind);
@@ -271,7 +284,7 @@ impl Reading<'_, '_> {
         });
         context.classes.push(class);
         self.compare(subject, call.arguments, false);
-        self.common.plan.subjects[subject].is_stock
+        is_stock
     }
 
     fn state(&mut self, net_id: u32, state: Reader<'_>, is_full: bool) {

@@ -2,10 +2,13 @@
 
 use crate::reader::{Reader, Short};
 
+/// The largest number that takes one byte.
+pub(super) const ONE_BYTE: u8 = 240;
+
 #[inline(always)]
 pub(super) fn unsigned(reader: &mut Reader<'_>) -> Result<u64, Short> {
     Ok(match reader.u8()? {
-        first @ 0..=240 => first.into(),
+        first @ ..=ONE_BYTE => first.into(),
         first @ 241..=248 => 240 + 256 * u64::from(first - 241) + u64::from(reader.u8()?),
         249 => 2288 + u64::from(u16::from_be_bytes(reader.array()?)),
         first => reader.take(usize::from(first - 247))?.iter().rfold(0, |high, &low| high << 8 | u64::from(low)),

@@ -40,6 +40,8 @@ pub(super) struct Origin {
     twin: Option<u64>,
     /// A bit for the seat of each client that has had its copy.
     served: u128,
+    /// How many of those are set.
+    receivers: u32,
 }
 
 impl Origin {
@@ -81,12 +83,15 @@ impl Origins {
         self.recent.push_back(origin);
     }
 
-    /// Places in `recent`, the newest first.
+    /// In `recent`.
     #[inline]
-    fn with_digest(&self, digest: u64) -> impl Iterator<Item = usize> {
-        let place = |number: Option<u64>| Some(number?.checked_sub(self.forgotten)? as usize);
-        std::iter::successors(place(self.newest.get(&digest).copied()), move |&at| place(self.recent[at].twin))
-            .take(TWINS)
+    fn place(&self, number: u64) -> Option<usize> {
+        Some(number.checked_sub(self.forgotten)? as usize)
+    }
+
+    /// The places of one content, the newest first.
+    fn twins_from(&self, newest: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(newest), |&at| self.place(self.recent[at].twin?)).take(TWINS)
     }
 }
 
@@ -125,7 +130,7 @@ impl Visit<'_> {
             _ => return,
         };
         let (slot, handle, at) = (self.slot, self.session().parties.handle, Moment { time: self.now, ..self.at });
-        self.world.origins.push(Origin { slot, handle, at, is_idle, digest, twin: None, served: 0 });
+        self.world.origins.push(Origin { slot, handle, at, is_idle, digest, twin: None, served: 0, receivers: 0 });
         if is_idle {
             let size = self.delivery.bytes.len();
             self.session().waste.idle.add(size, at);
@@ -165,10 +170,11 @@ impl Visit<'_> {
     #[inline]
     fn choose(&self, digest: u64, message: Option<&Message<'_>>) -> Option<usize> {
         let (origins, seat) = (&self.world.origins, 1 << self.sessions[self.slot].seat);
-        let mut places = origins.with_digest(digest);
-        let newest = places.next()?;
-        let Some(second) = places.next() else { return Some(newest) };
-        [newest, second].into_iter().chain(places).max_by_key(|&place| {
+        let newest = origins.place(*origins.newest.get(&digest)?)?;
+        if origins.recent[newest].twin.is_none() {
+            return Some(newest);
+        }
+        origins.twins_from(newest).max_by_key(|&place| {
             let origin = &origins.recent[place];
             let is_prompt = self.at.since(origin.at) < PROMPT;
             let is_due = message.is_none_or(|message| self.objection(message, origin).is_none());
@@ -182,13 +188,14 @@ impl Visit<'_> {
         self.world.origins.served_up_to = self.world.origins.recent[place].at.time;
         let (origin, seat) = (&mut self.world.origins.recent[place], 1 << self.sessions[self.slot].seat);
         let is_first = origin.served == 0;
+        origin.receivers += u32::from(origin.served & seat == 0);
         origin.served |= seat;
         if let Some(sender) = self.sessions.get_mut(origin.slot).filter(|sender| sender.parties.handle == origin.handle)
         {
             let fan_out = &mut sender.fan_out;
             (fan_out.forwarded, fan_out.copies) = (fan_out.forwarded + u64::from(is_first), fan_out.copies + 1);
-            fan_out.widest = fan_out.widest.max(origin.served.count_ones());
-            fan_out.delay.record(self.at.since(origin.at));
+            fan_out.widest = fan_out.widest.max(origin.receivers);
+            fan_out.delay.record_between(origin.at, self.at);
         }
         *origin
     }

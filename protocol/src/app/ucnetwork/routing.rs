@@ -78,7 +78,7 @@ pub(super) struct Doubt {
 
 impl Visit<'_> {
     /// Why this client should not get a copy of `origin`, if it should not.
-    #[inline]
+    #[inline(always)]
     pub fn objection(&self, message: &Message<'_>, origin: &Origin) -> Option<Objection> {
         let (session, (route, _)) = (&self.sessions[self.slot], Route::of(message)?);
         match route {

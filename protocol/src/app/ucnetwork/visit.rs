@@ -41,7 +41,7 @@ pub(super) fn digest(content: impl std::hash::Hash) -> u64 {
     FixedState::default().hash_one(content)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn label(bytes: &[u8], message: Option<&Message<'_>>) -> Label {
     let kind = match message {
         Some(Message::Rpc(rpc)) => digest(rpc.function),
@@ -76,7 +76,7 @@ impl<'v> Visit<'v> {
         Self { sessions, slot, world, delivery, record, reached, at, now, label: Label::default(), function: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle(mut self, scripts: &Scripts) -> (Label, Context) {
         let (from, bytes) = (self.delivery.from, self.delivery.bytes);
         let read = Message::read(super::payload(self.delivery), from, None);
@@ -213,6 +213,7 @@ impl<'v> Visit<'v> {
         }
     }
 
+    #[inline(never)]
     fn spawn(&mut self, id: i32, prefab: &[u8], from: Side) -> Option<Life> {
         let known = self.world.objects.get(&id).filter(|object| !object.is_doomed);
         let is_named = known.is_some_and(|object| object.prefab.is_some());

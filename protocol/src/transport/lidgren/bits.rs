@@ -187,13 +187,22 @@ impl<'a, 'w> BitReader<'a, 'w> {
     #[inline(always)]
     pub fn floats<const N: usize>(&mut self, name: &'static str) -> Read<[f32; N]> {
         let start = self.position;
-        self.field(name, Self::plain_floats, move |floats| words(start, floats.map(Value::F32)))
+        self.field(
+            name,
+            #[inline(always)]
+            |this| this.plain_floats(),
+            move |floats| words(start, floats.map(Value::F32)),
+        )
     }
 
     #[inline(always)]
     fn plain_floats<const N: usize>(&mut self) -> Result<[f32; N], Flaw> {
         let run = self.run(N as u64 * 4)?;
-        Ok(std::array::from_fn(|index| f32::from_le_bytes(run.array(index * 4))))
+        let mut floats = [0.0; N];
+        for (index, float) in floats.iter_mut().enumerate() {
+            *float = f32::from_le_bytes(run.array(index * 4));
+        }
+        Ok(floats)
     }
 
     /// A string that may start at any bit.

@@ -53,10 +53,19 @@ impl Channel {
     }
 
     /// `gap` is when the capture last may have missed packets.
-    #[inline]
+    #[inline(always)]
     pub fn accept(&mut self, number: u16, bytes: &[u8], now: Time, gap: Time) -> Ruling {
-        let mut position = self.position(number);
+        let position = self.position(number);
         let follows_gap = std::mem::replace(&mut self.last, now) < gap;
+        if position == self.newest + 1 && self.lane.method != Method::Unreliable {
+            (self.newest, self.stray) = (self.numbers.position(number.into()), None);
+            self.seen.set(position, true);
+            return Ruling { position, fate: Fate::Delivered, resumes: false };
+        }
+        self.accept_out_of_turn(number, position, bytes, follows_gap)
+    }
+
+    fn accept_out_of_turn(&mut self, number: u16, mut position: i64, bytes: &[u8], follows_gap: bool) -> Ruling {
         let (method, ahead) = (self.lane.method, position - self.newest - 1);
         // A real sender keeps to the window. One message beyond it is a stray; two mean that the capture has a hole.
         let is_beyond = method.is_reliable() && ahead > WINDOW;

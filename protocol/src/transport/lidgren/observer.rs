@@ -154,6 +154,7 @@ impl Lidgren {
         from == Side::Server || (self.is_established && record.moved.is_none_or(|moved| moved.followed))
     }
 
+    #[inline(never)]
     fn handle_control(&mut self, control: Control<'_>, item: &Item<'_>, at: Moment, from: Side, out: &mut Out<'_>) {
         if let Control::Connect(greeting) | Control::ConnectResponse(greeting) = &control {
             list_hail(greeting, item, at, from, out);

@@ -185,6 +185,7 @@ impl Sender {
         self.places[usize::from(lane.kind())].map(usize::from)
     }
 
+    #[inline(never)]
     fn open(&mut self, lane: Lane, first: u16, now: Time, record: &mut Record) -> usize {
         let window = lane.method.is_reliable().then(|| {
             let (mut flight, mut order, floor) = (Flight::resending_all(), Reorder::default(), first.into());
@@ -218,7 +219,7 @@ impl Sender {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, lane: Lane, piece: Piece, fate: Fate, bytes: &[u8], out: &mut Out<'_>) {
         let whole = Delivery::new(self.side, Arrival { at: piece.at, position: None }, lane.method, bytes);
         let whole = Delivery { channel: lane.channel, fate, spare_bits: piece.spare_bits, ..whole };
@@ -230,6 +231,7 @@ impl Sender {
         }
     }
 
+    #[inline(never)]
     fn join(&mut self, chunk: &Delivery<'_>, out: &mut Out<'_>) {
         let at = chunk.arrival.at;
         let parsed = Chunk::parse(Bits::new(chunk.bytes, chunk.spare_bits));
