@@ -66,6 +66,10 @@ impl<F: Framing> Observer for Tcp<F> {
             self.drain(from.other(), Some(at.time), None, record, above);
         }
         if packet.size() > 0 {
+            // These bytes may answer some that the capture lacks, before the gap is given up on.
+            if self.senders[from.other()].stream.lags() {
+                record.handle_blindness(from.other(), at.time);
+            }
             self.handle_data(position, packet, from, record, above);
         }
         if header.control == Some(Control::Fin) {

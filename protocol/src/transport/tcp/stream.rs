@@ -61,6 +61,11 @@ impl Stream {
         });
     }
 
+    /// Whether the receiver has bytes that the capture has not shown so far.
+    pub fn lags(&self) -> bool {
+        self.passed.zip(self.next).is_some_and(|((passed, _), next)| passed > next)
+    }
+
     /// Whether this is the next byte in order.
     pub fn stands_at(&self, position: i64) -> bool {
         self.next == Some(position)
