@@ -11,7 +11,7 @@ use crate::words::{count, span};
 
 pub(super) fn hidden_by_proxy(bounced: Bounced, from: Side) -> String {
     match bounced.hidden {
-        true => format!("The proxy hid this error from the {from}, which would have got it on a direct path."),
+        true => format!("The proxy hid this error from the {from}, which would otherwise have got it."),
         false => String::new(),
     }
 }
