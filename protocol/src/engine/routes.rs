@@ -15,24 +15,44 @@ pub(super) struct Route {
 
 /// By the undirected flow, with that one's route.
 #[derive(Default)]
-pub(super) struct Routes(HashMap<Flow, Route>);
+pub(super) struct Routes {
+    /// IPv4, whose entries take half the room.
+    short: HashMap<(u64, u64), Route>,
+    long: HashMap<Flow, Route>,
+}
 
 impl Routes {
     #[inline(always)]
     pub fn get(&self, flow: Flow) -> Option<Route> {
-        self.0.get(&flow.undirected()).map(|route| route.turned_if(flow.source > flow.target))
+        match short_key(flow) {
+            Some((key, is_reversed)) => self.short.get(&key).map(|route| route.turned_if(is_reversed)),
+            None => self.long.get(&flow.undirected()).map(|route| route.turned_if(flow.source > flow.target)),
+        }
     }
 
     /// `flow` runs from the client.
     pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
         let route = Route { slot, from: Side::Client, address };
-        self.0.insert(flow.undirected(), route.turned_if(flow.source > flow.target));
+        match short_key(flow) {
+            Some((key, is_reversed)) => self.short.insert(key, route.turned_if(is_reversed)),
+            None => self.long.insert(flow.undirected(), route.turned_if(flow.source > flow.target)),
+        };
         route
     }
 
     pub fn remove(&mut self, flow: Flow) {
-        self.0.remove(&flow.undirected());
+        match short_key(flow) {
+            Some((key, _)) => self.short.remove(&key),
+            None => self.long.remove(&flow.undirected()),
+        };
     }
+}
+
+/// With whether the flow runs against the key.
+#[inline(always)]
+fn short_key(flow: Flow) -> Option<((u64, u64), bool)> {
+    let (source, target) = (flow.source.packed()?, flow.target.packed()?);
+    Some(((source.min(target), source.max(target)), source > target))
 }
 
 impl Route {

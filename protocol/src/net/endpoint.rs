@@ -52,6 +52,13 @@ impl Endpoint {
         self.family == Family::Relayed
     }
 
+    /// All of it in one number, if it is IPv4.
+    #[inline(always)]
+    pub fn packed(self) -> Option<u64> {
+        matches!(self.family, Family::V4 | Family::TcpV4)
+            .then_some(self.low << 32 | u64::from(self.port) << 8 | self.family as u64)
+    }
+
     /// The machine, whatever the port.
     pub fn machine(self) -> Self {
         Self { port: 0, ..self.without_protocol() }

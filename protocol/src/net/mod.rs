@@ -209,8 +209,8 @@ pub(crate) fn plain_datagram<'a>(frame: &Frame<'a>, at: Moment) -> Option<Packet
         return None;
     }
     let bytes = link.ip.get(ip.slice().len()..ip.total_len().into())?;
-    datagram((ip.source_addr().into(), ip.destination_addr().into()), bytes, at, 1, frame.proxied)
-        .filter(|packet| !is_vxlan(packet))
+    let packet = datagram((ip.source_addr().into(), ip.destination_addr().into()), bytes, at, 1, frame.proxied)?;
+    if is_vxlan(&packet) { None } else { Some(packet) }
 }
 
 #[inline(always)]

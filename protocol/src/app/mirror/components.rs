@@ -113,10 +113,11 @@ impl Layouts {
 }
 
 impl Component {
+    /// Returns whether the call is news.
     #[inline]
-    pub fn handle_call(&mut self, call: usize, plan: &Plan) {
+    pub fn handle_call(&mut self, call: usize, plan: &Plan) -> bool {
         if self.calls.contains(&call) || plan.form(call, SERVER).is_none() {
-            return;
+            return false;
         }
         self.calls.push(call);
         self.viable.retain(|&(class, _)| has_call(plan, class, call));
@@ -124,6 +125,7 @@ impl Component {
             self.viable = classes_with(plan, &[call]).collect();
         }
         self.choose(plan);
+        true
     }
 
     /// `state` is from the server, and its subject is not read.

@@ -11,9 +11,9 @@ use crate::reader::Reader;
 use crate::side::Side;
 
 const KINDS_KEPT: usize = 4;
-/// A stock call also shows its component's class. So the first ones are read in full, and then one in a prime number
-/// of them, which comes round to every object.
-const READ_AT_FIRST: u32 = 32;
+/// A stock call also shows its component's class. So they are read in full until this many in a row show nothing new,
+/// and then one in a prime number of them, which comes round to every object.
+const PATIENCE: u32 = 8;
 const READ_ONE_IN: u32 = 251;
 
 /// What one side has sent.
@@ -24,6 +24,7 @@ pub(super) struct Familiar {
     carrier: u16,
     has_varints: bool,
     functions: [Option<u16>; KINDS_KEPT],
+    /// Since the last one that showed something new.
     calls_read: u32,
     calls_to_skip: u32,
 }
@@ -57,13 +58,18 @@ impl Familiar {
             keep(&mut self.functions, call.function as u16);
             (self.carrier, self.has_varints) = (id, has_varints);
             self.calls_read = self.calls_read.saturating_add(1);
-            self.calls_to_skip = if self.calls_read < READ_AT_FIRST { 0 } else { READ_ONE_IN - 1 };
+            self.calls_to_skip = if self.calls_read < PATIENCE { 0 } else { READ_ONE_IN - 1 };
         }
+    }
+
+    /// A stock call has told something of its component.
+    pub fn handle_news(&mut self) {
+        self.calls_read = 0;
     }
 
     /// Whether most calls of this function are skipped, so that the rest says nothing of how often it comes.
     pub fn is_sample(&self, function: u32) -> bool {
-        self.calls_read >= READ_AT_FIRST && self.functions.contains(&Some(function as u16))
+        self.calls_read >= PATIENCE && self.functions.contains(&Some(function as u16))
     }
 
     /// Takes the familiar messages off the front of a batch with sizes, and returns their number.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::batch::{Batch, Content, ID_BYTES, Item};
 use super::builtin::{self, Body, Builtin, Call, Prefab};
 use super::comparison::{Comparison, Passage};
-use super::components::{Component, Layout, Layouts, Parts};
+use super::components::{Layout, Layouts, Parts};
 use super::context::Context;
 use super::decoder::Decoder;
 use super::era::{Eras, Step};
@@ -229,10 +229,14 @@ impl Reading<'_, '_> {
                 self.out.reached.note(Limit::Objects)
             }
             Body::Spawn { net_id, prefab, state } => {
-                self.session.objects.insert(net_id, self.common.layouts.of(prefab));
-                self.state(net_id, state, true);
+                let layout = self.common.layouts.of(prefab);
+                self.session.objects.insert(net_id, layout);
+                self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
             }
-            Body::State { net_id, state } => self.state(net_id, state, builtin == Builtin::Baseline),
+            Body::State { net_id, state } => {
+                let layout = self.layout(net_id);
+                self.state(layout, state, builtin == Builtin::Baseline)
+            }
             Body::Gone { net_id } if self.counts => _ = self.session.objects.remove(&net_id),
             _ => {}
         }
@@ -266,20 +270,23 @@ impl Reading<'_, '_> {
         if !(is_stock && self.session.familiar[from].is_sample(kind.id)) {
             self.note(kind, call.arguments.rest());
         }
-        let (Common { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
         let Some((subject, eras)) = found else {
-            context.classes.push(None);
-            if kind.id >= FUNCTION_INDEXES || !session.eras_of(from).has(Step::FunctionIndex) {
+            self.common.context.classes.push(None);
+            if kind.id >= FUNCTION_INDEXES || !self.session.eras_of(from).has(Step::FunctionIndex) {
                 self.unknown(kind);
             }
             return false;
         };
+        let layout = self.layout(call.net_id);
+        let (Common { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
         // Only a function's id tells whether hashes are folded.
         if session.eras[from].agree_on(Step::Fnv) == Some(true) {
             session.eras[from] = eras;
         }
-        let class = component(session, layouts, plan, call.net_id, call.component).and_then(|component| {
-            component.handle_call(subject, plan);
+        let class = layout.and_then(|layout| layouts.component(layout, call.component)).and_then(|component| {
+            if component.handle_call(subject, plan) && is_stock {
+                session.familiar[from].handle_news();
+            }
             component.class
         });
         context.classes.push(class);
@@ -287,11 +294,21 @@ impl Reading<'_, '_> {
         is_stock
     }
 
-    fn state(&mut self, net_id: u32, state: Reader<'_>, is_full: bool) {
+    /// Without the source, no class could be named.
+    #[inline]
+    fn layout(&mut self, net_id: u32) -> Option<Layout> {
+        let Common { plan, layouts, .. } = &mut *self.common;
+        let layout =
+            || self.session.objects.get(&net_id).copied().unwrap_or_else(|| layouts.of(Prefab::Unseen(net_id)));
+        plan.has_source().then(layout)?
+    }
+
+    fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) {
+        let Some(layout) = layout else { return };
         let (from, dialect) = (self.from, self.session.dialect(self.from));
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let Common { plan, layouts, context, .. } = &mut *self.common;
-            let Some(component) = component(self.session, layouts, plan, net_id, index) else { return };
+            let Some(component) = layouts.component(layout, index) else { return };
             if from == Side::Server {
                 component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
             }
@@ -346,18 +363,4 @@ fn note_echo(builtin: Builtin, delivery: &Delivery<'_>, record: &mut Record) {
         Builtin::Pong => record.handle_answer(delivery.from, delivery.arrival.at),
         _ => {}
     }
-}
-
-/// Without the source, no class could be named.
-#[inline]
-fn component<'l>(
-    session: &Session,
-    layouts: &'l mut Layouts,
-    plan: &Plan,
-    net_id: u32,
-    index: u8,
-) -> Option<&'l mut Component> {
-    let layout = || session.objects.get(&net_id).copied().unwrap_or_else(|| layouts.of(Prefab::Unseen(net_id)));
-    let layout = plan.has_source().then(layout)??;
-    layouts.component(layout, index)
 }
