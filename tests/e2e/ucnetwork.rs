@@ -132,6 +132,9 @@ fn source_shows_a_misspelt_name_and_wrong_arguments() {
     assert!(emote.contains("with (string), but the server's method is Game.Emote(double id)"), "{emote}");
     let damage = summaries("ucnetwork/rpc-two-builds.pcap", "TakeDamage");
     assert!(!damage.is_empty() && damage.iter().all(|summary| summary.contains("with (int), but")), "{damage:?}");
+
+    fs::write(project.path().join("Game.cs"), script.replace("Emote(double", "Chat(double")).unwrap();
+    assert!(summaries("ucnetwork/rpc-bad-calls.pcap", "Chat")[0].contains("has 2 public methods of that name"));
 }
 
 #[test]

@@ -54,6 +54,14 @@ fn accepts(parameter: &str, letter: u8) -> bool {
     letters.contains(&letter)
 }
 
+/// Several, and all in one class. The library asks `Type.GetMethod` for the name alone, which throws on those.
+fn are_overloads(candidates: &[Candidate]) -> bool {
+    fn home((build, method): &Candidate) -> (&str, &str, Option<&str>) {
+        (build, &method.place.file, method.declaration.split('.').next())
+    }
+    candidates.len() > 1 && candidates.iter().all(|candidate| home(candidate) == home(&candidates[0]))
+}
+
 impl Visit<'_> {
     /// True if the source settles whether the call is sound.
     pub fn check_against_source(&mut self, rpc: &Rpc<'_>, types: &[u8], scripts: &Scripts) -> bool {
@@ -88,6 +96,18 @@ impl Visit<'_> {
             });
             return true;
         };
+        if are_overloads(candidates) {
+            self.note("shape-mismatch", Severity::Error, |name| {
+                let summary = format!(
+                    "The {from} calls {name}, but the {side}'s script has {} public methods of that name ({build}/{}). \
+                     Looking it up throws, whatever the arguments.",
+                    candidates.len(),
+                    method.place
+                );
+                (summary, "Give each overload a name of its own, or leave only one of them public.")
+            });
+            return true;
+        }
         let fits = |(_, method): &Candidate| {
             method.parameters.len() == extra.len() + types.len()
                 && method.parameters.iter().zip(extra.iter().chain(types)).all(|(it, &letter)| accepts(it, letter))
