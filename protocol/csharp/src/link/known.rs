@@ -124,7 +124,7 @@ const STRUCTS: Listing = &[
 
 const BEHAVIOURS: Listing = &[
     ("Mirror", "NetworkTransformBase NetworkTransform NetworkTransformChild NetworkTransformReliable"),
-    ("Mirror", "NetworkTransformUnreliable NetworkTransformHybrid NetworkRigidbodyReliable"),
+    ("Mirror", "NetworkTransformUnreliable NetworkTransformHybrid NetworkRigidbodyReliable NetworkRigidbodyHybridCORE"),
     ("Mirror", "NetworkRigidbodyUnreliable NetworkRigidbodyReliable2D NetworkRigidbodyUnreliable2D PredictedRigidbody"),
     ("Mirror", "NetworkAnimator NetworkRoomPlayer NetworkLobbyPlayer NetworkMatch NetworkTeam NetworkName"),
     ("Mirror", "LagCompensator RemoteStatistics DistanceInterestManagementCustomRange"),

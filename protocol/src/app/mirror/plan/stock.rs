@@ -131,6 +131,7 @@ pub(super) fn same_as(class: &str) -> &str {
         "Mirror.NetworkRigidbodyUnreliable" | "Mirror.NetworkRigidbodyUnreliable2D" => {
             "Mirror.NetworkTransformUnreliable"
         }
+        "Mirror.NetworkRigidbodyHybridCORE" => "Mirror.NetworkTransformHybrid",
         "Mirror.NetworkLobbyPlayer" => "Mirror.NetworkRoomPlayer",
         other => other,
     }
