@@ -49,6 +49,8 @@ pub struct Label {
     pub kind: u64,
     /// The networked object that it concerns.
     pub object: Option<i64>,
+    /// Whether its receiver owns that object from now on, where it tells the receiver no more than that.
+    pub is_owner: Option<bool>,
 }
 
 /// How the transport was asked to deliver a message.
@@ -122,13 +124,13 @@ pub struct MessageBuffer(pub Vec<u8>);
 impl MessageBuffer {
     pub fn push(&mut self, message: &Message<'_>) {
         let out = &mut self.0;
-        let Label { routine, kind, object } = message.label;
+        let Label { routine, kind, object, is_owner } = message.label;
         for number in [message.connection, message.at.time.0, message.at.frame, kind, object.unwrap_or(i64::MIN) as u64]
         {
             out.extend(number.to_le_bytes());
         }
         out.extend([message.from as u8, message.method as u8, routine.into(), message.app.unwrap_or(u8::MAX)]);
-        out.extend([message.channel.unwrap_or(u8::MAX), message.fate as u8]);
+        out.extend([message.channel.unwrap_or(u8::MAX), message.fate as u8, is_owner.map_or(u8::MAX, u8::from)]);
         for part in [message.context, message.bytes] {
             out.extend((part.len() as u32).to_le_bytes());
             out.extend(part);
@@ -141,7 +143,7 @@ impl MessageBuffer {
             let connection = reader.u64().ok()?;
             let at = Moment { time: Time(reader.u64().ok()?), frame: reader.u64().ok()? };
             let (kind, object) = (reader.u64().ok()?, Some(reader.i64().ok()?).filter(|&id| id != i64::MIN));
-            let [from, method, routine, app, channel, fate] = reader.array().ok()?;
+            let [from, method, routine, app, channel, fate, is_owner] = reader.array().ok()?;
             let mut part = || reader.u32().and_then(|length| reader.take(length as usize)).ok();
             Some(Message {
                 connection,
@@ -150,7 +152,12 @@ impl MessageBuffer {
                 method: *Method::ALL.get(usize::from(method))?,
                 channel: (channel != u8::MAX).then_some(channel),
                 fate: *Fate::ALL.get(usize::from(fate))?,
-                label: Label { routine: routine != 0, kind, object },
+                label: Label {
+                    routine: routine != 0,
+                    kind,
+                    object,
+                    is_owner: (is_owner != u8::MAX).then_some(is_owner != 0),
+                },
                 app: (app != u8::MAX).then_some(app),
                 context: part()?,
                 bytes: part()?,

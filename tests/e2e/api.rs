@@ -33,6 +33,17 @@ fn a_port_in_use_is_refused_with_the_cure() {
 }
 
 #[test]
+fn each_mirror_player_object_is_owned_by_its_own_client() {
+    let server = Live::serving(&[CASE]);
+    let column = |path, key: &str| {
+        Vec::from_iter(items(&server.get(path)["items"]).iter().map(|row| row[key].clone()).filter(Value::is_string))
+    };
+    let clients = column("/connections", "client");
+    assert_eq!((clients.len(), &column("/objects", "owner")), (3, &clients));
+    assert_eq!(server.get("/objects/192.0.2.10%3A7777/3")["object"]["owner"], clients[0]);
+}
+
+#[test]
 fn pages_of_messages_add_up_to_the_listing() {
     let server = Live::serving(&[CASE]);
     let listed = run(["messages", "--json", CASE, "-Y", "id == 1"]).json_lines();

@@ -14,9 +14,8 @@ export function objectLink(server: string, id: number): string {
   return link(`/objects/${encodeURIComponent(server)}/${id}`);
 }
 
-const life = ({ is_gone }: ObjectRow): VNode => (
-  <Badge tone={is_gone ? "note" : "open"} text={is_gone ? "gone" : "alive"} />
-);
+const life = ({ is_gone }: ObjectRow): VNode =>
+  is_gone ? <span class="badge note">gone</span> : <Badge tone="open" text="alive" />;
 
 const COLUMNS: Column<ObjectRow>[] = [
   { title: "Object", width: 90, cell: ({ id }) => id },

@@ -13,7 +13,7 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
     key: "verdict",
     title: "Verdict",
     cell: ({ end }) => (
-      <span title={end.summary}>
+      <span title={`${end.confidence}: ${end.summary}`}>
         <Badge tone={toneOf(end)} text={end.cause} /> {end.message && <b>{shortName(end.message)} </b>}
         {end.by && <span class="faint">{`by the ${end.by}, ${end.confidence}`}</span>}
       </span>
@@ -22,8 +22,8 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
   {
     key: "stack",
     title: "Protocol",
-    width: 205,
-    cell: ({ stack, server }) => <span title={`On ${server}`}>{stack}</span>,
+    width: 165,
+    cell: ({ stack, server }) => <span title={`${stack}, on ${server}`}>{stack}</span>,
   },
   { key: "rtt", title: "Round trip", width: 100, isNumber: true, cell: roundTrip },
   { key: "lost", title: "Loss", width: 70, isNumber: true, cell: loss },

@@ -77,6 +77,7 @@ pub(super) fn list(view: &View, (): (), listing: Listing) -> Answer<Page<ObjectR
         for Latest { connection, index, .. } in latest {
             _ = Kept::of(view, connection).and_then(|kept| kept.message(index, |one| state.apply(one, &mut describer)));
         }
+        state.name_owner(view, tally);
         state.row(server.clone(), id, tally)
     }))
 }
@@ -98,6 +99,7 @@ pub(super) fn one(view: &View, (server, id): (String, i64), listing: Listing) ->
     let mut steps = without_copies(indexes.into_iter().zip(buffer.iter()).collect());
     let (mut state, mut describer) = (State::default(), Describer::new(&view.options));
     steps.iter().for_each(|(_, message, _)| state.apply(message, &mut describer));
+    state.name_owner(view, &tally);
     steps.reverse();
     let history = Page::of(steps, window(listing.offset, listing.limit), |(index, message, copies)| ObjectStep {
         connection: message.connection,
@@ -145,6 +147,10 @@ struct Tally {
     messages: u64,
     bytes: u64,
     latest: Vec<Latest>,
+    /// Whether each client is told only of its own ownership.
+    is_owner_private: bool,
+    /// The connection that was last told that it is the owner, unless that was taken back.
+    owner: Option<(Moment, u64)>,
 }
 
 /// Where the latest message of one kind lies.
@@ -162,6 +168,12 @@ impl Tally {
         self.span = Some(self.span.map_or((at.time, at.time), |(first, last)| (first.min(at.time), last.max(at.time))));
         self.messages += 1;
         self.bytes += message.bytes.len() as u64;
+        self.is_owner_private |= label.is_owner.is_some();
+        match label.is_owner {
+            Some(true) => self.owner = self.owner.max(Some((at, connection))),
+            Some(false) => _ = self.owner.take_if(|(_, owner)| *owner == connection),
+            None => {}
+        }
         let (new, has_room) = (Latest { kind: label.kind, at, connection, index }, self.latest.len() < KINDS_KEPT);
         match self.latest.iter_mut().find(|known| known.kind == label.kind) {
             Some(known) if known.at <= at => *known = new,
@@ -186,6 +198,13 @@ impl State {
                 Some(known) => *known = fact,
                 None => self.facts.push(fact),
             }
+        }
+    }
+
+    fn name_owner(&mut self, view: &View, tally: &Tally) {
+        if let Some(fact) = self.facts.iter_mut().find(|fact| fact.name == "owner" && tally.is_owner_private) {
+            let owner = tally.owner.and_then(|(_, connection)| Kept::of(view, connection).ok());
+            fact.value = owner.map_or(Value::Null, |kept| Value::Text(kept.report.client.clone()));
         }
     }
 

@@ -46,7 +46,7 @@ impl Item<'_> {
             Some(
                 &(Body::Spawn { net_id, .. }
                 | Body::State { net_id, .. }
-                | Body::Owner { net_id }
+                | Body::Owner { net_id, .. }
                 | Body::Gone { net_id }),
             ) => (0, Some(net_id)),
             _ => (0, None),
@@ -55,6 +55,10 @@ impl Item<'_> {
             routine: builtin.is_routine() && body.is_some(),
             kind: builtin.kind(function),
             object: object.map(i64::from),
+            is_owner: match body {
+                Some(&(Body::Spawn { is_owner, .. } | Body::Owner { is_owner, .. })) => Some(is_owner),
+                _ => None,
+            },
         }
     }
 }

@@ -71,6 +71,7 @@ pub(super) enum Body<'a> {
     Calls(Reader<'a>),
     Spawn {
         net_id: u32,
+        is_owner: bool,
         prefab: Prefab,
         state: Reader<'a>,
     },
@@ -80,6 +81,7 @@ pub(super) enum Body<'a> {
     },
     Owner {
         net_id: u32,
+        is_owner: bool,
     },
     Gone {
         net_id: u32,
@@ -159,8 +161,8 @@ impl Builtin {
             }
             Builtin::ChangeOwner => {
                 let net_id = decoder.uint("netId")?;
-                read_ownership(decoder, ["isOwner", "isLocalPlayer"])?;
-                return Ok(Body::Owner { net_id });
+                let is_owner = read_ownership(decoder, ["isOwner", "isLocalPlayer"])?;
+                return Ok(Body::Owner { net_id, is_owner });
             }
             _ => {}
         }
@@ -189,7 +191,7 @@ pub(super) fn read_callee(decoder: &mut Decoder<'_, '_>) -> Read<(u32, u8, u32)>
 
 fn read_spawn<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {
     let net_id = decoder.uint("netId")?;
-    read_ownership(decoder, ["isLocalPlayer", "isOwner"])?;
+    let is_owner = read_ownership(decoder, ["isLocalPlayer", "isOwner"])?;
     let scene = decoder.ulong("sceneId")?;
     let asset = match decoder.era.since(Step::ComponentMask) {
         true => decoder.uint("assetId")?.into(),
@@ -199,13 +201,16 @@ fn read_spawn<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {
     decoder.quaternion("rotation")?;
     decoder.vector3("scale")?;
     let prefab = if scene == 0 { Prefab::Asset(asset) } else { Prefab::Scene(scene) };
-    Ok(Body::Spawn { net_id, prefab, state: decoder.bytes("payload")? })
+    Ok(Body::Spawn { net_id, is_owner, prefab, state: decoder.bytes("payload")? })
 }
 
-fn read_ownership(decoder: &mut Decoder<'_, '_>, old_flags: [&str; 2]) -> Read<()> {
+/// Whether the receiver is the owner.
+fn read_ownership(decoder: &mut Decoder<'_, '_>, old_flags: [&str; 2]) -> Read<bool> {
     match decoder.era.since(Step::SpawnFlags) {
-        true => decoder.byte("spawnFlags").map(drop),
-        false => old_flags.into_iter().try_for_each(|name| decoder.flag(name).map(drop)),
+        true => Ok(decoder.byte("spawnFlags")? & 1 == 1),
+        false => old_flags
+            .into_iter()
+            .try_fold(false, |is_owner, name| Ok(is_owner | (decoder.flag(name)? && name == "isOwner"))),
     }
 }
 

@@ -96,8 +96,8 @@ impl<'p> Draft<'p> {
                 self.description.fields = Some(Value::Struct(fields));
                 return;
             }
-            Ok(Body::Spawn { net_id, prefab, state }) => {
-                let facts = spawn_facts(&fields, prefab);
+            Ok(Body::Spawn { net_id, is_owner, prefab, state }) => {
+                let facts = spawn_facts(&fields, prefab, is_owner);
                 fields.extend(self.state(net_id, state, builtin));
                 (Life::Spawned, facts)
             }
@@ -105,7 +105,7 @@ impl<'p> Draft<'p> {
                 fields.extend(self.state(net_id, state, builtin));
                 (Life::Changed, Vec::new())
             }
-            Ok(Body::Owner { .. }) => (Life::Changed, ownership(&fields).into_iter().collect()),
+            Ok(Body::Owner { is_owner, .. }) => (Life::Changed, ownership(&fields, is_owner).into_iter().collect()),
             Ok(Body::Gone { .. }) => (Life::Gone, Vec::new()),
             _ => (Life::Changed, Vec::new()),
         };
@@ -174,7 +174,7 @@ impl<'p> Draft<'p> {
     }
 }
 
-fn spawn_facts(fields: &[Field], prefab: Prefab) -> Vec<Field> {
+fn spawn_facts(fields: &[Field], prefab: Prefab, is_owner: bool) -> Vec<Field> {
     let named = |name: &str| fields.iter().find(|field| field.name == name);
     let source = named(if matches!(prefab, Prefab::Scene(_)) { "sceneId" } else { "assetId" });
     let prefab = source.map(|field| match (prefab, &field.value) {
@@ -182,14 +182,12 @@ fn spawn_facts(fields: &[Field], prefab: Prefab) -> Vec<Field> {
         (_, Value::UInt(id)) => Field::new("prefab", Value::Text(format!("asset 0x{id:x}")), field.bytes.clone()),
         (_, guid) => Field::new("prefab", guid.clone(), field.bytes.clone()),
     });
-    prefab.into_iter().chain(ownership(fields)).chain(named("position").cloned()).collect()
+    prefab.into_iter().chain(ownership(fields, is_owner)).chain(named("position").cloned()).collect()
 }
 
 /// A client is told only whether the owner is itself.
-fn ownership(fields: &[Field]) -> Option<Field> {
+fn ownership(fields: &[Field], is_owner: bool) -> Option<Field> {
     let field = fields.iter().find(|field| field.name == "isOwner" || field.name == "spawnFlags")?;
-    let is_owner =
-        matches!(field.value, Value::Bool(true)) || matches!(field.value, Value::UInt(flags) if flags & 1 == 1);
     let owner = if is_owner { Value::Text("this client".into()) } else { Value::Null };
     Some(Field::new("owner", owner, field.bytes.clone()))
 }

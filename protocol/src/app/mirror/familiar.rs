@@ -122,10 +122,10 @@ impl Familiar {
 impl Known {
     pub fn label(self, from: Side) -> Label {
         match self {
-            Known::Clock(builtin) => Label { routine: true, kind: builtin.kind(0), object: None },
+            Known::Clock(builtin) => Label { routine: true, kind: builtin.kind(0), ..Label::default() },
             Known::Call { net_id, function } => {
                 let carrier = if from == Side::Client { Builtin::Command } else { Builtin::Rpc };
-                Label { routine: false, kind: carrier.kind(function.into()), object: Some(net_id.into()) }
+                Label { kind: carrier.kind(function.into()), object: Some(net_id.into()), ..Label::default() }
             }
         }
     }

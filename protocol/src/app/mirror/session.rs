@@ -228,7 +228,7 @@ impl Reading<'_, '_> {
             Body::Spawn { .. } if self.session.objects.len() == limits::OBJECTS => {
                 self.out.reached.note(Limit::Objects)
             }
-            Body::Spawn { net_id, prefab, state } => {
+            Body::Spawn { net_id, prefab, state, .. } => {
                 let layout = self.common.layouts.of(prefab);
                 self.session.objects.insert(net_id, layout);
                 self.state(layout.filter(|_| self.common.plan.has_source()), state, true);

@@ -47,7 +47,7 @@ pub(super) fn label(bytes: &[u8], message: Option<&Message<'_>>) -> Label {
         Some(Message::Rpc(rpc)) => digest(rpc.function),
         _ => Kind::id_of(bytes).map_or(0, |id| u64::from(id as u32) + 1),
     };
-    Label { routine: false, kind, object: message.and_then(Message::object).map(i64::from) }
+    Label { kind, object: message.and_then(Message::object).map(i64::from), ..Label::default() }
 }
 
 impl<'v> Visit<'v> {
