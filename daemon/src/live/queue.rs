@@ -14,6 +14,8 @@ use crate::analysis::Input;
 use crate::batch::Batch;
 
 pub const CAPACITY: usize = 64 << 20;
+/// Room that a backlog took beyond this is given back.
+const ROOM_KEPT: usize = 4 << 20;
 /// A source looks at the clock at least this often.
 pub const TICK: Duration = Duration::from_millis(50);
 /// A source that has not run for this long was asleep, or stopped.
@@ -43,6 +45,9 @@ impl Queue {
     /// Takes all that is queued. `spent` is emptied, and lends its room to what comes next. Returns how many frames
     /// have found no room since the last call.
     pub fn swap(&self, spent: &mut Batch) -> u64 {
+        if spent.size() > ROOM_KEPT {
+            *spent = Batch::default();
+        }
         spent.clear();
         std::mem::swap(&mut *self.batch.lock(), spent);
         self.overflow.swap(0, Ordering::Relaxed)
