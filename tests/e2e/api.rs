@@ -40,7 +40,7 @@ fn each_mirror_player_object_is_owned_by_its_own_client() {
     };
     let clients = column("/connections", "client");
     assert_eq!((clients.len(), &column("/objects", "owner")), (3, &clients));
-    assert_eq!(server.get("/objects/192.0.2.10%3A7777/3")["object"]["owner"], clients[0]);
+    assert_eq!(server.get("/objects/192.0.2.10%3A7777/4")["object"]["owner"], clients[0]);
 }
 
 #[test]

@@ -80,7 +80,9 @@ impl Open {
 impl Act {
     pub fn judge(&self, case: &Case<'_>, phases: &Notes<Phase>) -> Standing {
         let (name, known) = (case.name, phases.get(case.law, case.key));
-        if !case.sight.covers(known.map_or(Time::default(), |(since, _)| *since)) {
+        let since = known.map_or(Time::default(), |(since, _)| *since);
+        // A message that waited behind a gap in the capture is older than what is known of the phase.
+        if !case.sight.covers(since) || since > case.message.at.time {
             return Standing::Allowed;
         }
         match known.map(|(_, phase)| phase) {
