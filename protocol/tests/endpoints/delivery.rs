@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use dropscope_protocol::endpoint::{NEVER, Parcel, Unsent};
+use dropscope_protocol::endpoint::{Endpoint, Greeting, Kcp2k, Kcp2kRelease, NEVER, Parcel, Unsent};
 use dropscope_protocol::report::Cause;
-use dropscope_protocol::{Method, Side};
+use dropscope_protocol::{Method, Side, Time};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -141,4 +141,14 @@ fn what_waits_for_a_silent_peer_is_capped() {
         let refusal = (0..20_000).find_map(|_| client.send(vec![7; 1000]).err());
         assert_eq!(refusal, Some(Unsent::Choked), "{library:?}");
     }
+}
+
+#[test]
+fn a_kcp2k_client_sends_only_its_hello_until_it_is_answered() {
+    let mut client = Kcp2k::new(Side::Client, Kcp2kRelease::V1_40, NEVER);
+    client.open(Greeting::default(), Time(0));
+    let hello = client.poll_packet().unwrap();
+    client.send(Parcel::new(Method::ReliableOrdered, payload(0, 100))).unwrap();
+    client.handle_time(Time(2_000_000_000));
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| client.poll_packet()).map(|packet| packet.len())), [hello.len()]);
 }

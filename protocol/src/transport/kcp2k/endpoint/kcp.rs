@@ -34,6 +34,8 @@ pub(super) struct Kcp {
     probe: Option<(Time, Duration)>,
     round_trip: RoundTrip,
     next_flush: Time,
+    /// What is in flight is resent, and nothing new follows it.
+    pub is_held: bool,
 }
 
 #[derive(Default)]
@@ -56,6 +58,7 @@ impl Kcp {
             probe: None,
             round_trip: RoundTrip::default(),
             next_flush: Time(0),
+            is_held: false,
         }
     }
 
@@ -114,7 +117,9 @@ impl Kcp {
             emit(Segment { header: header(Command::TellWindow), data: &[] });
         }
         let rto = self.round_trip.timeout(INTERVAL).map_or(FIRST_RTO, |rto| rto.clamp(LEAST_RTO, LONGEST_RTO));
-        self.outgoing.admit(WINDOW.min(self.peer_window).into());
+        if !self.is_held {
+            self.outgoing.admit(WINDOW.min(self.peer_window).into());
+        }
         for sent in self.outgoing.in_flight() {
             if reschedule(sent, rto, now) {
                 sent.transmit(now);

@@ -145,6 +145,7 @@ impl Kcp2k {
             // A server has reported the hello as a request.
             ([kind::HELLO, ..], Stage::Requested) | ([kind::PING, ..], _) => {}
             ([kind::HELLO, cookie @ ..], Stage::Opening) => {
+                self.kcp.is_held = false;
                 self.cookie = cookie.try_into().map_or(self.cookie, u32::from_le_bytes);
                 self.session.connect(Greeting { identity: self.cookie.into(), ..Greeting::default() }, now);
             }
@@ -193,6 +194,8 @@ impl Endpoint for Kcp2k {
         self.signal(kind::HELLO, if self.has_cookie_in_hello() { &cookie } else { &[] });
         self.next_ping = now + LIBRARY.keep_alive;
         self.flush(now);
+        // A server hangs up on data that comes before it has accepted the hello.
+        self.kcp.is_held = self.session.stage == Stage::Opening;
     }
 
     fn handle_packet(&mut self, packet: &[u8], now: Time) {
