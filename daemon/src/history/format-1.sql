@@ -28,7 +28,7 @@ CREATE TABLE connections (
     change INTEGER
 ) STRICT;
 CREATE INDEX connections_by_time ON connections (time);
-CREATE INDEX connections_by_cause ON connections (cause, time, is_bad);
+CREATE INDEX connections_by_cause ON connections (cause, is_bad, time);
 CREATE INDEX bad_connections ON connections (time) WHERE is_bad;
 CREATE INDEX live_connections ON connections (id) WHERE watch = 'live';
 CREATE INDEX connections_by_change ON connections (change) WHERE change IS NOT NULL;
@@ -36,7 +36,7 @@ CREATE INDEX connections_by_change ON connections (change) WHERE change IS NOT N
 -- As in the JSON report. They lie apart, so that a search reads none of them.
 CREATE TABLE reports (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
 
--- It repeats what a search narrows by, so that any search is one pass over neighbouring rows.
+-- It repeats what a search narrows by, so that a search reads no row that it does not find.
 CREATE TABLE connection_words (
     word TEXT NOT NULL,
     time REAL NOT NULL,
@@ -45,6 +45,8 @@ CREATE TABLE connection_words (
     is_bad INTEGER NOT NULL,
     PRIMARY KEY (word, time, id)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX words_by_cause ON connection_words (word, cause, is_bad, time);
+CREATE INDEX bad_words ON connection_words (word, time) WHERE is_bad;
 
 CREATE TABLE findings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

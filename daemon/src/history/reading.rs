@@ -1,4 +1,4 @@
-//! Searches. Each is one pass along an index, so none takes longer as history grows than that pass.
+//! Searches. Each has an index that holds just what it finds, so none gets slower as history grows.
 
 use anyhow::Result;
 use dropscope_protocol::Time;
@@ -72,33 +72,42 @@ pub struct StoredSeries {
 impl Reader<'_> {
     /// Ids, by the time of the end, latest first; one more than [`MOST_FOUND`] if there are more.
     pub fn connections(&self, search: &Search<'_>) -> Result<Vec<u64>> {
-        // Left to choose, SQLite may walk all bad connections for a rare cause.
-        let table = if search.cause.is_some() { "connections INDEXED BY connections_by_cause" } else { "connections" };
-        self.ids([table, "connection_words"], search)
+        let word = words::plain(search.text);
+        // Left to choose, SQLite may walk all connections for a rare kind.
+        let table = match (word.is_empty(), search.cause.is_some(), search.only_bad) {
+            (true, true, _) => "connections INDEXED BY connections_by_cause",
+            (true, false, _) => "connections",
+            (false, true, _) => "connection_words INDEXED BY words_by_cause",
+            (false, false, true) => "connection_words INDEXED BY bad_words",
+            (false, false, false) => "connection_words",
+        };
+        let parts: &[&str] = match (search.cause.is_some(), search.only_bad) {
+            (true, true) => &["AND cause = :cause AND is_bad = 1"],
+            (true, false) => &["AND cause = :cause AND is_bad = 0", "AND cause = :cause AND is_bad = 1"],
+            (false, true) => &["AND is_bad"],
+            (false, false) => &[""],
+        };
+        self.ids(table, parts, &word, search)
     }
 
     /// As [`Reader::connections`], by the time at which they were first raised.
     pub fn findings(&self, search: &Search<'_>) -> Result<Vec<u64>> {
-        self.ids(["findings", "finding_words"], &Search { cause: None, only_bad: false, ..*search })
+        let word = words::plain(search.text);
+        let table = if word.is_empty() { "findings" } else { "finding_words" };
+        self.ids(table, &[""], &word, &Search { cause: None, ..*search })
     }
 
-    fn ids(&self, [all, by_word]: [&str; 2], search: &Search<'_>) -> Result<Vec<u64>> {
-        let (word, cause) = (words::plain(search.text), search.cause.map(|cause| cause.to_string()));
-        let mut sql =
-            format!("SELECT id FROM {} WHERE time BETWEEN ? AND ?", if word.is_empty() { all } else { by_word });
-        let mut values: Vec<&dyn ToSql> = vec![&search.from, &search.to];
-        for (column, value) in [("word", Some(&word).filter(|word| !word.is_empty())), ("cause", cause.as_ref())] {
-            if let Some(value) = value {
-                sql += &format!(" AND {column} = ?");
-                values.push(value);
-            }
-        }
-        sql += &format!(
-            "{} ORDER BY time DESC LIMIT {}",
-            if search.only_bad { " AND is_bad" } else { "" },
-            MOST_FOUND + 1
-        );
-        Ok(self.0.prepare(&sql)?.query_map(&values[..], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    /// Each of `parts` picks rows that an index holds in order of time, and SQLite merges them as far as is needed.
+    fn ids(&self, table: &str, parts: &[&str], word: &str, search: &Search<'_>) -> Result<Vec<u64>> {
+        let by_word = if word.is_empty() { "" } else { "AND word = :word" };
+        let select = |part| format!("SELECT id, time FROM {table} WHERE time BETWEEN :from AND :to {by_word} {part}");
+        let selects = Vec::from_iter(parts.iter().map(select)).join(" UNION ALL ");
+        let mut statement = self.0.prepare(&format!("{selects} ORDER BY time DESC LIMIT {}", MOST_FOUND + 1))?;
+        let cause = search.cause.map(|cause| cause.to_string());
+        let mut values: Vec<(&str, &dyn ToSql)> = vec![(":from", &search.from), (":to", &search.to)];
+        values.extend((!word.is_empty()).then_some((":word", &word as &dyn ToSql)));
+        values.extend(cause.as_ref().map(|cause| (":cause", cause as &dyn ToSql)));
+        Ok(statement.query_map(&values[..], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// Longer words that begin with `text`, and that some connection is found by.
