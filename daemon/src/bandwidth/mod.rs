@@ -81,6 +81,14 @@ impl Bandwidth {
         packets.add(Packets { count: 1, bytes: size.into(), resends: sighting.resends.into() });
     }
 
+    /// `other` has counted other connections.
+    pub fn merge(&mut self, other: Self) {
+        self.kinds.merge(other.kinds);
+        self.objects.merge(other.objects);
+        other.channels.into_iter().for_each(|(key, sizes)| merge(self.channels.entry(key).or_default(), &sizes));
+        self.connections.extend(other.connections);
+    }
+
     fn connection(&mut self, id: u64, time: Time) -> &mut Connection {
         let connection = self.connections.entry(id).or_default();
         let (first, last) = connection.period.unwrap_or((time, time));
@@ -102,6 +110,15 @@ impl<K: Hash + Eq, N> Group<K, N> {
         }
         &mut self.named.entry(key).or_insert_with(|| (name(), BySide::default())).1
     }
+
+    fn merge(&mut self, other: Self) {
+        other.named.into_iter().for_each(|(key, (name, sizes))| merge(self.sizes(key, || name), &sizes));
+        merge(&mut self.others, &other.others);
+    }
+}
+
+fn merge(into: &mut BySide<Sizes>, more: &BySide<Sizes>) {
+    into.iter_mut().zip(more).for_each(|(into, more)| into.merge(more));
 }
 
 impl Packets {

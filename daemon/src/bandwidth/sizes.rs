@@ -3,29 +3,43 @@
 use foldhash::HashMap;
 
 #[derive(Default)]
-pub(super) struct Sizes(HashMap<u32, u64>);
+pub(super) struct Sizes {
+    /// The latest size and how often it came in a row, which spares most messages the table.
+    run: (u32, u64),
+    earlier: HashMap<u32, u64>,
+}
 
 impl Sizes {
     #[inline]
     pub fn add(&mut self, size: u32, times: u64) {
-        *self.0.entry(size).or_default() += times;
+        if self.run.0 != size
+            && let (size, times @ 1..) = std::mem::replace(&mut self.run, (size, 0))
+        {
+            *self.earlier.entry(size).or_default() += times;
+        }
+        self.run.1 += times;
+    }
+
+    /// A size can come twice.
+    fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.earlier.iter().map(|(&size, &times)| (size, times)).chain((self.run.1 > 0).then_some(self.run))
     }
 
     pub fn merge(&mut self, other: &Sizes) {
-        other.0.iter().for_each(|(&size, &times)| self.add(size, times));
+        other.counts().for_each(|(size, times)| self.add(size, times));
     }
 
     pub fn count(&self) -> u64 {
-        self.0.values().sum()
+        self.counts().map(|(_, times)| times).sum()
     }
 
     pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|(&size, times)| u64::from(size) * times).sum()
+        self.counts().map(|(size, times)| u64::from(size) * times).sum()
     }
 
     /// For each percentage, the smallest size that so many messages do not exceed.
     pub fn percentiles<const N: usize>(&self, percentages: [u64; N]) -> [u32; N] {
-        let mut sizes: Vec<(u32, u64)> = self.0.iter().map(|(&size, &times)| (size, times)).collect();
+        let mut sizes: Vec<(u32, u64)> = self.counts().collect();
         sizes.sort_unstable();
         percentages.map(|percentage| {
             let (rank, mut seen) = ((self.count() * percentage).div_ceil(100), 0);

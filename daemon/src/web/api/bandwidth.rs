@@ -22,16 +22,29 @@ pub(super) fn answer(view: &View, (): (), Selection { from, to, connection }: Se
     let (from, to) = Span { from, to }.or(Time::default(), Time(u64::MAX));
     let is_selected = |at: Moment| (from..=to).contains(&at.time);
     let overlaps = |chunk: &Chunk| chunk.extent.earliest.time <= to && from <= chunk.extent.latest.time;
-    let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&view.options));
-    for mut kept in Kept::all(view).filter(|kept| connection.is_none_or(|id| id == kept.report.id)) {
-        kept.messages.retain(overlaps);
-        kept.packets.retain(overlaps);
-        for buffer in kept.message_buffers() {
-            let selected = buffer.iter().filter(|message| is_selected(message.at));
-            selected.for_each(|message| bandwidth.handle_message(&message, &mut describer));
+    let count = |ids: &[u64]| {
+        let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&view.options));
+        for mut kept in ids.iter().filter_map(|&id| Kept::of(view, id).ok()) {
+            kept.messages.retain(overlaps);
+            kept.packets.retain(overlaps);
+            for buffer in kept.message_buffers() {
+                let selected = buffer.iter().filter(|message| is_selected(message.at));
+                selected.for_each(|message| bandwidth.handle_message(&message, &mut describer));
+            }
+            kept.packets()
+                .filter(|packet| is_selected(packet.at))
+                .for_each(|packet| bandwidth.handle_sighting(&packet));
         }
-        kept.packets().filter(|packet| is_selected(packet.at)).for_each(|packet| bandwidth.handle_sighting(&packet));
-    }
+        bandwidth
+    };
+    let ids = connection.map_or_else(|| view.contents.read().connections.keys().copied().collect(), |id| vec![id]);
+    // Two halves whatever the machine, so that the result is the same on all.
+    let (early, late) = ids.split_at(ids.len() / 2);
+    let bandwidth = std::thread::scope(|scope| {
+        let (late, mut all) = (scope.spawn(|| count(late)), count(early));
+        all.merge(late.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        all
+    });
     let contents = view.contents.read();
     let mut tables =
         bandwidth.tables(|id| contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default());
