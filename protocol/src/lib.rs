@@ -7,6 +7,7 @@
 
 mod app;
 mod builds;
+mod cache;
 mod diagnosis;
 mod dissect;
 mod edit;

@@ -3,6 +3,7 @@
 use super::carried::{Carried, Lift, Shared};
 use super::meddling::Shadow;
 use crate::app::{self, App};
+use crate::cache::warm;
 use crate::diagnosis::{self, Company, Scene};
 use crate::guard::guarded;
 use crate::limits::Limit;
@@ -86,6 +87,26 @@ impl Connection {
             let sighting = Sighting::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
             sightings.push(before.added_by(sighting, &self.record));
         }
+    }
+
+    /// Loads what any packet from that side touches.
+    #[inline(always)]
+    pub fn warm(&self, from: Side) {
+        let (record, peer) = (&self.record, &self.record.peers[from]);
+        warm(&self.observer);
+        warm(&self.carried);
+        warm(&self.gap);
+        warm(&self.token);
+        warm(&self.flows);
+        warm(&self.broke_at);
+        warm(&record.last);
+        warm(&record.goodbye);
+        warm(&peer.last);
+        warm(&peer.renewed);
+        warm(&peer.bounced);
+        warm(&peer.blind_until);
+        warm(&peer.version);
+        warm(&peer.stats);
     }
 
     pub fn flush(&mut self, shared: &mut Shared) {

@@ -4,6 +4,7 @@ mod carried;
 mod clock;
 mod connection;
 mod detection;
+mod foresight;
 mod games;
 mod host;
 mod identity;
@@ -42,6 +43,7 @@ use clock::Clock;
 use connection::Connection;
 pub(crate) use connection::{Handle, Parties};
 use detection::Detection;
+use foresight::Foresight;
 pub use games::GameAddress;
 pub(crate) use host::Host;
 pub(crate) use listing::{Lister, Listing};
@@ -90,6 +92,7 @@ pub struct Engine {
     net: net::Decoder,
     detection: Detection,
     routes: Routes,
+    foresight: Foresight,
     tokens: HashMap<(Endpoint, u64), usize>,
     carriers: Carriers,
     faults: Faults,
@@ -117,6 +120,7 @@ impl Engine {
             net: net::Decoder::default(),
             detection: Detection::new(options.games.clone()),
             routes: Routes::default(),
+            foresight: Foresight::default(),
             tokens: HashMap::default(),
             carriers: Carriers::default(),
             faults: Faults::default(),

@@ -44,6 +44,7 @@ impl Engine {
     #[inline(always)]
     fn route_known(&mut self, packet: &Packet<'_>) -> Option<usize> {
         let route = self.routes.get(packet.flow).or_else(|| self.follow_move(packet))?;
+        self.look_ahead(route);
         let connection = &self.connections[route.slot];
         if connection.observer.starts_anew(packet, route.from, &connection.record) {
             self.unroute(route.slot);

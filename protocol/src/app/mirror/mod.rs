@@ -79,6 +79,10 @@ impl App for Mirror {
         self.sessions.insert(Session::new(*parties, &self.common.plan))
     }
 
+    fn warm(&self, session: usize) {
+        crate::cache::warm(&self.sessions[session]);
+    }
+
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         self.sessions[session].handle_batch(delivery, record, &mut self.common, out);
     }
