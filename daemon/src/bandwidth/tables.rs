@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Bandwidth, BySide, Packets, SENDERS, Sizes};
+use super::{Bandwidth, BySide, Packets, SENDERS, Sizes, merge};
 
 const OTHERS: &str = "others";
 
@@ -139,10 +139,6 @@ impl Scale {
         });
         rows.collect()
     }
-}
-
-fn merge(sum: &mut BySide<Sizes>, part: &BySide<Sizes>) {
-    sum.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part));
 }
 
 fn sorted(rows: impl Iterator<Item = Row>) -> Vec<Row> {
