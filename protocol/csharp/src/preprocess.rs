@@ -7,18 +7,22 @@ use crate::File;
 const MAX_PARENTHESES: usize = 64;
 
 /// The text with directives and inactive lines emptied, so that line numbers hold.
+///
+/// Indentation and lines of comment go too: they are half of a file, and the parser is slow over every character.
 pub(crate) fn active_code(text: &str, defines: &[String], file: &mut File) -> String {
     let mut conditions = Conditions { symbols: defines.iter().map(String::as_str).collect(), open: Vec::new() };
     let mut code = String::with_capacity(text.len());
     let mut context = Context::Code;
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
     for (line, number) in lines.zip(1..) {
-        match line.trim_start().strip_prefix('#') {
+        let line = if context == Context::Code { line.trim_start() } else { line };
+        match line.strip_prefix('#') {
             Some(directive) if context == Context::Code => {
                 conditions
                     .apply(directive, number)
                     .unwrap_or_else(|| file.warn(number, "cannot follow this directive"));
             }
+            _ if context == Context::Code && line.starts_with("//") => {}
             _ if conditions.is_active() => {
                 context = context.after(line.as_bytes());
                 code.push_str(line);
