@@ -5,8 +5,10 @@ use dropscope_protocol::fault::Mark;
 use dropscope_protocol::report::{CaptureReport, Event};
 use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Sighting, Time};
 
+use crate::batch::{Batch, Inputs};
+
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
-const INPUTS_PER_FLUSH: u32 = 256;
+const INPUTS_PER_FLUSH: usize = 256;
 
 /// What a source yields, in order.
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +33,11 @@ pub trait Sink {
         Ok(())
     }
 
+    /// For a whole run of inputs, so that a sink which ignores them costs nothing.
+    fn handle_inputs(&mut self, mut inputs: Inputs<'_>) -> Result<()> {
+        inputs.try_for_each(|input| self.handle_input(&input))
+    }
+
     /// A connection is announced before its messages, and forgotten after them.
     fn handle_event(&mut self, _: &Event) -> Result<()> {
         Ok(())
@@ -53,7 +60,7 @@ pub trait Sink {
 pub struct Analysis<'a> {
     engine: Engine,
     sinks: Vec<&'a mut dyn Sink>,
-    unflushed: u32,
+    unflushed: usize,
 }
 
 impl<'a> Analysis<'a> {
@@ -61,11 +68,36 @@ impl<'a> Analysis<'a> {
         Self { engine: Engine::new(options), sinks, unflushed: 0 }
     }
 
-    #[inline(always)]
     pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
         for sink in &mut self.sinks {
             sink.handle_input(&input)?;
         }
+        self.give_to_engine(input);
+        self.unflushed += 1;
+        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
+    }
+
+    /// Does what [`Analysis::handle`] does for each, in less time.
+    pub fn handle_batch(&mut self, batch: &Batch) -> Result<()> {
+        let mut frames = Vec::with_capacity(INPUTS_PER_FLUSH);
+        for run in batch.runs(INPUTS_PER_FLUSH) {
+            self.sinks.iter_mut().try_for_each(|sink| sink.handle_inputs(run.clone()))?;
+            for input in run {
+                if let Input::Frame { frame, .. } = input {
+                    frames.push(frame);
+                } else {
+                    self.engine.handle_frames(&std::mem::take(&mut frames));
+                    self.give_to_engine(input);
+                }
+            }
+            self.engine.handle_frames(&frames);
+            frames.clear();
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn give_to_engine(&mut self, input: Input<'_>) {
         match input {
             Input::Frame { frame, .. } => self.engine.handle_frame(&frame),
             Input::Tick(now) => self.engine.handle_tick(now),
@@ -73,8 +105,6 @@ impl<'a> Analysis<'a> {
             Input::Fault(mark) => self.engine.handle_mark(&mark),
             Input::Vantage => self.engine.finish(),
         }
-        self.unflushed += 1;
-        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
     }
 
     pub fn lull(&mut self) -> Result<()> {

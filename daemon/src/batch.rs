@@ -1,6 +1,7 @@
 //! Inputs with their bytes, on their way from one thread to another.
 
 use std::ops::Range;
+use std::slice;
 
 use dropscope_protocol::fault::Mark;
 use dropscope_protocol::{Frame, Time};
@@ -11,6 +12,12 @@ use crate::analysis::Input;
 pub struct Batch {
     entries: Vec<Entry>,
     bytes: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct Inputs<'a> {
+    entries: slice::Iter<'a, Entry>,
+    bytes: &'a [u8],
 }
 
 enum Entry {
@@ -47,20 +54,13 @@ impl Batch {
         }
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
-        self.entries.iter().filter_map(|entry| {
-            Some(match *entry {
-                Entry::Frame(frame, length, ref data) => {
-                    Input::Frame { frame: Frame { data: &self.bytes[data.clone()], ..frame }, length }
-                }
-                Entry::Fault(time, ref text) => {
-                    Input::Fault(Mark::parse(time, str::from_utf8(&self.bytes[text.clone()]).ok()?)?)
-                }
-                Entry::Tick(now) => Input::Tick(now),
-                Entry::Gap(until) => Input::Gap(until),
-                Entry::Vantage => Input::Vantage,
-            })
-        })
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { entries: self.entries.iter(), bytes: &self.bytes }
+    }
+
+    /// The same, at most `length` at a time.
+    pub fn runs(&self, length: usize) -> impl Iterator<Item = Inputs<'_>> {
+        self.entries.chunks(length).map(|entries| Inputs { entries: entries.iter(), bytes: &self.bytes })
     }
 
     /// In bytes of memory.
@@ -78,5 +78,26 @@ impl Batch {
         let start = self.bytes.len();
         write(&mut self.bytes);
         start..self.bytes.len()
+    }
+}
+
+impl<'a> Iterator for Inputs<'a> {
+    type Item = Input<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Input<'a>> {
+        self.entries.find_map(|entry| {
+            Some(match *entry {
+                Entry::Frame(frame, length, ref data) => {
+                    Input::Frame { frame: Frame { data: self.bytes.get(data.clone())?, ..frame }, length }
+                }
+                Entry::Fault(time, ref text) => {
+                    Input::Fault(Mark::parse(time, str::from_utf8(self.bytes.get(text.clone())?).ok()?)?)
+                }
+                Entry::Tick(now) => Input::Tick(now),
+                Entry::Gap(until) => Input::Gap(until),
+                Entry::Vantage => Input::Vantage,
+            })
+        })
     }
 }

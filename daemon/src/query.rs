@@ -85,7 +85,7 @@ impl Query {
 
     pub fn run(&self, sink: &mut dyn Sink) -> Result<CaptureReport> {
         let mut analysis = Analysis::new(self.options.clone(), vec![sink]);
-        let warnings = capture::read(&self.files, |input| analysis.handle(input))?;
+        let warnings = capture::analyse(&self.files, &mut analysis)?;
         analysis.finish(warnings)
     }
 }

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
-use crate::harness::{Case, items};
+use crate::harness::{Case, items, run_with};
 
 #[test]
 fn verdicts_and_findings_are_those_of_the_peers_logs() {
@@ -68,4 +68,14 @@ fn every_delivered_message_is_listed_and_no_reliable_one_twice() {
         }
     }
     assert!(logs > 3);
+}
+
+/// A file is read on a second thread and decoded in groups; a pipe, one frame at a time.
+#[test]
+fn a_pipe_gives_the_report_of_the_file() {
+    for case in Case::all() {
+        let args = ["replay", "--json", "-"].map(String::from).into_iter().chain(case.sources());
+        let piped = run_with(args, &std::fs::read(format!("{}.pcap", case.stem)).unwrap());
+        assert_eq!(piped.json(), case.run("replay").json(), "{}", case.stem);
+    }
 }

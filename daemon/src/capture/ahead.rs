@@ -36,7 +36,7 @@ impl Sender {
 /// `each` gets all that `source` has pushed, even if that then fails.
 pub(super) fn read<T: Send>(
     source: impl FnOnce(&mut Sender) -> Result<T> + Send,
-    mut each: impl FnMut(Input<'_>) -> Result<()>,
+    mut each: impl FnMut(&Batch) -> Result<()>,
 ) -> Result<T> {
     thread::scope(|scope| {
         let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
@@ -48,7 +48,7 @@ pub(super) fn read<T: Send>(
             outcome
         });
         for batch in batches {
-            batch.inputs().try_for_each(&mut each)?;
+            each(&batch)?;
             _ = giving_back.send(batch);
         }
         reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -8,7 +8,7 @@ mod series;
 mod writer;
 
 pub use comments::comments;
-pub use series::{read, read_stream};
+pub use series::{analyse, read, read_stream};
 pub use writer::Writer;
 
 /// The interface of the proxy's recordings, by which a replay knows that peers never saw their ICMP errors.

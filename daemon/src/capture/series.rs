@@ -11,7 +11,8 @@ use dropscope_protocol::Time;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{ahead, file};
-use crate::analysis::Input;
+use crate::analysis::{Analysis, Input};
+use crate::batch::Batch;
 
 /// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
 const SEAM: Duration = Duration::from_secs(1);
@@ -23,12 +24,28 @@ const LONG_FILE: u64 = 16 << 20;
 /// Gives `each` all inputs, and returns the files' warnings. `-` is standard input.
 ///
 /// A file is followed by the one that starts soonest after its end. Those that overlap it are another vantage.
-pub fn read(paths: &[PathBuf], each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
-    // A pipe may pause, and what has come by then must not wait for a batch to fill.
-    match paths.iter().all(|path| path != Path::new("-") && path.is_file()) {
-        true => ahead::read(|sender| read_in_order(paths, |input| sender.push(input)), each),
+pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    match are_files(paths) {
+        true => read_ahead(paths, |batch| batch.inputs().try_for_each(&mut each)),
         false => read_in_order(paths, each),
     }
+}
+
+/// As [`read`], straight into an analysis.
+pub fn analyse(paths: &[PathBuf], analysis: &mut Analysis<'_>) -> Result<Vec<String>> {
+    match are_files(paths) {
+        true => read_ahead(paths, |batch| analysis.handle_batch(batch)),
+        false => read_in_order(paths, |input| analysis.handle(input)),
+    }
+}
+
+/// A pipe may pause, and what has come by then must not wait for a batch to fill.
+fn are_files(paths: &[PathBuf]) -> bool {
+    paths.iter().all(|path| path != Path::new("-") && path.is_file())
+}
+
+fn read_ahead(paths: &[PathBuf], each: impl FnMut(&Batch) -> Result<()>) -> Result<Vec<String>> {
+    ahead::read(|sender| read_in_order(paths, |input| sender.push(input)), each)
 }
 
 fn read_in_order(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {

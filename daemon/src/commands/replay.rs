@@ -67,12 +67,13 @@ pub fn run(args: Args) -> Result<Status> {
     sinks.extend(keeper.as_mut().map(|keeper| keeper as &mut dyn Sink));
     let mut analysis = Analysis::new(options, sinks);
     let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
-    let warnings = capture::read(&args.files, |input| {
-        if let Some(playback) = &mut playback {
+    let warnings = match &mut playback {
+        Some(playback) => capture::read(&args.files, |input| {
             playback.wait_for(&input, &mut analysis)?;
-        }
-        analysis.handle(input)
-    })?;
+            analysis.handle(input)
+        })?,
+        None => capture::analyse(&args.files, &mut analysis)?,
+    };
     let capture = analysis.finish(warnings)?;
     keeper.map(|keeper| keeper.finish(&capture)).transpose()?;
 

@@ -129,7 +129,7 @@ fn analyse(queue: &Queue, analysis: &mut Analysis<'_>, has_ended: impl Fn() -> b
     loop {
         let is_last = has_ended();
         let skipped = queue.swap(&mut batch);
-        batch.inputs().try_for_each(|input| analysis.handle(input))?;
+        analysis.handle_batch(&batch)?;
         analysis.lull()?;
         if overflow == 0 && skipped > 0 {
             output::warn("decoding has fallen behind and skips packets; no peer is blamed for those");

@@ -60,7 +60,7 @@ impl Scene<'_> {
 
 /// Tries the causes from the best evidence to the weakest. `ask_app` may turn a plain goodbye into more.
 pub(crate) fn judge(scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
-    let verdict = match &scene.record.goodbye {
+    let verdict = match scene.record.goodbye.as_deref() {
         Some(goodbye @ Goodbye { reason: Some(reason), .. }) => stated::judge(goodbye, reason, scene, ask_app),
         _ => infer(scene, ask_app),
     };

@@ -12,7 +12,7 @@ use crate::words::span;
 /// Resets that no timeout or message can lie behind.
 pub(super) fn disowned(scene: &Scene<'_>) -> Option<Verdict> {
     let record = scene.record;
-    let (abort, &Goodbye { by, at, .. }) = (record.abort?, record.goodbye.as_ref()?);
+    let (abort, &Goodbye { by, at, .. }) = (record.abort?, record.goodbye.as_deref()?);
     if matches!(record.handshake, Handshake::Asked { .. }) && by == Side::Server {
         let summary = "Nothing listens on that port: the machine answered the request with a reset.";
         let verdict = Verdict::new(Cause::NoAnswer, Some(Side::Client), Confidence::Certain, summary)

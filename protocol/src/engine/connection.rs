@@ -1,15 +1,17 @@
 //! One connection: its observer, its record, and what has been said of it.
 
+use std::mem::offset_of;
+
 use super::carried::{Carried, Lift, Shared};
 use super::meddling::Shadow;
 use crate::app::{self, App};
-use crate::cache::warm;
+use crate::cache::warm_start;
 use crate::diagnosis::{self, Company, Scene};
 use crate::guard::guarded;
 use crate::limits::Limit;
 use crate::net::{Endpoint, Flow, Packet};
 use crate::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
-use crate::side::Side;
+use crate::side::{PerSide, Side};
 use crate::sighting::{Counters, Sighting};
 use crate::time::{Moment, Time};
 use crate::transport::{Detected, Observer, Record};
@@ -30,17 +32,23 @@ pub(crate) struct Parties {
     pub server: Endpoint,
 }
 
+/// What every packet touches comes first, up to and into the record, and so lies in few cache lines.
+#[repr(C)]
 pub(super) struct Connection {
-    pub parties: Parties,
-    pub record: Record,
     pub observer: Box<dyn Observer>,
-    pub new_observer: fn() -> Box<dyn Observer>,
-    pub shadow: Option<Box<Shadow>>,
     carried: Carried,
     pub host: usize,
     /// From the client to the server; more than one after the client has moved.
     pub flows: Vec<Flow>,
     pub token: Option<u64>,
+    /// Where a decoder panicked.
+    broke_at: Option<Box<Moment>>,
+    pub record: Record,
+    pub parties: Parties,
+    /// The two addresses as they are reported.
+    names: PerSide<String>,
+    pub new_observer: fn() -> Box<dyn Observer>,
+    pub shadow: Option<Box<Shadow>>,
     /// The flow to or from a relay that the client's packets travel in.
     pub carrier: Option<Flow>,
     /// Whether its host counts it as live.
@@ -51,8 +59,6 @@ pub(super) struct Connection {
     pub next_review: Time,
     /// The engine's latest gap that the record knows of, or that came before it.
     pub gap: Option<Time>,
-    /// Where a decoder panicked.
-    broke_at: Option<Moment>,
     revision: u64,
 }
 
@@ -60,6 +66,7 @@ impl Connection {
     pub fn new(handle: Handle, flow: Flow, host: usize, detected: Detected, first: &Packet<'_>) -> Self {
         Self {
             parties: Parties { handle, client: flow.source, server: flow.target },
+            names: PerSide([flow.source, flow.target].map(|end| end.to_string())),
             record: Record::new(detected.library, first.at),
             observer: (detected.observer)(),
             new_observer: detected.observer,
@@ -79,7 +86,7 @@ impl Connection {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
         let before = shared.sightings.is_some().then(|| Counters::of(&self.record, from));
         self.decode(shared, |observer, record, lift| observer.handle(packet, from, record, lift));
@@ -92,21 +99,8 @@ impl Connection {
     /// Loads what any packet from that side touches.
     #[inline(always)]
     pub fn warm(&self, from: Side) {
-        let (record, peer) = (&self.record, &self.record.peers[from]);
-        warm(&self.observer);
-        warm(&self.carried);
-        warm(&self.gap);
-        warm(&self.token);
-        warm(&self.flows);
-        warm(&self.broke_at);
-        warm(&record.last);
-        warm(&record.goodbye);
-        warm(&peer.last);
-        warm(&peer.renewed);
-        warm(&peer.bounced);
-        warm(&peer.blind_until);
-        warm(&peer.version);
-        warm(&peer.stats);
+        warm_start(self, offset_of!(Self, record) + offset_of!(Record, first));
+        self.record.peers[from].warm();
     }
 
     pub fn flush(&mut self, shared: &mut Shared) {
@@ -117,11 +111,11 @@ impl Connection {
     }
 
     /// After a panic, the connection's packets are counted and no more.
-    #[inline]
+    #[inline(always)]
     fn decode(&mut self, shared: &mut Shared, work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Lift<'_>)) {
         let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
         if self.broke_at.is_none() && guarded(|| work(&mut *self.observer, &mut self.record, &mut lift)).is_none() {
-            self.broke_at = Some(self.record.last);
+            self.broke_at = Some(self.record.last.into());
             shared.reached.note(Limit::DecoderPanic);
         }
     }
@@ -144,7 +138,7 @@ impl Connection {
         let verdict = self.broke_at.is_none().then(|| guarded(judge));
         verdict.flatten().unwrap_or_else(|| {
             Verdict::new(Cause::Unknown, None, Confidence::Possible, "A bug in dropscope stopped its decoding.")
-                .cite(self.broke_at, "decoding stopped here")
+                .cite(self.broke_at.as_deref().copied(), "decoding stopped here")
                 .advise("The game is not at fault. Please report this, with a capture of the connection.")
         })
     }
@@ -176,8 +170,8 @@ impl Connection {
         Box::new(ConnectionReport {
             id: self.parties.handle.id,
             revision: self.revision,
-            client: self.parties.client.to_string(),
-            server: self.parties.server.to_string(),
+            client: self.names[Side::Client].clone(),
+            server: self.names[Side::Server].clone(),
             transport: library.name,
             app: layer.map(|layer| layer.name),
             stack: if self.parties.server.is_relayed() { stack + ", through Relay" } else { stack },

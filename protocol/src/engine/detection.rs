@@ -108,8 +108,9 @@ impl Detection {
         self.decide(key, is_server, is_last || count >= ORIENTATION_PACKETS, is_last, tally)
     }
 
-    pub fn is_waiting(&self) -> bool {
-        !self.flows.is_empty()
+    #[inline]
+    pub fn has_overdue(&self, now: Time) -> bool {
+        !self.flows.is_empty() && self.by_age.first_key_value().is_some_and(|(_, (since, _))| now >= *since + PATIENCE)
     }
 
     /// Decides on the flows that have waited long enough; with `now` as `None`, on all.

@@ -4,11 +4,11 @@ mod carried;
 mod clock;
 mod connection;
 mod detection;
-mod foresight;
 mod games;
 mod host;
 mod identity;
 mod listing;
+mod lookahead;
 mod meddling;
 mod relaying;
 mod review;
@@ -43,7 +43,6 @@ use clock::Clock;
 use connection::Connection;
 pub(crate) use connection::{Handle, Parties};
 use detection::Detection;
-use foresight::Foresight;
 pub use games::GameAddress;
 pub(crate) use host::Host;
 pub(crate) use listing::{Lister, Listing};
@@ -92,7 +91,6 @@ pub struct Engine {
     net: net::Decoder,
     detection: Detection,
     routes: Routes,
-    foresight: Foresight,
     tokens: HashMap<(Endpoint, u64), usize>,
     carriers: Carriers,
     faults: Faults,
@@ -120,7 +118,6 @@ impl Engine {
             net: net::Decoder::default(),
             detection: Detection::new(options.games.clone()),
             routes: Routes::default(),
-            foresight: Foresight::default(),
             tokens: HashMap::default(),
             carriers: Carriers::default(),
             faults: Faults::default(),
@@ -147,17 +144,8 @@ impl Engine {
     }
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
-        if self.clock.handle_stamp(frame.time) {
-            self.tally.clock_steps += 1;
-            self.gap = Some(self.clock.now());
-        }
-        self.catch_up();
-        self.tally.packets += 1;
-        let at = Moment { time: self.clock.now(), frame: self.tally.packets };
-        match net::plain_datagram(frame, at) {
-            Some(packet) => self.guard_detection(|engine| engine.route(&packet)),
-            None => self.unpack(frame, at),
-        }
+        let at = self.advance_to(frame);
+        self.route_frame(frame, at);
     }
 
     /// Every packet up to `now` has been given.
@@ -216,8 +204,22 @@ impl Engine {
         self.tally.unsupported_link()
     }
 
+    #[inline(always)]
+    fn advance_to(&mut self, frame: &Frame<'_>) -> Moment {
+        if self.clock.handle_stamp(frame.time) {
+            self.tally.clock_steps += 1;
+            self.gap = Some(self.clock.now());
+        }
+        self.catch_up();
+        self.tally.packets += 1;
+        Moment { time: self.clock.now(), frame: self.tally.packets }
+    }
+
     #[inline(never)]
-    fn unpack(&mut self, frame: &Frame<'_>, at: Moment) {
+    fn route_frame(&mut self, frame: &Frame<'_>, at: Moment) {
+        if let Some(packet) = net::plain_datagram(frame, at) {
+            return self.guard_detection(|engine| engine.route(&packet));
+        }
         let mut whole = Vec::new();
         match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
             Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
@@ -234,14 +236,14 @@ impl Engine {
     #[inline(always)]
     fn catch_up(&mut self) {
         let now = self.clock.now();
-        if self.detection.is_waiting() {
+        if self.detection.has_overdue(now) {
             self.guard_detection(|engine| engine.open_overdue(Some(now)));
         }
         self.review_due(now);
     }
 
     /// Detection tries the decoders on a flow's first packets, before there is a connection to guard them.
-    #[inline]
+    #[inline(always)]
     fn guard_detection(&mut self, work: impl FnOnce(&mut Self)) {
         if guarded(|| work(self)).is_none() {
             self.shared.reached.note(Limit::DecoderPanic);

@@ -19,6 +19,8 @@ pub(super) struct Routes {
     /// IPv4, whose entries take half the room.
     short: HashMap<(u64, u64), Route>,
     long: HashMap<Flow, Route>,
+    /// Routes that were looked up hold for as long as this stays the same.
+    pub revision: u64,
 }
 
 impl Routes {
@@ -32,6 +34,7 @@ impl Routes {
 
     /// `flow` runs from the client.
     pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
+        self.revision += 1;
         let route = Route { slot, from: Side::Client, address };
         match short_key(flow) {
             Some((key, is_reversed)) => self.short.insert(key, route.turned_if(is_reversed)),
@@ -41,6 +44,7 @@ impl Routes {
     }
 
     pub fn remove(&mut self, flow: Flow) {
+        self.revision += 1;
         match short_key(flow) {
             Some((key, _)) => self.short.remove(&key),
             None => self.long.remove(&flow.undirected()),

@@ -22,14 +22,17 @@ const MOVERS_SEARCHED: usize = 2048;
 const AFTERMATH: Duration = secs(5);
 
 impl Engine {
-    #[inline]
     pub(super) fn route(&mut self, packet: &Packet<'_>) {
-        if self.route_known(packet).is_some() {
-            return;
+        if self.route_known(packet).is_none() {
+            self.route_unknown(packet);
         }
-        match relay::message(packet) {
-            Some(message) => self.route_relayed(message, packet),
-            None => self.detect(packet),
+    }
+
+    /// For a packet whose route has been looked up.
+    #[inline(always)]
+    pub(super) fn route_along(&mut self, route: Route, packet: &Packet<'_>) {
+        if !self.continue_connection(route, packet) {
+            self.route_unknown(packet);
         }
     }
 
@@ -41,17 +44,29 @@ impl Engine {
         })
     }
 
-    #[inline(always)]
     fn route_known(&mut self, packet: &Packet<'_>) -> Option<usize> {
         let route = self.routes.get(packet.flow).or_else(|| self.follow_move(packet))?;
-        self.look_ahead(route);
+        self.continue_connection(route, packet).then_some(route.slot)
+    }
+
+    #[inline(never)]
+    fn route_unknown(&mut self, packet: &Packet<'_>) {
+        match relay::message(packet) {
+            Some(message) => self.route_relayed(message, packet),
+            None => self.detect(packet),
+        }
+    }
+
+    /// False where the packet opens another connection on the same flow.
+    #[inline(always)]
+    fn continue_connection(&mut self, route: Route, packet: &Packet<'_>) -> bool {
         let connection = &self.connections[route.slot];
         if connection.observer.starts_anew(packet, route.from, &connection.record) {
             self.unroute(route.slot);
-            return None;
+            return false;
         }
         self.feed(route, packet);
-        Some(route.slot)
+        true
     }
 
     /// The slot of a flow's connection, and the side that sends on it.
@@ -84,18 +99,18 @@ impl Engine {
         self.schedule(slot, bounced.at.time + SETTLE);
     }
 
-    #[inline]
+    #[inline(always)]
     fn feed(&mut self, Route { slot, from, address }: Route, packet: &Packet<'_>) {
         self.tally.decoded += u64::from(packet.frames);
         self.tally.cut += u64::from(packet.cut > 0);
         let connection = &mut self.connections[slot];
         connection.handle_gap(self.gap);
-        let (record, host) = (&mut connection.record, &mut self.hosts[connection.host]);
+        let record = &mut connection.record;
         let was_over = record.goodbye.is_some();
-        let is_waking = was_over && record.peers[from].after_goodbye.is_none();
-        let stall = record.handle_packet(from, packet);
+        let had_woken = was_over && record.peers[from].after_goodbye.is_some();
+        let has_stalled = record.handle_packet(from, packet);
         if from == Side::Server && !packet.is_from_system() {
-            host.handle_sent(packet.at, record.library);
+            self.hosts[connection.host].handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
             let is_newest = usize::from(address) + 1 == connection.flows.len();
@@ -111,25 +126,29 @@ impl Engine {
             connection.token = Some(token);
             self.tokens.insert((connection.parties.server, token), slot);
         }
-        let goodbye = connection.record.goodbye.as_ref().filter(|_| !was_over).map(|goodbye| goodbye.by);
-        let is_waking = is_waking && connection.record.peers[from].after_goodbye.is_some();
-        if let Some(by) = goodbye {
-            if let Some((layer, session)) = connection.session() {
-                self.shared.apps[layer].handle_hangup(session);
-            }
-            host.live -= u32::from(std::mem::take(&mut connection.is_live));
-            if by == Side::Server {
-                host.handle_goodbye(packet.at.time);
-            }
+        if was_over {
+            let is_waking = !had_woken && connection.record.peers[from].after_goodbye.is_some();
+            self.schedule(slot, packet.at.time + if is_waking { SETTLE } else { AFTERMATH });
+        } else if let Some(by) = connection.record.goodbye.as_ref().map(|goodbye| goodbye.by) {
+            self.hang_up(slot, by, packet.at.time);
         }
-        if goodbye.is_some() || is_waking {
-            self.schedule(slot, packet.at.time + SETTLE);
-        } else if was_over {
-            self.schedule(slot, packet.at.time + AFTERMATH);
-        }
-        if let Some(stall) = stall {
+        if has_stalled && let Some(stall) = self.connections[slot].record.peers[from].stall {
             self.signal(slot, Signal::Stall(stall, Outcome::Survived));
         }
+    }
+
+    #[inline(never)]
+    fn hang_up(&mut self, slot: usize, by: Side, now: Time) {
+        let connection = &mut self.connections[slot];
+        if let Some((layer, session)) = connection.session() {
+            self.shared.apps[layer].handle_hangup(session);
+        }
+        let host = &mut self.hosts[connection.host];
+        host.live -= u32::from(std::mem::take(&mut connection.is_live));
+        if by == Side::Server {
+            host.handle_goodbye(now);
+        }
+        self.schedule(slot, now + SETTLE);
     }
 
     /// A stranger's packet that carries a live connection's token is that client, at a new address.
@@ -194,7 +213,7 @@ impl Engine {
         let packets = held.packets();
         let Some(first) = packets.first() else { return };
         if let Some(route) = detected.client.is_none().then(|| self.follow_numbering(flow, &packets)).flatten() {
-            return packets.iter().for_each(|packet| self.feed(route, packet));
+            return self.feed_held(route, flow, &packets);
         }
         let host = *self.host_slots.entry(flow.target).or_insert_with(|| self.hosts.insert(Host::default()));
         self.hosts[host].connections += 1;
@@ -210,9 +229,14 @@ impl Engine {
             referee.open(&self.connections[handle.slot].parties);
         }
         let route = self.routes.insert(flow, handle.slot, 0);
-        for packet in &packets {
+        self.feed_held(route, flow, &packets);
+        self.announce(handle.slot);
+    }
+
+    /// `flow` runs from the client.
+    fn feed_held(&mut self, route: Route, flow: Flow, packets: &[Packet<'_>]) {
+        for packet in packets {
             self.feed(Route { from: if packet.flow == flow { Side::Client } else { Side::Server }, ..route }, packet);
         }
-        self.announce(handle.slot);
     }
 }

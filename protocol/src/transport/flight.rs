@@ -117,7 +117,8 @@ impl Flight {
             self.handle_late_copy(copy, stats);
             return true;
         }
-        if let Some(sent) = self.segments.get_mut(&position) {
+        let is_newest = self.segments.last_key_value().is_none_or(|(&newest, _)| position > newest);
+        if !is_newest && let Some(sent) = self.segments.get_mut(&position) {
             let is_duplicate = match stamp {
                 Some(_) => stamp == sent.last.1 || stamp == sent.first.1,
                 None => at.since(sent.last.0) <= ONE_FLUSH,
@@ -132,7 +133,8 @@ impl Flight {
             return true;
         }
         // It fills a gap. If it left after its successor did, its first copy was lost before the capture.
-        let lost = self.segments.range(position..).next().is_some_and(|(_, later)| match (stamp, later.first.1) {
+        let later = (!is_newest).then(|| self.segments.range(position..).next()).flatten();
+        let lost = later.is_some_and(|(_, later)| match (stamp, later.first.1) {
             (Some(own), Some(later)) => own.wrapping_sub(later) as i32 > 0,
             _ => at.since(later.first.0) > STRAGGLE,
         });
@@ -173,7 +175,6 @@ impl Flight {
 
     /// One segment is acknowledged, with the stamp of the copy that arrived.
     pub fn handle_ack(&mut self, position: i64, stamp: Option<u32>, at: Moment, stats: &mut LinkStats) {
-        let copies_at_floor = self.head().map_or(0, |head| head.copies);
         let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged) else { return };
         sent.acknowledged = true;
         stats.bytes_in_flight -= u64::from(sent.bytes);
@@ -191,10 +192,11 @@ impl Flight {
             stats.lost += 1;
         }
         if self.floor.is_some_and(|floor| position > floor) {
-            let fresh = Overtaken { first: at, last: at, largest_datagram: 0, copies_before: copies_at_floor };
+            let (datagram, copies_before) = (sent.smallest_datagram, self.head().map_or(0, |head| head.copies));
+            let fresh = Overtaken { first: at, last: at, largest_datagram: 0, copies_before };
             let overtaken = self.overtaken.get_or_insert(fresh);
             overtaken.last = at;
-            overtaken.largest_datagram = overtaken.largest_datagram.max(sent.smallest_datagram);
+            overtaken.largest_datagram = overtaken.largest_datagram.max(datagram);
         }
     }
 

@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use super::spread::Spread;
 
+/// What every packet touches comes before `segments`.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct LinkStats {
     pub packets: u64,
     pub bytes: u64,
     pub messages: u64,
+    /// The time between packets.
+    pub silence: Spread,
     pub segments: u64,
     pub resends: u64,
     pub lost: u64,
@@ -19,8 +23,6 @@ pub(crate) struct LinkStats {
     pub peak_bytes_in_flight: u64,
     /// From the point of capture to the receiver and back, its frame delay included.
     pub round_trip: Spread,
-    /// The time between packets.
-    pub silence: Spread,
     pub last_round_trip: Option<Duration>,
     jitter: Option<Duration>,
 }

@@ -1,5 +1,6 @@
 //! What happened on a connection, in terms that every transport shares. Observers write it; diagnosis reads it.
 
+use std::mem::offset_of;
 use std::time::Duration;
 
 use super::Library;
@@ -9,22 +10,26 @@ use super::incidents::{
 };
 use super::injected::{Injected, Withheld};
 use super::link::LinkStats;
+use crate::cache::warm_start;
 use crate::net::{Bounce, Packet};
 use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time, millis};
 
 /// The first goodbye freezes everything that a verdict rests on; only the figures go on counting.
+///
+/// Here and in [`Peer`], what every packet touches comes first, and so lies in few cache lines.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Record {
     pub library: &'static Library,
-    pub first: Moment,
     /// The last packet in either direction, after the goodbye too.
     pub last: Moment,
+    pub goodbye: Option<Box<Goodbye>>,
+    pub handshake: Handshake,
+    pub first: Moment,
     /// The latest time in which neither side was heard, although each would have kept the connection alive.
     lull: Option<(Moment, Moment)>,
-    pub handshake: Handshake,
     pub peers: PerSide<Peer>,
-    pub goodbye: Option<Goodbye>,
     pub violation: Option<Violation>,
     pub moved: Option<Move>,
     /// Set where the goodbye was a system's reset of the stream.
@@ -52,13 +57,23 @@ pub(crate) enum Handshake {
 }
 
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct Peer {
     /// Its last packet.
     pub last: Option<Moment>,
-    /// Its latest packets in a row that the proxy did not deliver.
-    pub withheld: Option<Withheld>,
     /// Its last packet of a kind that restarts the other side's timeout.
     pub renewed: Option<Moment>,
+    /// An ICMP error about a packet to it, with nothing from it since.
+    pub bounced: Option<Bounced>,
+    /// The capture may lack packets of its up to this time.
+    pub blind_until: Option<Time>,
+    pub stats: LinkStats,
+    /// What it sent reliably.
+    pub flight: Flight,
+    /// The same for each further reliable channel, on a transport that numbers them apart.
+    pub channels: Vec<Flight>,
+    /// Its latest packets in a row that the proxy did not deliver.
+    pub withheld: Option<Withheld>,
     /// The last of those that the other side is known to have got, where renewals are far apart.
     pub heard_renewal: Option<Moment>,
     /// Its last packet which proves that it hears the other side.
@@ -75,30 +90,27 @@ pub(crate) struct Peer {
     pub last_after_goodbye: Option<Moment>,
     /// Its system's last acknowledgement, on a transport where those do not depend on the game.
     pub system_acknowledged: Option<Moment>,
-    /// An ICMP error about a packet to it, with nothing from it since.
-    pub bounced: Option<Bounced>,
     /// Its port was closed once the goodbye had been said.
     pub closed_port: Option<Moment>,
     /// A router refused a packet of its as too large for this MTU.
     pub path_mtu: Option<(u32, Moment)>,
     /// Its latest stall that came to an end.
     pub stall: Option<Stall>,
-    /// The capture may lack packets of its up to this time.
-    pub blind_until: Option<Time>,
     /// Its last packet that the snap length cut.
     pub cut: Option<Moment>,
     /// Its receive queue has been full since then.
     pub window_shut: Option<Moment>,
     /// The releases that its packets fit, such as "kcp2k V1.40 or later".
     pub version: Option<&'static str>,
-    /// What it sent reliably.
-    pub flight: Flight,
-    /// The same for each further reliable channel, on a transport that numbers them apart.
-    pub channels: Vec<Flight>,
-    pub stats: LinkStats,
 }
 
 impl Peer {
+    /// Loads what any packet of its touches.
+    #[inline(always)]
+    pub fn warm(&self) {
+        warm_start(self, offset_of!(Self, stats) + offset_of!(LinkStats, segments));
+    }
+
     pub fn stuck(&self) -> Option<Stuck> {
         std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck)
     }
@@ -132,9 +144,9 @@ impl Record {
         }
     }
 
-    /// Returns the stall that this packet ends, if any.
-    #[inline]
-    pub fn handle_packet(&mut self, from: Side, packet: &Packet<'_>) -> Option<Stall> {
+    /// Returns whether this packet ends a stall.
+    #[inline(always)]
+    pub fn handle_packet(&mut self, from: Side, packet: &Packet<'_>) -> bool {
         let (at, size) = (packet.at, packet.size());
         let previous = std::mem::replace(&mut self.last, at);
         let peer = &mut self.peers[from];
@@ -145,16 +157,16 @@ impl Record {
             if self.goodbye.is_none() && !packet.proxied {
                 (peer.system_acknowledged, peer.bounced) = (Some(at), None);
             }
-            return None;
+            return false;
         }
         if let Some(goodbye) = &self.goodbye {
             if from != goodbye.by {
                 peer.after_goodbye.get_or_insert(at);
                 peer.last_after_goodbye = Some(at);
             }
-            return None;
+            return false;
         }
-        let mut stall = None;
+        let mut has_stalled = false;
         if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
             peer.stats.silence.record_between(last, at);
             if at.since(last) >= self.library.stall {
@@ -162,8 +174,8 @@ impl Record {
                 if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
                     self.lull = Some((previous, at));
                 }
-                stall = self.stall(from, at);
-                self.peers[from].stall = stall;
+                self.peers[from].stall = self.stall(from, at);
+                has_stalled = self.peers[from].stall.is_some();
             }
         }
         let peer = &mut self.peers[from];
@@ -171,7 +183,7 @@ impl Record {
         if packet.cut > 0 {
             peer.cut = Some(at);
         }
-        stall
+        has_stalled
     }
 
     /// The silence of `side` up to `to`, if it is long, wholly captured, and the other side talked well into it.
@@ -252,11 +264,11 @@ impl Record {
     }
 
     pub fn handle_goodbye(&mut self, by: Side, at: Moment) {
-        self.goodbye.get_or_insert(Goodbye { by, at, reason: None });
+        self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: None }.into());
     }
 
     pub fn handle_goodbye_with(&mut self, reason: Reason, by: Side, at: Moment) {
-        self.goodbye.get_or_insert(Goodbye { by, at, reason: Some(reason) });
+        self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: Some(reason) }.into());
     }
 
     pub fn handle_violation(&mut self, violation: Violation) {

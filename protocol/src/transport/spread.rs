@@ -10,6 +10,8 @@ const STEP_BITS: u32 = 4;
 const BUCKETS: usize = bucket_of(u32::MAX) + 1;
 /// The buckets are seldom in the processor's cache, so samples go there this many at a time.
 const RECENT: usize = 16;
+/// The search for a percentile first passes over this many buckets at a time.
+const STRIDE: usize = 16;
 
 /// In microseconds.
 #[derive(Debug)]
@@ -80,6 +82,12 @@ impl Spread {
         let (mut next, mut seen, last) = (bucket_of(self.min.min(self.max)), 0, bucket_of(self.max));
         quantiles.map(|quantile| {
             let rank = ((quantile * self.samples as f64).ceil() as u64).max(1);
+            while let Some(stride) = buckets[next..last + 1].first_chunk::<STRIDE>()
+                && let after = seen + stride.iter().copied().map(u64::from).sum::<u64>()
+                && after < rank
+            {
+                (seen, next) = (after, next + STRIDE);
+            }
             while seen < rank && next <= last {
                 (seen, next) = (seen + u64::from(buckets[next]), next + 1);
             }

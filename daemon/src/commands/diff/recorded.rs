@@ -36,7 +36,7 @@ pub(super) fn replay(files: &[PathBuf], old: &Source, new: &Source) -> Result<To
     let options = rehearsal.options();
     let mut counter = Counter { rehearsal, ended: HashMap::default(), toll: Toll::default() };
     let mut analysis = Analysis::new(options, vec![&mut counter]);
-    let warnings = capture::read(files, |input| analysis.handle(input))?;
+    let warnings = capture::analyse(files, &mut analysis)?;
     analysis.finish(warnings)?.warnings.iter().for_each(output::warn);
     ensure!(counter.toll.connections > 0, "the capture holds no Mirror connection to try the new build on");
     Ok(counter.toll)

@@ -3,6 +3,7 @@
 use super::decoder::{Decoder, Misread, Read};
 use super::era::{Eras, Step};
 use crate::field::Value;
+use crate::net::Endpoint;
 use crate::reader::Reader;
 use crate::side::Side;
 
@@ -101,8 +102,8 @@ pub(super) struct Call<'a> {
 pub(super) enum Prefab {
     Scene(u64),
     Asset(u128),
-    /// The capture lacks the spawn of the object with this id.
-    Unseen(u32),
+    /// The capture lacks the spawn of the object with this id, on this server.
+    Unseen(Endpoint, u32),
 }
 
 impl Builtin {

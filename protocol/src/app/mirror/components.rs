@@ -14,6 +14,8 @@ use crate::reader::Reader;
 const MOST_COMPONENTS: usize = 64;
 /// After this many payloads that rule nothing out, the classes that remain are alike on the wire.
 const PATIENCE: u8 = 32;
+/// From then on, one payload in this many shows whether that still holds.
+const CHECK_ONE_IN: u8 = 17;
 /// How often all classes are tried again for a component that none of the remaining ones fits.
 const FRESH_STARTS: u8 = 4;
 const SPLITS_TRIED: u32 = 4096;
@@ -85,6 +87,7 @@ pub(super) struct Component {
     calls: Vec<usize>,
     idle_rounds: u8,
     fresh_starts: u8,
+    unchecked: u8,
 }
 
 impl Layouts {
@@ -126,6 +129,13 @@ impl Component {
         }
         self.choose(plan);
         true
+    }
+
+    /// Whether its next state can tell anything of its class.
+    #[inline]
+    pub fn is_due(&mut self) -> bool {
+        self.unchecked = (self.unchecked + 1) % CHECK_ONE_IN;
+        self.idle_rounds < PATIENCE || self.unchecked == 0
     }
 
     /// `state` is from the server, and its subject is not read.

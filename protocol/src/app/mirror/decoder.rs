@@ -314,10 +314,11 @@ impl<'a, 'e> Decoder<'a, 'e> {
 
     pub fn guid(&mut self, name: &str) -> Read<[u8; 16]> {
         // .NET writes the first three groups little-endian.
-        let show = |bytes: &[u8; 16]| {
-            let groups: [&[usize]; 5] = [&[3, 2, 1, 0], &[5, 4], &[7, 6], &[8, 9], &[10, 11, 12, 13, 14, 15]];
-            let group = |indexes: &[usize]| hex::encode(indexes.iter().map(|&at| bytes[at]).collect::<Vec<_>>());
-            Value::Text(groups.map(group).join("-"))
+        let show = |&(mut bytes): &[u8; 16]| {
+            [0..4, 4..6, 6..8].into_iter().for_each(|group| bytes[group].reverse());
+            let mut text = hex::encode(bytes);
+            [20, 16, 12, 8].into_iter().for_each(|place| text.insert(place, '-'));
+            Value::Text(text)
         };
         self.field(name, |this| Ok(this.reader.array()?), show)
     }

@@ -38,7 +38,7 @@ pub(super) enum Known {
 #[derive(PartialEq)]
 struct Clock {
     id: u16,
-    length: usize,
+    length: u8,
     builtin: Builtin,
 }
 
@@ -48,8 +48,8 @@ impl Familiar {
         let (&Content::Builtin(builtin, Ok(ref body)), Ok(id)) = (&item.content, Reader::new(item.bytes).u16()) else {
             return;
         };
-        if builtin.is_routine() {
-            keep(&mut self.clocks, Clock { id, length: item.bytes.len(), builtin });
+        if let (true, Ok(length)) = (builtin.is_routine(), item.bytes.len().try_into()) {
+            keep(&mut self.clocks, Clock { id, length, builtin });
         }
         // Only v90.0.1 has lengths of variable width beside integers of fixed width.
         let has_varints = eras.agree_on(Step::VarInts).filter(|&since| eras.agree_on(Step::VarLengths) == Some(since));
@@ -73,50 +73,73 @@ impl Familiar {
     }
 
     /// Takes the familiar messages off the front of a batch with sizes, and returns their number.
-    #[inline(never)]
+    #[inline(always)]
     pub fn take(&mut self, rest: &mut &[u8], mut each: impl FnMut(&[u8], Known)) -> u64 {
-        let (mut bytes, mut calls_to_skip, mut taken) = (*rest, self.calls_to_skip, 0);
-        while let [size @ ..=ONE_BYTE, after @ ..] = bytes
-            && let Some((message @ [low, high, body @ ..], after)) = after.split_at_checked((*size).into())
+        let mut taken = 0;
+        while let [size @ ..=ONE_BYTE, after @ ..] = *rest
+            && let Some((message @ [low, high, ..], after)) = after.split_at_checked((*size).into())
         {
             let id = u16::from_le_bytes([*low, *high]);
             if id == self.carrier {
-                let Some(call) = self.call(body).filter(|_| calls_to_skip > 0) else { break };
-                calls_to_skip -= 1;
-                each(message, call);
-            } else {
-                let Some(clock) =
-                    self.clocks.iter().flatten().find(|clock| (clock.id, clock.length) == (id, message.len()))
-                else {
-                    break;
+                let before = self.calls_to_skip;
+                *rest = match self.has_varints {
+                    true => self.take_calls::<true>(rest, &mut each),
+                    false => self.take_calls::<false>(rest, &mut each),
                 };
+                if before == self.calls_to_skip {
+                    break;
+                }
+                taken += u64::from(before - self.calls_to_skip);
+            } else {
+                let is_it = |clock: &&Clock| (clock.id, usize::from(clock.length)) == (id, message.len());
+                let Some(clock) = self.clocks.iter().flatten().find(is_it) else { break };
                 each(message, Known::Clock(clock.builtin));
+                (*rest, taken) = (after, taken + 1);
             }
-            (bytes, taken) = (after, taken + 1);
         }
-        (*rest, self.calls_to_skip) = (bytes, calls_to_skip);
         taken
     }
 
-    #[inline(always)]
-    fn call(&self, body: &[u8]) -> Option<Known> {
-        let (net_id, [_component, low, high, rest @ ..]) = self.number(body)? else { return None };
-        let (function, (length_plus_one, arguments)) = (u16::from_le_bytes([*low, *high]), self.number(rest)?);
-        let is_known = self.functions[0] == Some(function) || self.functions.contains(&Some(function));
-        (is_known && length_plus_one as usize == arguments.len() + 1).then_some(Known::Call { net_id, function })
+    /// Returns what follows them. With a loop of its own, it has all that it needs in registers.
+    #[inline(never)]
+    fn take_calls<'a, const HAS_VARINTS: bool>(
+        &mut self,
+        mut rest: &'a [u8],
+        each: &mut impl FnMut(&[u8], Known),
+    ) -> &'a [u8] {
+        let (mut calls_to_skip, mut usual) = (self.calls_to_skip, None);
+        while calls_to_skip > 0
+            && let [size @ ..=ONE_BYTE, after @ ..] = rest
+            && let Some((message, after)) = after.split_at_checked((*size).into())
+            && let Some((id, body)) = message.split_first_chunk()
+            && u16::from_le_bytes(*id) == self.carrier
+            && let Some((net_id, function)) = call::<HAS_VARINTS>(body)
+            && (usual == Some(function) || self.functions.contains(&Some(function)))
+        {
+            each(message, Known::Call { net_id, function });
+            (rest, calls_to_skip, usual) = (after, calls_to_skip - 1, Some(function));
+        }
+        self.calls_to_skip = calls_to_skip;
+        rest
     }
+}
 
-    /// With what follows it.
-    #[inline(always)]
-    fn number<'a>(&self, bytes: &'a [u8]) -> Option<(u32, &'a [u8])> {
-        let mut reader = Reader::new(bytes);
-        let number = match (self.has_varints, bytes) {
-            (true, [number @ ..=ONE_BYTE, rest @ ..]) => return Some(((*number).into(), rest)),
-            (true, _) => varint::unsigned(&mut reader).ok()? as u32,
-            (false, _) => reader.u32().ok()?,
-        };
-        Some((number, reader.rest()))
+/// The object and the function of a call that is well formed.
+#[inline(always)]
+fn call<const HAS_VARINTS: bool>(body: &[u8]) -> Option<(u32, u16)> {
+    if HAS_VARINTS
+        && let &[net_id @ ..=ONE_BYTE, _component, low, high, length_plus_one, ref arguments @ ..] = body
+        && usize::from(length_plus_one) == arguments.len() + 1
+    {
+        return Some((net_id.into(), u16::from_le_bytes([low, high])));
     }
+    let mut reader = Reader::new(body);
+    let number = |reader: &mut Reader<'_>| match HAS_VARINTS {
+        true => varint::unsigned(reader).ok().map(|number| number as u32),
+        false => reader.u32().ok(),
+    };
+    let (net_id, _component, function) = (number(&mut reader)?, reader.u8().ok()?, reader.u16().ok()?);
+    (number(&mut reader)? as usize == reader.rest().len() + 1).then_some((net_id, function))
 }
 
 impl Known {

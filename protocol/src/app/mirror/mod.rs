@@ -79,8 +79,8 @@ impl App for Mirror {
         self.sessions.insert(Session::new(*parties, &self.common.plan))
     }
 
-    fn warm(&self, session: usize) {
-        crate::cache::warm(&self.sessions[session]);
+    fn warm(&self, session: usize, from: Side) {
+        self.sessions[session].warm(from);
     }
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {

@@ -14,6 +14,7 @@ use super::history::{Catalogue, History, Kind};
 use super::plan::{Dialect, Payload, Plan, SERVER};
 use super::releases::Introductions;
 use crate::app::Outlet;
+use crate::cache::warm;
 use crate::engine::Parties;
 use crate::limits::{self, Limit};
 use crate::reader::Reader;
@@ -100,6 +101,15 @@ impl Session {
         Dialect { eras: self.eras_of(side), leaning: self.leaning }
     }
 
+    /// Loads what a batch of familiar messages touches.
+    #[inline]
+    pub fn warm(&self, from: Side) {
+        warm(&self.eras);
+        warm(&self.familiar[from]);
+        warm(&self.comparison.last_heard);
+    }
+
+    #[inline(always)]
     pub fn handle_batch(
         &mut self,
         delivery: &Delivery<'_>,
@@ -111,26 +121,27 @@ impl Session {
         if delivery.doubtful && !Batch::is_plausible(bytes, self.eras_of(from)) {
             return;
         }
-        let batch = Batch::open(bytes, self.eras[from]);
-        let passage = Passage { arrival, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
-        let counts = record.goodbye.is_none();
-        if counts {
+        if record.goodbye.is_none() {
             self.comparison.last_heard[from] = arrival.at.time;
         }
-        let mut reading = Reading { session: self, from, passage, counts, common, out };
-        let Some(mut batch) = batch else {
-            return reading.message(Item { bytes, content: Content::Malformed }, delivery, record);
-        };
-        while reading.familiar_messages(&mut batch, delivery, record) {
-            let (session, plan) = (&mut *reading.session, &reading.common.plan);
-            let (dialect, comparison) = (session.dialect(from), &session.comparison);
-            let length = |room: &[u8]| {
-                let sender = if from == Side::Client { comparison.client(plan) } else { SERVER };
-                plan.message_length(room, sender, dialect)
-            };
-            let Some(item) = batch.next(&mut session.eras[from], length) else { break };
-            reading.message(item, delivery, record);
+        let mut batch = Batch::open(bytes, self.eras[from]);
+        if let Some(batch) = batch.as_mut().filter(|_| !out.has_reader()) {
+            self.count_familiar(batch, delivery, record);
+            if batch.is_empty() {
+                return;
+            }
         }
+        let passage = Passage { arrival, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
+        let counts = record.goodbye.is_none();
+        Reading { session: self, from, passage, counts, common, out }.batch(batch, delivery, record);
+    }
+
+    #[inline(always)]
+    fn count_familiar(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) {
+        batch.skip(|rest| {
+            let taken = self.familiar[delivery.from].take(rest, |_, known| hear(known, delivery, record));
+            record.peers[delivery.from].stats.messages += taken;
+        });
     }
 }
 
@@ -146,31 +157,43 @@ struct Reading<'s, 'o> {
 }
 
 impl Reading<'_, '_> {
-    /// Returns whether the batch goes on after them.
-    #[inline]
-    fn familiar_messages(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) -> bool {
-        let from = self.from;
-        let hear = |known, record: &mut Record| {
-            if let Known::Clock(builtin) = known {
-                note_echo(builtin, delivery, record);
-            }
+    #[inline(never)]
+    fn batch(&mut self, batch: Option<Batch<'_>>, delivery: &Delivery<'_>, record: &mut Record) {
+        let Some(mut batch) = batch else {
+            return self.message(Item { bytes: delivery.bytes, content: Content::Malformed }, delivery, record);
         };
-        batch.skip(|rest| {
-            if !self.out.has_reader() {
-                let taken = self.session.familiar[from].take(rest, |_, known| hear(known, record));
-                return record.peers[from].stats.messages += taken;
+        let from = self.from;
+        while !batch.is_empty() {
+            if self.out.has_reader() {
+                self.list_familiar(&mut batch, delivery, record);
             }
-            self.common.context.classes.clear();
-            self.encode_context(false);
-            self.session.familiar[from].take(rest, |bytes, known| {
-                hear(known, record);
-                self.out.list(delivery, bytes, known.label(from), &self.common.encoded, record);
-            });
-        });
-        !batch.is_empty()
+            let (session, plan) = (&mut *self.session, &self.common.plan);
+            let (dialect, comparison) = (session.dialect(from), &session.comparison);
+            let length = |room: &[u8]| {
+                let sender = if from == Side::Client { comparison.client(plan) } else { SERVER };
+                plan.message_length(room, sender, dialect)
+            };
+            let Some(item) = batch.next(&mut session.eras[from], length) else { break };
+            self.message(item, delivery, record);
+            if !self.out.has_reader() {
+                self.session.count_familiar(&mut batch, delivery, record);
+            }
+        }
     }
 
     #[inline(never)]
+    fn list_familiar(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) {
+        batch.skip(|rest| {
+            self.common.context.classes.clear();
+            self.encode_context(false);
+            self.session.familiar[self.from].take(rest, |bytes, known| {
+                hear(known, delivery, record);
+                self.out.list(delivery, bytes, known.label(self.from), &self.common.encoded, record);
+            });
+        });
+    }
+
+    #[inline(always)]
     fn message(&mut self, item: Item<'_>, delivery: &Delivery<'_>, record: &mut Record) {
         let (from, Passage { arrival, has_sizes }) = (self.from, self.passage);
         self.common.context.classes.clear();
@@ -186,12 +209,13 @@ impl Reading<'_, '_> {
             Content::Malformed if self.counts => _ = self.session.malformed[from].get_or_insert(arrival),
             Content::Malformed => {}
         }
-        if has_sizes {
+        if has_sizes && (is_stock_call || matches!(item.content, Content::Builtin(it, _) if it.is_routine())) {
             self.session.familiar[from].learn(&item, from, is_stock_call, self.session.eras[from]);
         }
-        if self.out.has_reader() {
-            self.encode_context(matches!(item.content, Content::Malformed));
+        if !self.out.has_reader() {
+            return record.peers[from].stats.messages += 1;
         }
+        self.encode_context(matches!(item.content, Content::Malformed));
         self.out.list(delivery, item.bytes, item.label(), &self.common.encoded, record);
     }
 
@@ -298,18 +322,20 @@ impl Reading<'_, '_> {
     #[inline]
     fn layout(&mut self, net_id: u32) -> Option<Layout> {
         let Common { plan, layouts, .. } = &mut *self.common;
-        let layout =
-            || self.session.objects.get(&net_id).copied().unwrap_or_else(|| layouts.of(Prefab::Unseen(net_id)));
+        let unseen = || layouts.of(Prefab::Unseen(self.session.parties.server, net_id));
+        let layout = || self.session.objects.get(&net_id).copied().unwrap_or_else(unseen);
         plan.has_source().then(layout)?
     }
 
     fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) {
         let Some(layout) = layout else { return };
         let (from, dialect) = (self.from, self.session.dialect(self.from));
+        // Otherwise a class is needed only for the clients' own state.
+        let needs_classes = self.out.has_reader() || self.common.plan.builds.len() > 1;
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let Common { plan, layouts, context, .. } = &mut *self.common;
             let Some(component) = layouts.component(layout, index) else { return };
-            if from == Side::Server {
+            if from == Side::Server && (needs_classes || component.is_due()) {
                 component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
             }
             context.classes.push(component.class);
@@ -353,6 +379,13 @@ impl Reading<'_, '_> {
             joining.client_messages = joining.client_messages.saturating_add(1);
         }
         self.session.history.add(kind, self.passage.arrival, body, &mut self.common.catalogue, self.out.reached);
+    }
+}
+
+#[inline(always)]
+fn hear(known: Known, delivery: &Delivery<'_>, record: &mut Record) {
+    if let Known::Clock(builtin) = known {
+        note_echo(builtin, delivery, record);
     }
 }
 

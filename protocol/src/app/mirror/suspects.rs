@@ -41,12 +41,13 @@ impl Suspect<'_> {
 /// The likeliest first.
 pub(super) fn before_goodbye<'a>(session: &'a Session, common: &'a Common, scene: &Scene<'_>) -> Vec<Suspect<'a>> {
     let mut suspects: Vec<_> = (session.history.kinds.iter())
-        .filter(|(kind, _)| !session.is_harmless(**kind, &common.plan))
-        .filter_map(|(&kind, seen)| {
-            let (reaction, known) = (scene.record.reaction_to(kind.from, seen.last)?, common.catalogue.of(seen));
+        .filter_map(|(&kind, seen)| Some((kind, seen, scene.record.reaction_to(kind.from, seen.last)?)))
+        .filter(|&(kind, ..)| !session.is_harmless(kind, &common.plan))
+        .map(|(kind, seen, reaction)| {
+            let known = common.catalogue.of(seen);
             let other_closes = known.closes.0.iter().filter(|(handle, _)| *handle != session.parties.handle).count();
             let is_rare = is_rare(kind, seen, scene) && !may_be_undercounted(kind, known, other_closes, scene);
-            Some(Suspect { kind, seen, known, reaction, is_rare, other_closes })
+            Suspect { kind, seen, known, reaction, is_rare, other_closes }
         })
         .collect();
     suspects.sort_by_key(|suspect| {

@@ -105,10 +105,6 @@ impl App for UcNetwork {
         self.sessions.insert(Session::new(*parties, slot, self.worlds[slot].admit()))
     }
 
-    fn warm(&self, session: usize) {
-        crate::cache::warm(&self.sessions[session]);
-    }
-
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let world = &mut self.worlds[self.sessions[session].world];
         let (sessions, scripts, reached) = (&mut self.sessions, &self.scripts, &mut *out.reached);

@@ -78,6 +78,15 @@ impl<'v> Visit<'v> {
 
     #[inline(always)]
     pub fn handle(mut self, scripts: &Scripts) -> (Label, Context) {
+        let digest = self.content_digest();
+        let Some((object, origin)) = self.trace_plain_sync(digest) else { return self.check(digest, scripts) };
+        let (spare_bits, forwarded) = (self.delivery.spare_bits, Some(origin.forwarded(self.at)));
+        let label = Label { object: Some(object.into()), ..label(self.delivery.bytes, None) };
+        (label, Context { spare_bits, forwarded, ..Context::default() })
+    }
+
+    #[inline(never)]
+    fn check(mut self, digest: u64, scripts: &Scripts) -> (Label, Context) {
         let (from, bytes) = (self.delivery.from, self.delivery.bytes);
         let read = Message::read(super::payload(self.delivery), from, None);
         let (message, misread) = match &read {
@@ -90,7 +99,6 @@ impl<'v> Visit<'v> {
         }
         let mut context = Context { spare_bits: self.delivery.spare_bits, ..Context::default() };
         let Some(kind) = self.check_type() else { return (self.label, context) };
-        let digest = self.content_digest();
         let origin = (from == Side::Server).then(|| self.trace(kind, message, digest)).flatten();
         context.forwarded = origin.map(|origin| origin.forwarded(self.at));
         // A fault is laid at the connection where it enters.

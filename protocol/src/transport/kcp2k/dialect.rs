@@ -2,7 +2,7 @@
 
 use super::wire::{self, Body, Datagram, Framing, Segments, kind};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Dialect {
     pub has_cookie: Option<bool>,
     pub has_kind: Option<bool>,
@@ -12,8 +12,15 @@ pub(super) struct Dialect {
 
 impl Dialect {
     /// Reads a datagram of this peer's, and learns from it. `peer` stands in for what is not known yet.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&mut self, bytes: &'a [u8], peer: Dialect) -> Option<Datagram<'a>> {
+        match (self.has_cookie, self.has_kind) {
+            (Some(true), Some(true)) => Datagram::parse(bytes, Framing::CookieAndKind),
+            _ => self.learn(bytes, peer),
+        }
+    }
+
+    fn learn<'a>(&mut self, bytes: &'a [u8], peer: Dialect) -> Option<Datagram<'a>> {
         if self.has_cookie.is_none() && *bytes.first()? == wire::RELIABLE {
             self.has_cookie = reliable(bytes).map(|(cookie, _)| cookie.is_some());
         }

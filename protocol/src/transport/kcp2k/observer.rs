@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
-use super::wire::{Body, Command, Header, Segment, Segments, kind};
+use super::wire::{Body, Command, Datagram, Header, Segment, Segments, kind};
 use crate::limits::Limit;
 use crate::message::Method;
 use crate::net::Packet;
@@ -59,36 +59,13 @@ impl Default for Sender {
 
 impl Observer for Kcp2k {
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
-        let peer = self.senders[from.other()].dialect;
-        let Some(datagram) = self.senders[from].dialect.read(packet.payload, peer) else { return };
-        // The receiver drops a wrong cookie in silence. Zero is what a peer sends before it knows one.
-        if let Some(cookie) = datagram.cookie.filter(|&cookie| cookie != 0)
-            && *self.cookie.get_or_insert(cookie) != cookie
-        {
-            return;
+        let (known, peer) = (self.senders[from].dialect, self.senders[from.other()].dialect);
+        if let Some(datagram) = self.senders[from].dialect.read(packet.payload, peer) {
+            self.handle_datagram(datagram, packet, from, record, above);
         }
-        match datagram.body {
-            Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, above),
-            Body::Unreliable { kind, payload } => {
-                self.senders[from].last_unreliable = Some(packet.at);
-                match kind {
-                    Some(kind::UNRELIABLE_GOODBYE) => self.handle_goodbye(from, packet.at, record, above),
-                    Some(kind::UNRELIABLE_DATA) | None => {
-                        record.handle_renewal(from, packet.at);
-                        if packet.cut == 0 && !payload.is_empty() {
-                            let (arrival, method) = (Arrival { at: packet.at, position: None }, Method::Unreliable);
-                            let delivery = Delivery::new(from, arrival, method, payload);
-                            above.handle_delivery(&delivery, record);
-                        }
-                    }
-                    Some(kind) => {
-                        let what = format!("an unreliable message of unknown kind {kind}");
-                        record.handle_violation(protocol_error(from, packet.at, what, NOT_KCP2K));
-                    }
-                }
-            }
+        if self.senders[from].dialect != known {
+            record.peers[from].version = self.senders[from].dialect.version();
         }
-        record.peers[from].version = self.senders[from].dialect.version();
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {
@@ -128,6 +105,45 @@ fn protocol_error(by: Side, at: Moment, what: String, advice: &'static str) -> V
 }
 
 impl Kcp2k {
+    #[inline(always)]
+    fn handle_datagram(
+        &mut self,
+        datagram: Datagram<'_>,
+        packet: &Packet<'_>,
+        from: Side,
+        record: &mut Record,
+        above: &mut dyn Above,
+    ) {
+        // The receiver drops a wrong cookie in silence. Zero is what a peer sends before it knows one.
+        if let Some(cookie) = datagram.cookie.filter(|&cookie| cookie != 0)
+            && *self.cookie.get_or_insert(cookie) != cookie
+        {
+            return;
+        }
+        match datagram.body {
+            Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, above),
+            Body::Unreliable { kind, payload } => {
+                self.senders[from].last_unreliable = Some(packet.at);
+                match kind {
+                    Some(kind::UNRELIABLE_GOODBYE) => self.handle_goodbye(from, packet.at, record, above),
+                    Some(kind::UNRELIABLE_DATA) | None => {
+                        record.handle_renewal(from, packet.at);
+                        if packet.cut == 0 && !payload.is_empty() {
+                            let (arrival, method) = (Arrival { at: packet.at, position: None }, Method::Unreliable);
+                            let delivery = Delivery::new(from, arrival, method, payload);
+                            above.handle_delivery(&delivery, record);
+                        }
+                    }
+                    Some(kind) => {
+                        let what = format!("an unreliable message of unknown kind {kind}");
+                        record.handle_violation(protocol_error(from, packet.at, what, NOT_KCP2K));
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
     fn handle_reliable(
         &mut self,
         mut segments: Segments<'_>,
