@@ -96,8 +96,7 @@ impl Findings {
         loop {
             let index = self.changed.pop_first()?.checked_sub(self.forgotten + 1);
             if let Some(index) = index {
-                let finding = &mut self.kept[index as usize].1;
-                finding.revision += 1;
+                let finding = &self.kept[index as usize].1;
                 if let Some(severity) = self.severities.get(finding.rule).copied().unwrap_or(Some(finding.severity)) {
                     return Some(Finding { severity, ..finding.clone() });
                 }
@@ -108,7 +107,7 @@ impl Findings {
     fn update(&mut self, key: Key, state: impl FnOnce(Option<&Finding>) -> Finding) {
         let id = self.ids.get(&key).copied().unwrap_or(self.forgotten + self.kept.len() as u64 + 1);
         let old = self.kept.get_mut((id - self.forgotten - 1) as usize).map(|(_, finding)| finding);
-        let mut new = Finding { id, revision: old.as_ref().map_or(0, |old| old.revision), ..state(old.as_deref()) };
+        let mut new = Finding { id, revision: old.as_ref().map_or(1, |old| old.revision), ..state(old.as_deref()) };
         for (numbers, kept) in [(&mut new.frames, FRAMES_KEPT), (&mut new.connections, CONNECTIONS_KEPT)] {
             numbers.sort_unstable();
             numbers.dedup();
@@ -116,7 +115,8 @@ impl Findings {
         }
         match old {
             Some(old) if *old == new => return,
-            Some(old) => *old = new,
+            // Changes are counted, not polls, whose number depends on how the input arrives.
+            Some(old) => *old = Finding { revision: old.revision + 1, ..new },
             None => {
                 self.ids.insert(key.clone(), id);
                 self.kept.push_back((key, new));
