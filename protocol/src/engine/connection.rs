@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use super::carried::{Carried, Lift, Shared};
 use super::meddling::Shadow;
 use crate::app::{self, App};
-use crate::cache::warm_start;
+use crate::cache::warm_part;
 use crate::diagnosis::{self, Company, Scene};
 use crate::guard::guarded;
 use crate::limits::Limit;
@@ -99,7 +99,7 @@ impl Connection {
     /// Loads what any packet from that side touches.
     #[inline(always)]
     pub fn warm(&self, from: Side) {
-        warm_start(self, offset_of!(Self, record) + offset_of!(Record, first));
+        warm_part(self, 0..offset_of!(Self, record) + offset_of!(Record, first));
         self.record.peers[from].warm();
     }
 

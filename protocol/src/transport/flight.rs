@@ -1,14 +1,17 @@
 //! The sending end of a reliable channel: what is unacknowledged, and what its fate says about the link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::link::LinkStats;
+use crate::cache::warm;
 use crate::limits;
 use crate::time::{Moment, Time, millis, secs};
 
 /// Acknowledged segments whose further copies are still counted.
 const LATE_COPIES_KEPT: usize = 256;
+/// The room that a channel keeps once a burst has been acknowledged.
+const IDLE_ROOM: usize = 64;
 /// Datagrams this close together left in one flush.
 pub(super) const ONE_FLUSH: Duration = millis(2);
 /// Without stamps, a piece that fills a gap later than this is taken for a resend, not for a straggler.
@@ -17,7 +20,7 @@ const STRAGGLE: Duration = millis(30);
 #[derive(Debug, Default)]
 pub(crate) struct Flight {
     /// From the floor up, those acknowledged out of order too.
-    segments: BTreeMap<i64, Sent>,
+    segments: VecDeque<Sent>,
     /// All below it is acknowledged.
     floor: Option<i64>,
     /// When the floor last moved, and where it stood before that flush.
@@ -46,6 +49,7 @@ pub(crate) struct Transmission {
 
 #[derive(Debug)]
 struct Sent {
+    position: i64,
     first: (Moment, Option<u32>),
     last: (Moment, Option<u32>),
     copies: u32,
@@ -110,6 +114,30 @@ impl Flight {
         self.floor.get_or_insert(position);
     }
 
+    /// Loads the oldest segment, which an acknowledgement touches, and the newest, which a further one does.
+    #[inline(always)]
+    pub fn warm(&self) {
+        self.segments.front().into_iter().chain(self.segments.back()).for_each(warm);
+    }
+
+    /// Where the segment is, or else where it belongs.
+    #[inline]
+    fn place(&self, position: i64) -> Result<usize, usize> {
+        match self.segments.back().is_none_or(|newest| position > newest.position) {
+            true => Err(self.segments.len()),
+            false => self.segments.binary_search_by_key(&position, |sent| sent.position),
+        }
+    }
+
+    fn get(&self, position: i64) -> Option<&Sent> {
+        self.segments.get(self.place(position).ok()?)
+    }
+
+    fn get_mut(&mut self, position: i64) -> Option<&mut Sent> {
+        let place = self.place(position).ok()?;
+        self.segments.get_mut(place)
+    }
+
     /// False where the table was full, and forgot its oldest segment.
     pub fn handle_sent(&mut self, copy: Transmission, stats: &mut LinkStats) -> bool {
         let Transmission { position, at, stamp, .. } = copy;
@@ -117,41 +145,47 @@ impl Flight {
             self.handle_late_copy(copy, stats);
             return true;
         }
-        let is_newest = self.segments.last_key_value().is_none_or(|(&newest, _)| position > newest);
-        if !is_newest && let Some(sent) = self.segments.get_mut(&position) {
-            let is_duplicate = match stamp {
-                Some(_) => stamp == sent.last.1 || stamp == sent.first.1,
-                None => at.since(sent.last.0) <= ONE_FLUSH,
-            };
-            if !is_duplicate {
-                (sent.last, sent.copies) = ((at, stamp), sent.copies + 1);
-                sent.smallest_datagram = sent.smallest_datagram.min(copy.datagram as u32);
-                stats.resends += 1;
-                let copies = sent.copies;
-                self.note_copies(copies, at);
+        let place = match self.place(position) {
+            Ok(known) => {
+                self.handle_further_copy(known, copy, stats);
+                return true;
             }
-            return true;
-        }
+            Err(place) => place,
+        };
         // It fills a gap. If it left after its successor did, its first copy was lost before the capture.
-        let later = (!is_newest).then(|| self.segments.range(position..).next()).flatten();
-        let lost = later.is_some_and(|(_, later)| match (stamp, later.first.1) {
+        let lost = self.segments.get(place).is_some_and(|later| match (stamp, later.first.1) {
             (Some(own), Some(later)) => own.wrapping_sub(later) as i32 > 0,
             _ => at.since(later.first.0) > STRAGGLE,
         });
         stats.handle_new_segment(copy.bytes as u64, lost);
         let (bytes, smallest_datagram) = (copy.bytes as u32, copy.datagram as u32);
         let (first, copies) = ((at, stamp), 1 + u32::from(lost));
-        let sent = Sent { first, last: first, copies, bytes, smallest_datagram, acknowledged: false, lost };
-        self.segments.insert(position, sent);
+        let sent = Sent { position, first, last: first, copies, bytes, smallest_datagram, acknowledged: false, lost };
+        self.segments.insert(place, sent);
         let outstanding = self.outstanding();
         if self.fullest.is_none_or(|(most, _)| outstanding >= most) {
             self.fullest = Some((outstanding, at));
         }
         let fits = self.segments.len() <= limits::UNACKNOWLEDGED;
-        if !fits && let Some(&oldest) = self.segments.keys().next() {
-            self.handle_floor(oldest + 1, at, stats);
+        if !fits {
+            self.handle_floor(self.segments[0].position + 1, at, stats);
         }
         fits
+    }
+
+    fn handle_further_copy(&mut self, place: usize, copy: Transmission, stats: &mut LinkStats) {
+        let (Transmission { at, stamp, .. }, sent) = (copy, &mut self.segments[place]);
+        let is_duplicate = match stamp {
+            Some(_) => stamp == sent.last.1 || stamp == sent.first.1,
+            None => at.since(sent.last.0) <= ONE_FLUSH,
+        };
+        if !is_duplicate {
+            (sent.last, sent.copies) = ((at, stamp), sent.copies + 1);
+            sent.smallest_datagram = sent.smallest_datagram.min(copy.datagram as u32);
+            stats.resends += 1;
+            let copies = sent.copies;
+            self.note_copies(copies, at);
+        }
     }
 
     fn handle_late_copy(&mut self, copy: Transmission, stats: &mut LinkStats) {
@@ -175,7 +209,7 @@ impl Flight {
 
     /// One segment is acknowledged, with the stamp of the copy that arrived.
     pub fn handle_ack(&mut self, position: i64, stamp: Option<u32>, at: Moment, stats: &mut LinkStats) {
-        let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged) else { return };
+        let Some(sent) = self.get_mut(position).filter(|sent| !sent.acknowledged) else { return };
         sent.acknowledged = true;
         stats.bytes_in_flight -= u64::from(sent.bytes);
         let answered = match stamp {
@@ -191,8 +225,9 @@ impl Flight {
         if !sent.lost && sent.copies > 1 && is_for_a_resend {
             stats.lost += 1;
         }
+        let datagram = sent.smallest_datagram;
         if self.floor.is_some_and(|floor| position > floor) {
-            let (datagram, copies_before) = (sent.smallest_datagram, self.head().map_or(0, |head| head.copies));
+            let copies_before = self.head().map_or(0, |head| head.copies);
             let fresh = Overtaken { first: at, last: at, largest_datagram: 0, copies_before };
             let overtaken = self.overtaken.get_or_insert(fresh);
             overtaken.last = at;
@@ -202,7 +237,7 @@ impl Flight {
 
     /// The receiver got later segments first. If this one has been sent again by now, its first copy was lost.
     pub fn handle_missed(&mut self, position: i64, stats: &mut LinkStats) {
-        if let Some(sent) = self.segments.get_mut(&position).filter(|sent| !sent.acknowledged && sent.copies > 1) {
+        if let Some(sent) = self.get_mut(position).filter(|sent| !sent.acknowledged && sent.copies > 1) {
             stats.lost += u64::from(!std::mem::replace(&mut sent.lost, true));
         }
     }
@@ -218,11 +253,11 @@ impl Flight {
 
     /// When the lowest outstanding segment was first seen.
     pub fn oldest(&self) -> Option<Moment> {
-        self.segments.values().next().map(|sent| sent.first.0)
+        self.segments.front().map(|sent| sent.first.0)
     }
 
     pub fn tries(&self, position: i64) -> Option<Tries> {
-        let sent = self.segments.get(&position)?;
+        let sent = self.get(position)?;
         Some(Tries { first: sent.first.0, copies: sent.copies, is_counted: sent.lost || sent.acknowledged })
     }
 
@@ -237,12 +272,15 @@ impl Flight {
             self.earlier_floor = Some((at.time, self.floor.unwrap_or(i64::MIN)));
         }
         (self.floor, self.overtaken) = (Some(floor), None);
-        while let Some(oldest) = self.segments.first_entry().filter(|oldest| *oldest.key() < floor) {
-            let sent = oldest.remove();
+        while let Some(sent) = self.segments.front().filter(|oldest| oldest.position < floor) {
             if !sent.acknowledged {
                 stats.bytes_in_flight -= u64::from(sent.bytes);
             }
+            self.segments.pop_front();
             unseen -= 1;
+        }
+        if self.segments.is_empty() && self.segments.capacity() > IDLE_ROOM {
+            self.segments.shrink_to(IDLE_ROOM);
         }
         unseen > 0
     }
@@ -257,7 +295,7 @@ impl Flight {
 
     /// The latest copy of any segment up to `position`: the last one that can have released it.
     pub fn last_copy_up_to(&self, position: i64) -> Option<Moment> {
-        self.segments.range(..=position).map(|(_, sent)| sent.last.0).max()
+        self.segments.iter().take_while(|sent| sent.position <= position).map(|sent| sent.last.0).max()
     }
 
     /// The segments from the floor up, which is what a send window counts.
@@ -266,7 +304,7 @@ impl Flight {
     }
 
     fn head(&self) -> Option<&Sent> {
-        self.segments.get(&self.floor?)
+        self.segments.front().filter(|oldest| Some(oldest.position) == self.floor)
     }
 
     /// Random loss does not stop one segment four times running, nor for seconds, while all others pass.
@@ -277,7 +315,7 @@ impl Flight {
         let is_stuck = match tries {
             Some(tries) => tries >= 4 && lasted >= millis(500),
             // Otherwise the segment and its acknowledgement may both be missing from the capture alone.
-            None => lasted >= secs(5) && (!self.resends_all || self.segments.values().any(|sent| sent.copies >= 4)),
+            None => lasted >= secs(5) && (!self.resends_all || self.segments.iter().any(|sent| sent.copies >= 4)),
         };
         is_stuck.then(|| Stuck {
             head: head.map(|head| StuckHead {

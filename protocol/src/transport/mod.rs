@@ -129,6 +129,11 @@ pub(crate) trait Observer: Send {
 
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above);
 
+    /// Whether it is likely to touch the reliable channel. Only speed depends on it: see [`crate::cache`].
+    fn seems_reliable(&self, _payload: &[u8]) -> bool {
+        false
+    }
+
     /// Whether this packet opens another connection between the same two addresses.
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool;
 

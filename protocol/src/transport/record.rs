@@ -10,7 +10,7 @@ use super::incidents::{
 };
 use super::injected::{Injected, Withheld};
 use super::link::LinkStats;
-use crate::cache::warm_start;
+use crate::cache::warm_part;
 use crate::net::{Bounce, Packet};
 use crate::side::{PerSide, Side};
 use crate::time::{Moment, Time, millis};
@@ -70,18 +70,20 @@ pub(crate) struct Peer {
     pub stats: LinkStats,
     /// What it sent reliably.
     pub flight: Flight,
-    /// The same for each further reliable channel, on a transport that numbers them apart.
-    pub channels: Vec<Flight>,
-    /// Its latest packets in a row that the proxy did not deliver.
-    pub withheld: Option<Withheld>,
-    /// The last of those that the other side is known to have got, where renewals are far apart.
-    pub heard_renewal: Option<Moment>,
     /// Its last packet which proves that it hears the other side.
     pub answered: Option<Moment>,
     /// The other side's first packet since then that asks for an answer.
     pub asked: Option<Moment>,
     /// The other side's last packet that asks for an answer.
     pub last_asked: Moment,
+    /// Its receive queue has been full since then.
+    pub window_shut: Option<Moment>,
+    /// Like `flight`, for each further reliable channel, on a transport that numbers them apart.
+    pub channels: Vec<Flight>,
+    /// Its latest packets in a row that the proxy did not deliver.
+    pub withheld: Option<Withheld>,
+    /// The last renewal that the other side is known to have got, where those are far apart.
+    pub heard_renewal: Option<Moment>,
     /// Its game has outlived all that reached it before this time.
     pub survived: Option<Time>,
     /// Its first packet after the other side's goodbye.
@@ -98,8 +100,6 @@ pub(crate) struct Peer {
     pub stall: Option<Stall>,
     /// Its last packet that the snap length cut.
     pub cut: Option<Moment>,
-    /// Its receive queue has been full since then.
-    pub window_shut: Option<Moment>,
     /// The releases that its packets fit, such as "kcp2k V1.40 or later".
     pub version: Option<&'static str>,
 }
@@ -108,7 +108,13 @@ impl Peer {
     /// Loads what any packet of its touches.
     #[inline(always)]
     pub fn warm(&self) {
-        warm_start(self, offset_of!(Self, stats) + offset_of!(LinkStats, segments));
+        warm_part(self, 0..offset_of!(Self, stats) + offset_of!(LinkStats, segments));
+    }
+
+    /// Loads what a reliable one touches besides, at either end.
+    #[inline(always)]
+    pub fn warm_reliable(&self) {
+        warm_part(self, offset_of!(Self, stats) + offset_of!(LinkStats, segments)..offset_of!(Self, channels));
     }
 
     pub fn stuck(&self) -> Option<Stuck> {

@@ -14,7 +14,7 @@ use crate::reader::Reader;
 const MOST_COMPONENTS: usize = 64;
 /// After this many payloads that rule nothing out, the classes that remain are alike on the wire.
 const PATIENCE: u8 = 32;
-/// From then on, one payload in this many shows whether that still holds.
+/// While that holds for every component that is met, one payload in this many shows whether it still does.
 const CHECK_ONE_IN: u8 = 17;
 /// How often all classes are tried again for a component that none of the remaining ones fits.
 const FRESH_STARTS: u8 = 4;
@@ -72,6 +72,9 @@ fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
 pub(super) struct Layouts {
     places: HashMap<Prefab, Layout>,
     components: Vec<Vec<Component>>,
+    /// Since the last one that was not settled.
+    settled_in_a_row: u8,
+    unchecked: u8,
 }
 
 /// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
@@ -87,7 +90,6 @@ pub(super) struct Component {
     calls: Vec<usize>,
     idle_rounds: u8,
     fresh_starts: u8,
-    unchecked: u8,
 }
 
 impl Layouts {
@@ -100,6 +102,18 @@ impl Layouts {
             self.components.push(Vec::new());
             Layout(self.components.len() as u32 - 1)
         }))
+    }
+
+    /// Whether the next state is worth reading for what it tells of its classes.
+    #[inline]
+    pub fn is_due(&mut self) -> bool {
+        self.unchecked = (self.unchecked + 1) % CHECK_ONE_IN;
+        self.settled_in_a_row < PATIENCE || self.unchecked == 0
+    }
+
+    #[inline]
+    pub fn handle_check(&mut self, is_settled: bool) {
+        self.settled_in_a_row = if is_settled { self.settled_in_a_row.saturating_add(1) } else { 0 };
     }
 
     #[inline]
@@ -131,17 +145,15 @@ impl Component {
         true
     }
 
-    /// Whether its next state can tell anything of its class.
     #[inline]
-    pub fn is_due(&mut self) -> bool {
-        self.unchecked = (self.unchecked + 1) % CHECK_ONE_IN;
-        self.idle_rounds < PATIENCE || self.unchecked == 0
+    pub fn is_settled(&self) -> bool {
+        self.idle_rounds >= PATIENCE
     }
 
     /// `state` is from the server, and its subject is not read.
     pub fn handle_state(&mut self, state: &Payload<'_>, plan: &Plan) {
         let fit = |subject| plan.fit(&Payload { subject, ..state.clone() }, SERVER, Role::Writer).0;
-        let is_settled = self.idle_rounds >= PATIENCE && self.class.is_none_or(|class| fit(class).is_plausible());
+        let is_settled = self.is_settled() && self.class.is_none_or(|class| fit(class).is_plausible());
         if is_settled || state.bytes.is_empty() {
             return;
         }

@@ -79,8 +79,8 @@ impl App for Mirror {
         self.sessions.insert(Session::new(*parties, &self.common.plan))
     }
 
-    fn warm(&self, session: usize, from: Side) {
-        self.sessions[session].warm(from);
+    fn warm(&self, session: usize, from: Side, is_reliable: bool) {
+        self.sessions[session].warm(from, is_reliable);
     }
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {

@@ -101,9 +101,12 @@ impl Session {
         Dialect { eras: self.eras_of(side), leaning: self.leaning }
     }
 
-    /// Loads what a batch of familiar messages touches.
+    /// An unreliable batch seldom holds more than familiar messages.
     #[inline]
-    pub fn warm(&self, from: Side) {
+    pub fn warm(&self, from: Side, is_reliable: bool) {
+        if is_reliable {
+            return warm(self);
+        }
         warm(&self.eras);
         warm(&self.familiar[from]);
         warm(&self.comparison.last_heard);
@@ -257,6 +260,8 @@ impl Reading<'_, '_> {
                 self.session.objects.insert(net_id, layout);
                 self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
             }
+            Body::State { .. }
+                if self.from == Side::Server && !self.needs_classes() && !self.common.layouts.is_due() => {}
             Body::State { net_id, state } => {
                 let layout = self.layout(net_id);
                 self.state(layout, state, builtin == Builtin::Baseline)
@@ -327,20 +332,27 @@ impl Reading<'_, '_> {
         plan.has_source().then(layout)?
     }
 
+    /// Otherwise a class is needed only for the clients' own state.
+    #[inline]
+    fn needs_classes(&self) -> bool {
+        self.out.has_reader() || self.common.plan.builds.len() > 1
+    }
+
     fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) {
         let Some(layout) = layout else { return };
         let (from, dialect) = (self.from, self.session.dialect(self.from));
-        // Otherwise a class is needed only for the clients' own state.
-        let needs_classes = self.out.has_reader() || self.common.plan.builds.len() > 1;
+        let needs_classes = self.needs_classes();
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let Common { plan, layouts, context, .. } = &mut *self.common;
             let Some(component) = layouts.component(layout, index) else { return };
-            if from == Side::Server && (needs_classes || component.is_due()) {
+            if from == Side::Server && (needs_classes || !is_full || !component.is_settled()) {
                 component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
             }
-            context.classes.push(component.class);
+            let (class, is_settled) = (component.class, component.is_settled() || bytes.is_empty());
+            layouts.handle_check(is_settled);
+            context.classes.push(class);
             // The server's state has just been found to fit its own build.
-            if let Some(class) = component.class.filter(|_| from == Side::Client || plan.builds.len() > 1) {
+            if let Some(class) = class.filter(|_| from == Side::Client || plan.builds.len() > 1) {
                 self.compare(class, bytes, is_full);
             }
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
-use super::wire::{Body, Command, Datagram, Header, Segment, Segments, kind};
+use super::wire::{Body, Command, Datagram, Header, RELIABLE, Segment, Segments, kind};
 use crate::limits::Limit;
 use crate::message::Method;
 use crate::net::Packet;
@@ -66,6 +66,10 @@ impl Observer for Kcp2k {
         if self.senders[from].dialect != known {
             record.peers[from].version = self.senders[from].dialect.version();
         }
+    }
+
+    fn seems_reliable(&self, payload: &[u8]) -> bool {
+        payload.first() == Some(&RELIABLE)
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {
