@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { expect } from "@playwright/test";
 import { datagrams, expectAccessible, socket, test } from "./harness";
 
-const TIMEOUT_MS = 4000;
+const [TIMEOUT_MS, FRAME_MS] = [4000, 300];
 const [UNRELIABLE, DISCONNECT] = [2, 5];
 
 test("freezing a client from its page ends in a verdict that names the freeze", async ({ page, dropscope }) => {
@@ -24,11 +24,14 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
   let heard = Date.now();
   server.on("message", () => (heard = Date.now()));
   const frames = setInterval(() => {
-    const isOver = Date.now() - heard >= TIMEOUT_MS;
-    server.send((isOver ? goodbye : toClient.shift()!).payload, seenAs, "127.0.0.1");
+    const silence = Date.now() - heard;
+    const isOver = silence >= TIMEOUT_MS;
+    const { payload } = isOver ? goodbye : toClient.shift()!;
+    // The recorded acknowledgements would claim that the withheld packets had arrived.
+    if (payload[0] === UNRELIABLE || silence < FRAME_MS * 1.5) server.send(payload, seenAs, "127.0.0.1");
     client.send(toServer.shift()!.payload, entrance, "127.0.0.1");
     if (isOver || toServer.length === 0 || toClient.length === 0) clearInterval(frames);
-  }, 300).unref();
+  }, FRAME_MS).unref();
 
   await expect.poll(async () => (await page.request.get(`${proxy.url}api/v1/connections/1`)).ok()).toBe(true);
   await page.goto(`${proxy.url}#/connections/1`);
