@@ -104,11 +104,17 @@ impl Layouts {
         }))
     }
 
-    /// Whether the next state is worth reading for what it tells of its classes.
+    /// False where the next state is worth reading for what it tells of its classes.
     #[inline]
-    pub fn is_due(&mut self) -> bool {
-        self.unchecked = (self.unchecked + 1) % CHECK_ONE_IN;
-        self.settled_in_a_row < PATIENCE || self.unchecked == 0
+    pub fn skips_state(&mut self) -> bool {
+        let skips = self.settled_in_a_row >= PATIENCE && self.unchecked + 1 < CHECK_ONE_IN;
+        self.unchecked += u8::from(skips);
+        skips
+    }
+
+    #[inline]
+    pub fn handle_sample(&mut self) {
+        self.unchecked = 0;
     }
 
     #[inline]

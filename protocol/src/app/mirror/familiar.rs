@@ -1,4 +1,4 @@
-//! The short way through most of a game's traffic: clocks, and the calls that move stock transforms.
+//! The short way through most of a game's traffic: clocks, state, and the calls that move stock transforms.
 //!
 //! Once one of them has been read in full, another of the same id and form has nothing more to tell.
 
@@ -24,6 +24,10 @@ pub(super) struct Familiar {
     carrier: u16,
     has_varints: bool,
     functions: [Option<u16>; KINDS_KEPT],
+    /// The one of `functions` that came last.
+    usual: Option<u16>,
+    /// The id of the server's state message.
+    state: Option<u16>,
     /// Since the last one that showed something new.
     calls_read: u32,
     calls_to_skip: u32,
@@ -53,6 +57,9 @@ impl Familiar {
         }
         // Only v90.0.1 has lengths of variable width beside integers of fixed width.
         let has_varints = eras.agree_on(Step::VarInts).filter(|&since| eras.agree_on(Step::VarLengths) == Some(since));
+        if let (Builtin::State, Side::Server, Some(has_varints)) = (builtin, from, has_varints) {
+            (self.state, self.has_varints) = (Some(id), has_varints);
+        }
         let is_stock_call = is_stock_call && builtin.sender() == Some(from);
         if let (Body::Call(call), true, Some(has_varints)) = (body, is_stock_call, has_varints) {
             keep(&mut self.functions, call.function as u16);
@@ -73,73 +80,106 @@ impl Familiar {
     }
 
     /// Takes the familiar messages off the front of a batch with sizes, and returns their number.
+    ///
+    /// A state is taken only if `skips_state` says so, and is not given to `each`.
     #[inline(always)]
-    pub fn take(&mut self, rest: &mut &[u8], mut each: impl FnMut(&[u8], Known)) -> u64 {
+    pub fn take(
+        &mut self,
+        rest: &mut &[u8],
+        mut each: impl FnMut(&[u8], Known),
+        mut skips_state: impl FnMut() -> bool,
+    ) -> u64 {
         let mut taken = 0;
         while let [size @ ..=ONE_BYTE, after @ ..] = *rest
-            && let Some((message @ [low, high, ..], after)) = after.split_at_checked((*size).into())
+            && let Some((message @ [low, high, body @ ..], after)) = after.split_at_checked((*size).into())
         {
             let id = u16::from_le_bytes([*low, *high]);
             if id == self.carrier {
                 let before = self.calls_to_skip;
-                *rest = match self.has_varints {
-                    true => self.take_calls::<true>(rest, &mut each),
-                    false => self.take_calls::<false>(rest, &mut each),
-                };
+                *rest = self.take_calls(rest, &mut each);
                 if before == self.calls_to_skip {
                     break;
                 }
                 taken += u64::from(before - self.calls_to_skip);
-            } else {
-                let is_it = |clock: &&Clock| (clock.id, usize::from(clock.length)) == (id, message.len());
-                let Some(clock) = self.clocks.iter().flatten().find(is_it) else { break };
-                each(message, Known::Clock(clock.builtin));
-                (*rest, taken) = (after, taken + 1);
+                continue;
             }
+            let is_it = |clock: &&Clock| (clock.id, clock.length) == (id, *size);
+            match self.clocks.iter().flatten().find(is_it) {
+                Some(clock) => each(message, Known::Clock(clock.builtin)),
+                None if self.state == Some(id) && is_state(body, self.has_varints) && skips_state() => {}
+                None => break,
+            }
+            (*rest, taken) = (after, taken + 1);
         }
         taken
     }
 
     /// Returns what follows them. With a loop of its own, it has all that it needs in registers.
     #[inline(never)]
-    fn take_calls<'a, const HAS_VARINTS: bool>(
-        &mut self,
-        mut rest: &'a [u8],
-        each: &mut impl FnMut(&[u8], Known),
-    ) -> &'a [u8] {
-        let (mut calls_to_skip, mut usual) = (self.calls_to_skip, None);
-        while calls_to_skip > 0
-            && let [size @ ..=ONE_BYTE, after @ ..] = rest
-            && let Some((message, after)) = after.split_at_checked((*size).into())
-            && let Some((id, body)) = message.split_first_chunk()
-            && u16::from_le_bytes(*id) == self.carrier
-            && let Some((net_id, function)) = call::<HAS_VARINTS>(body)
-            && (usual == Some(function) || self.functions.contains(&Some(function)))
-        {
-            each(message, Known::Call { net_id, function });
-            (rest, calls_to_skip, usual) = (after, calls_to_skip - 1, Some(function));
+    fn take_calls<'a>(&mut self, mut rest: &'a [u8], each: &mut impl FnMut(&[u8], Known)) -> &'a [u8] {
+        let mut calls_to_skip = self.calls_to_skip;
+        loop {
+            if let (true, Some(function)) = (self.has_varints, self.usual) {
+                while calls_to_skip > 0
+                    && let Some((message, net_id, after)) = short_call(rest, self.carrier, function)
+                {
+                    each(message, Known::Call { net_id, function });
+                    (rest, calls_to_skip) = (after, calls_to_skip - 1);
+                }
+            }
+            if calls_to_skip > 0
+                && let [size @ ..=ONE_BYTE, after @ ..] = rest
+                && let Some((message, after)) = after.split_at_checked((*size).into())
+                && let Some(body) = message.strip_prefix(&self.carrier.to_le_bytes())
+                && let Some((net_id, function)) = call(body, self.has_varints)
+                && self.functions.contains(&Some(function))
+            {
+                each(message, Known::Call { net_id, function });
+                (rest, calls_to_skip, self.usual) = (after, calls_to_skip - 1, Some(function));
+            } else {
+                self.calls_to_skip = calls_to_skip;
+                return rest;
+            }
         }
-        self.calls_to_skip = calls_to_skip;
-        rest
     }
+}
+
+/// A call of this function in which each number takes one byte: its message, its object, and what follows it.
+#[inline(always)]
+fn short_call(batch: &[u8], carrier: u16, function: u16) -> Option<(&[u8], u32, &[u8])> {
+    let head @ [size, _, _, net_id, _component, _, _, length_plus_one] = *batch.first_chunk()?;
+    let ids = u64::from(carrier) << 8 | u64::from(function) << 40;
+    let is_it = u64::from_le_bytes(head) & 0x00ff_ff00_00ff_ff00 == ids
+        && net_id <= ONE_BYTE
+        && (7..=ONE_BYTE).contains(&size)
+        && length_plus_one == size - 6;
+    let (message, after) = batch[1..].split_at_checked(size.into()).filter(|_| is_it)?;
+    Some((message, net_id.into(), after))
 }
 
 /// The object and the function of a call that is well formed.
 #[inline(always)]
-fn call<const HAS_VARINTS: bool>(body: &[u8]) -> Option<(u32, u16)> {
-    if HAS_VARINTS
-        && let &[net_id @ ..=ONE_BYTE, _component, low, high, length_plus_one, ref arguments @ ..] = body
-        && usize::from(length_plus_one) == arguments.len() + 1
-    {
-        return Some((net_id.into(), u16::from_le_bytes([low, high])));
-    }
+fn call(body: &[u8], has_varints: bool) -> Option<(u32, u16)> {
     let mut reader = Reader::new(body);
-    let number = |reader: &mut Reader<'_>| match HAS_VARINTS {
-        true => varint::unsigned(reader).ok().map(|number| number as u32),
-        false => reader.u32().ok(),
-    };
-    let (net_id, _component, function) = (number(&mut reader)?, reader.u8().ok()?, reader.u16().ok()?);
-    (number(&mut reader)? as usize == reader.rest().len() + 1).then_some((net_id, function))
+    let (net_id, _component, function) = (number(&mut reader, has_varints)?, reader.u8().ok()?, reader.u16().ok()?);
+    is_payload(reader, has_varints).then_some((net_id, function))
+}
+
+#[inline(always)]
+fn is_state(body: &[u8], has_varints: bool) -> bool {
+    let mut reader = Reader::new(body);
+    number(&mut reader, has_varints).is_some() && is_payload(reader, has_varints)
+}
+
+/// Whether the rest is a byte array, and no more.
+#[inline(always)]
+fn is_payload(mut reader: Reader<'_>, has_varints: bool) -> bool {
+    number(&mut reader, has_varints).is_some_and(|length_plus_one| length_plus_one as usize == reader.rest().len() + 1)
+}
+
+#[inline(always)]
+fn number(reader: &mut Reader<'_>, has_varints: bool) -> Option<u32> {
+    if has_varints { varint::unsigned(reader).ok().map(|number| number as u32) } else { reader.u32().ok() }
 }
 
 impl Known {
@@ -158,5 +198,43 @@ impl Known {
 fn keep<T: PartialEq>(places: &mut [Option<T>], new: T) {
     if let Some(place) = places.iter_mut().find(|place| place.as_ref().is_none_or(|kept| *kept == new)) {
         *place = Some(new);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::batch::{Batch, CLOCK_BYTES};
+    use super::*;
+
+    /// The first message's length, if a full reading finds it to be the call or the state that was learnt.
+    fn read_in_full(messages: &[u8], familiar: Option<&mut Familiar>) -> Option<usize> {
+        let (payload, mut eras) = ([&[0; CLOCK_BYTES], messages].concat(), Eras::on_side_of(Step::ScaledTime, true));
+        let item = Batch::open(&payload, eras)?.next(&mut eras, |_| None)?;
+        let is_call = match &item.content {
+            Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) if call.function == 0x1234 => true,
+            Content::Builtin(Builtin::State, Ok(_)) => false,
+            _ => return None,
+        };
+        if let Some(familiar) = familiar {
+            (0..PATIENCE).for_each(|_| familiar.learn(&item, Side::Server, is_call, eras));
+        }
+        Some(item.bytes.len())
+    }
+
+    #[test]
+    fn whatever_one_byte_is_changed_to_only_what_a_full_reading_accepts_is_skipped() {
+        let call = [10, 0x2E, 0x9D, 5, 0, 0x34, 0x12, 4, 7, 7, 7].as_slice();
+        let state = [7, 0x33, 0x30, 5, 4, 7, 7, 7].as_slice();
+        for (message, place, byte) in [call, state]
+            .into_iter()
+            .flat_map(|message| (0..message.len()).flat_map(move |place| (0..=255).map(move |to| (message, place, to))))
+        {
+            let (mut familiar, mut changed) = (Familiar::default(), message.to_vec());
+            read_in_full(message, Some(&mut familiar)).unwrap();
+            changed[place] = byte;
+            let expected = 1 + u64::from(read_in_full(&changed, None).is_some());
+            let taken = familiar.take(&mut &[message, &changed].concat()[..], |_, _| {}, || true);
+            assert_eq!(taken, expected, "{changed:x?}");
+        }
     }
 }

@@ -71,6 +71,12 @@ impl Common {
         let (catalogue, layouts, context, encoded) = Default::default();
         Self { plan, catalogue, layouts, context, encoded }
     }
+
+    /// Whether a state of the server's can go unread, while nobody lists messages.
+    #[inline]
+    fn skips_state(&mut self) -> bool {
+        self.plan.builds.len() <= 1 && (!self.plan.has_source() || self.layouts.skips_state())
+    }
 }
 
 impl Session {
@@ -129,7 +135,7 @@ impl Session {
         }
         let mut batch = Batch::open(bytes, self.eras[from]);
         if let Some(batch) = batch.as_mut().filter(|_| !out.has_reader()) {
-            self.count_familiar(batch, delivery, record);
+            self.count_familiar(batch, delivery, record, common);
             if batch.is_empty() {
                 return;
             }
@@ -140,9 +146,16 @@ impl Session {
     }
 
     #[inline(always)]
-    fn count_familiar(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) {
+    fn count_familiar(
+        &mut self,
+        batch: &mut Batch<'_>,
+        delivery: &Delivery<'_>,
+        record: &mut Record,
+        common: &mut Common,
+    ) {
         batch.skip(|rest| {
-            let taken = self.familiar[delivery.from].take(rest, |_, known| hear(known, delivery, record));
+            let each = |_: &[u8], known| hear(known, delivery, record);
+            let taken = self.familiar[delivery.from].take(rest, each, || common.skips_state());
             record.peers[delivery.from].stats.messages += taken;
         });
     }
@@ -179,7 +192,7 @@ impl Reading<'_, '_> {
             let Some(item) = batch.next(&mut session.eras[from], length) else { break };
             self.message(item, delivery, record);
             if !self.out.has_reader() {
-                self.session.count_familiar(&mut batch, delivery, record);
+                self.session.count_familiar(&mut batch, delivery, record, self.common);
             }
         }
     }
@@ -189,10 +202,11 @@ impl Reading<'_, '_> {
         batch.skip(|rest| {
             self.common.context.classes.clear();
             self.encode_context(false);
-            self.session.familiar[self.from].take(rest, |bytes, known| {
+            let each = |bytes: &[u8], known| {
                 hear(known, delivery, record);
                 self.out.list(delivery, bytes, known.label(self.from), &self.common.encoded, record);
-            });
+            };
+            self.session.familiar[self.from].take(rest, each, || false);
         });
     }
 
@@ -212,7 +226,10 @@ impl Reading<'_, '_> {
             Content::Malformed if self.counts => _ = self.session.malformed[from].get_or_insert(arrival),
             Content::Malformed => {}
         }
-        if has_sizes && (is_stock_call || matches!(item.content, Content::Builtin(it, _) if it.is_routine())) {
+        if has_sizes
+            && (is_stock_call
+                || matches!(item.content, Content::Builtin(it, _) if it.is_routine() || it == Builtin::State))
+        {
             self.session.familiar[from].learn(&item, from, is_stock_call, self.session.eras[from]);
         }
         if !self.out.has_reader() {
@@ -260,9 +277,11 @@ impl Reading<'_, '_> {
                 self.session.objects.insert(net_id, layout);
                 self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
             }
-            Body::State { .. }
-                if self.from == Side::Server && !self.needs_classes() && !self.common.layouts.is_due() => {}
+            Body::State { .. } if self.from == Side::Server && !self.out.has_reader() && self.common.skips_state() => {}
             Body::State { net_id, state } => {
+                if self.from == Side::Server {
+                    self.common.layouts.handle_sample();
+                }
                 let layout = self.layout(net_id);
                 self.state(layout, state, builtin == Builtin::Baseline)
             }
