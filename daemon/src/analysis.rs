@@ -3,9 +3,9 @@
 use anyhow::Result;
 use dropscope_protocol::fault::Mark;
 use dropscope_protocol::report::{CaptureReport, Event};
-use dropscope_protocol::{Engine, Frame, MessageBuffer, Options, Sighting, Time};
+use dropscope_protocol::{Engine, Frame, FrameRun, MessageBuffer, Options, Sighting, Time};
 
-use crate::batch::{Batch, Inputs};
+use crate::batch::Batch;
 
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
 const INPUTS_PER_FLUSH: usize = 256;
@@ -28,14 +28,21 @@ pub enum Input<'a> {
     Fault(Mark<'a>),
 }
 
+impl<'a> Input<'a> {
+    #[inline]
+    pub fn of_frames(frames: FrameRun<'a>) -> impl Iterator<Item = Self> {
+        frames.iter().map(|(frame, length)| Input::Frame { frame, length })
+    }
+}
+
 pub trait Sink {
     fn handle_input(&mut self, _: &Input<'_>) -> Result<()> {
         Ok(())
     }
 
-    /// For a whole run of inputs, so that a sink which ignores them costs nothing.
-    fn handle_inputs(&mut self, mut inputs: Inputs<'_>) -> Result<()> {
-        inputs.try_for_each(|input| self.handle_input(&input))
+    /// For a whole run of frames, so that a sink which ignores them costs nothing.
+    fn handle_frames(&mut self, frames: FrameRun<'_>) -> Result<()> {
+        Input::of_frames(frames).try_for_each(|input| self.handle_input(&input))
     }
 
     /// A connection is announced before its messages, and forgotten after them.
@@ -72,32 +79,6 @@ impl<'a> Analysis<'a> {
         for sink in &mut self.sinks {
             sink.handle_input(&input)?;
         }
-        self.give_to_engine(input);
-        self.unflushed += 1;
-        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
-    }
-
-    /// Does what [`Analysis::handle`] does for each, in less time.
-    pub fn handle_batch(&mut self, batch: &Batch) -> Result<()> {
-        let mut frames = Vec::with_capacity(INPUTS_PER_FLUSH);
-        for run in batch.runs(INPUTS_PER_FLUSH) {
-            self.sinks.iter_mut().try_for_each(|sink| sink.handle_inputs(run.clone()))?;
-            for input in run {
-                if let Input::Frame { frame, .. } = input {
-                    frames.push(frame);
-                } else {
-                    self.engine.handle_frames(&std::mem::take(&mut frames));
-                    self.give_to_engine(input);
-                }
-            }
-            self.engine.handle_frames(&frames);
-            frames.clear();
-            self.flush()?;
-        }
-        Ok(())
-    }
-
-    fn give_to_engine(&mut self, input: Input<'_>) {
         match input {
             Input::Frame { frame, .. } => self.engine.handle_frame(&frame),
             Input::Tick(now) => self.engine.handle_tick(now),
@@ -105,6 +86,21 @@ impl<'a> Analysis<'a> {
             Input::Fault(mark) => self.engine.handle_mark(&mark),
             Input::Vantage => self.engine.finish(),
         }
+        self.unflushed += 1;
+        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
+    }
+
+    /// Does what [`Analysis::handle`] does for each, in less time.
+    pub fn handle_batch(&mut self, batch: &Batch) -> Result<()> {
+        for (frames, next) in batch.parts() {
+            for run in frames.chunks(INPUTS_PER_FLUSH) {
+                self.sinks.iter_mut().try_for_each(|sink| sink.handle_frames(run))?;
+                self.engine.handle_frames(run);
+                self.flush()?;
+            }
+            next.into_iter().try_for_each(|input| self.handle(input))?;
+        }
+        Ok(())
     }
 
     pub fn lull(&mut self) -> Result<()> {
@@ -121,21 +117,7 @@ impl<'a> Analysis<'a> {
 
     fn flush(&mut self) -> Result<()> {
         self.unflushed = 0;
-        let (engine, sinks) = (&mut self.engine, &mut self.sinks);
-        let mut forgotten = Vec::new();
-        while let Some(event) = engine.poll_event() {
-            match event {
-                Event::Forgotten(_) => forgotten.push(event),
-                _ => sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event))?,
-            }
-        }
-        engine
-            .poll_messages(|messages| sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages)))
-            .transpose()?;
-        for sighting in engine.poll_sightings() {
-            sinks.iter_mut().try_for_each(|sink| sink.handle_sighting(&sighting))?;
-        }
-        forgotten.iter().try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(event)))
+        pass_on(&mut self.engine, &mut self.sinks)
     }
 
     /// `warnings` are the source's own.
@@ -143,7 +125,24 @@ impl<'a> Analysis<'a> {
         if let Some(link) = self.engine.unsupported_link() {
             anyhow::bail!(link.refusal());
         }
-        self.engine.finish();
+        self.engine.finish_polling(|engine| pass_on(engine, &mut self.sinks))?;
         self.lull_with(warnings)
     }
+}
+
+fn pass_on(engine: &mut Engine, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+    let mut forgotten = Vec::new();
+    while let Some(event) = engine.poll_event() {
+        match event {
+            Event::Forgotten(_) => forgotten.push(event),
+            _ => sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event))?,
+        }
+    }
+    engine
+        .poll_messages(|messages| sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages)))
+        .transpose()?;
+    for sighting in engine.poll_sightings() {
+        sinks.iter_mut().try_for_each(|sink| sink.handle_sighting(&sighting))?;
+    }
+    forgotten.iter().try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(event)))
 }

@@ -52,6 +52,12 @@ impl Moment {
     pub(crate) fn since(self, earlier: Moment) -> Duration {
         self.time.since(earlier.time)
     }
+
+    /// For what every packet does: a `Duration` costs a division.
+    #[inline(always)]
+    pub(crate) fn nanos_since(self, earlier: Moment) -> u64 {
+        self.time.0.saturating_sub(earlier.time.0)
+    }
 }
 
 pub(crate) const fn millis(count: u64) -> Duration {

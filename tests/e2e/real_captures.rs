@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
-use crate::harness::{Case, items, run_with};
+use crate::harness::{Case, items, run, run_with};
 
 #[test]
 fn verdicts_and_findings_are_those_of_the_peers_logs() {
@@ -77,5 +77,22 @@ fn a_pipe_gives_the_report_of_the_file() {
         let args = ["replay", "--json", "-"].map(String::from).into_iter().chain(case.sources());
         let piped = run_with(args, &std::fs::read(format!("{}.pcap", case.stem)).unwrap());
         assert_eq!(piped.json(), case.run("replay").json(), "{}", case.stem);
+    }
+}
+
+/// With nobody to list them, settled messages are only counted, and a connection is reported once.
+#[test]
+fn reading_every_message_changes_no_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("report.html").display().to_string();
+    for case in Case::all() {
+        let args = ["replay", "--json", "--html", &page, &format!("{}.pcap", case.stem)].map(String::from);
+        let reports = [run(args.into_iter().chain(case.sources())), case.run("replay")].map(|outcome| {
+            let mut report = outcome.json();
+            // A page asks for figures every second, and each is a revision.
+            report["connections"].as_array_mut().unwrap().iter_mut().for_each(|one| one["revision"] = Value::Null);
+            report
+        });
+        assert_eq!(reports[0], reports[1], "{}", case.stem);
     }
 }

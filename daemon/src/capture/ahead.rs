@@ -40,9 +40,9 @@ pub(super) fn read<T: Send>(
 ) -> Result<T> {
     thread::scope(|scope| {
         let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
-        (1..BATCHES).try_for_each(|_| giving_back.send(Batch::default()))?;
+        (1..BATCHES).try_for_each(|_| giving_back.send(Batch::with_capacity(BATCH_BYTES)))?;
         let reader = scope.spawn(|| {
-            let mut sender = Sender { batch: Batch::default(), full, spent };
+            let mut sender = Sender { batch: Batch::with_capacity(BATCH_BYTES), full, spent };
             let outcome = source(&mut sender);
             _ = sender.full.send(sender.batch);
             outcome

@@ -61,6 +61,7 @@ pub fn run(args: Args) -> Result<Status> {
         server.start(Arc::clone(view))?;
     }
 
+    options.reports_only_last = view.is_none() && keeper.is_none();
     let mut ledger = Ledger::new(if args.json { Form::Json } else { Form::Text });
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut ledger];
     sinks.extend(view.as_mut().map(|view| view as &mut dyn Sink));

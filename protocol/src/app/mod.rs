@@ -107,7 +107,7 @@ pub(crate) trait Describe: Send {
 
 /// Where an app layer's output goes.
 pub(crate) struct Outlet<'a> {
-    pub connection: u64,
+    pub parties: &'a Parties,
     pub layer: Option<u8>,
     /// Absent while nobody looks at messages.
     pub messages: Option<&'a mut MessageBuffer>,
@@ -129,7 +129,7 @@ impl Outlet<'_> {
             return;
         }
         let &Delivery { from, method, channel, fate, arrival, .. } = delivery;
-        let (connection, app) = (self.connection, self.layer);
+        let (connection, app) = (self.parties.handle.id, self.layer);
         let message = Message { connection, at: arrival.at, from, method, channel, fate, label, bytes, app, context };
         if let Some(messages) = &mut self.messages {
             messages.push(&message);

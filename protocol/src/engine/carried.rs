@@ -55,7 +55,7 @@ impl Above for Lift<'_> {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
         let Shared { apps, messages, referee, reached, .. } = self.shared;
         let mut out = Outlet {
-            connection: self.parties.handle.id,
+            parties: self.parties,
             layer: None,
             messages: messages.as_mut(),
             referee: referee.as_mut(),

@@ -33,7 +33,7 @@ pub(crate) struct Parties {
 }
 
 /// What every packet touches comes first, up to and into the record, and so lies in few cache lines.
-#[repr(C)]
+#[repr(C, align(64))]
 pub(super) struct Connection {
     pub observer: Box<dyn Observer>,
     carried: Carried,
@@ -59,7 +59,7 @@ pub(super) struct Connection {
     pub next_review: Time,
     /// The engine's latest gap that the record knows of, or that came before it.
     pub gap: Option<Time>,
-    revision: u64,
+    pub revision: u64,
 }
 
 impl Connection {
@@ -160,9 +160,7 @@ impl Connection {
         }
     }
 
-    /// The next revision.
-    pub fn report(&mut self, end: Verdict, apps: &[Box<dyn App>]) -> Box<ConnectionReport> {
-        self.revision += 1;
+    pub fn report(&self, end: Verdict, apps: &[Box<dyn App>]) -> Box<ConnectionReport> {
         let (record, library) = (&self.record, self.record.library);
         let layer = self.session().map(|(layer, _)| &app::ALL[layer]);
         let stack = layer.map_or(library.title.into(), |layer| format!("{} over {}", layer.title, library.title));

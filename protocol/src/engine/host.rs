@@ -37,7 +37,7 @@ impl Host {
     #[inline]
     pub fn handle_sent(&mut self, at: Moment, library: &Library) {
         if let Some(quiet) = self.current.replace(Quiet { from: at, audience: self.live })
-            && at.since(quiet.from) >= library.stall / 2
+            && at.nanos_since(quiet.from) >= library.stall.as_nanos() as u64 / 2
         {
             self.earlier = Some((quiet, at.time));
         }

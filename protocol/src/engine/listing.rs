@@ -55,7 +55,7 @@ impl Lister {
         let (mut messages, reached) = (MessageBuffer::default(), &mut Reached::default());
         let layer = listing.app.map(|(layer, _)| layer as u8);
         let out =
-            &mut Outlet { connection: listing.report.id, layer, messages: Some(&mut messages), referee: None, reached };
+            &mut Outlet { parties: &listing.parties, layer, messages: Some(&mut messages), referee: None, reached };
         match listing.app {
             Some((layer, session)) => self.apps[layer].handle_delivery(session, delivery, &mut listing.record, out),
             None => out.list(delivery, delivery.bytes, Label::default(), &[], &mut listing.record),

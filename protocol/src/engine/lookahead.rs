@@ -4,51 +4,46 @@
 
 use super::Engine;
 use super::routes::Route;
-use crate::cache::{warm, warm_part};
-use crate::net::{self, Frame, Packet};
+use crate::cache::warm;
+use crate::frames::FrameRun;
 use crate::side::Side;
-use crate::time::Moment;
 
 /// Few enough to stay in the nearest cache.
-const GROUP: usize = 64;
+const GROUP: usize = 128;
 /// Fewer connections stay in the cache by themselves.
 const CROWD: usize = 64;
 
-/// Those of Ethernet, IPv4 and UDP.
-const HEADERS: usize = 42;
-
 /// A plain datagram of a known connection.
 struct Sorted<'a> {
-    packet: Packet<'a>,
+    payload: &'a [u8],
     route: Route,
     is_reliable: bool,
 }
 
 impl Engine {
     /// Does what [`Engine::handle_frame`] does for each, in less time.
-    pub fn handle_frames(&mut self, frames: &[Frame<'_>]) {
+    pub fn handle_frames(&mut self, frames: FrameRun<'_>) {
         let mut sorted: Vec<Option<Sorted<'_>>> = Vec::with_capacity(GROUP);
-        let (mut later, warm_headers) = (frames.iter(), |frame: &Frame<'_>| warm_part(frame.data, 0..HEADERS));
-        later.by_ref().take(GROUP).for_each(warm_headers);
         for group in frames.chunks(GROUP) {
             sorted.clear();
-            sorted.extend(group.iter().map(|frame| {
-                let packet = net::plain_datagram(frame, Moment::default())?;
-                Some(Sorted { packet, route: self.routes.get(packet.flow)?, is_reliable: false })
+            sorted.extend(group.entries.iter().map(|entry| {
+                let plain = entry.plain?;
+                let route = self.routes.get(plain.flow())?;
+                Some(Sorted { payload: plain.payload(group.data_from(entry)), route, is_reliable: false })
             }));
             let (revision, is_crowded) = (self.routes.revision, self.connections.len() >= CROWD);
-            for (place, frame) in group.iter().enumerate() {
-                later.next().into_iter().for_each(warm_headers);
+            for (place, entry) in group.entries.iter().enumerate() {
                 if is_crowded {
                     self.load_ahead(&mut sorted[place..]);
                 }
-                let at = self.advance_to(frame);
-                match &mut sorted[place] {
-                    Some(Sorted { packet, route, .. }) if self.routes.revision == revision => {
-                        packet.at = at;
-                        self.guard_detection(|engine| engine.route_along(*route, packet));
+                let at = self.advance_to(entry.time);
+                match (&sorted[place], entry.plain) {
+                    (&Some(Sorted { payload, route, .. }), Some(plain)) if self.routes.revision == revision => {
+                        self.guard_detection(|engine| {
+                            engine.route_along(route, &plain.packet(payload, at, entry.proxied));
+                        });
                     }
-                    _ => self.route_frame(frame, at),
+                    _ => self.route_frame(&group.frame(entry), at),
                 }
             }
         }
@@ -65,9 +60,7 @@ impl Engine {
         if let Some(sorted) = second
             && let Some(connection) = connection(sorted)
         {
-            warm(sorted.packet.payload);
-            warm(&*connection.observer);
-            sorted.is_reliable = connection.observer.seems_reliable(sorted.packet.payload);
+            sorted.is_reliable = connection.observer.warm(sorted.payload, sorted.route.from);
             if sorted.is_reliable {
                 Side::BOTH.into_iter().for_each(|side| connection.record.peers[side].warm_reliable());
             }
@@ -78,6 +71,7 @@ impl Engine {
         if let Some(sorted) = third
             && let Some(connection) = connection(sorted)
         {
+            warm(sorted.payload);
             connection.warm(sorted.route.from);
         }
     }

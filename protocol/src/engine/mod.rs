@@ -18,6 +18,7 @@ mod tally;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,7 +32,7 @@ use crate::game_rules::{GameRules, Referee, trusted_seats};
 use crate::guard::guarded;
 use crate::limits::{Limit, Reached};
 use crate::message::MessageBuffer;
-use crate::net::{self, Content, Endpoint, Frame, LinkType};
+use crate::net::{self, Content, Endpoint, Frame, LinkType, PlainDatagram};
 use crate::report::{CaptureReport, Event, Finding};
 use crate::rules::{self, Rule};
 use crate::sighting::Sighting;
@@ -60,6 +61,8 @@ pub struct Options {
     pub lists_packets: bool,
     /// Whether open connections report their figures every second.
     pub reports_figures: bool,
+    /// Whether a connection is reported only once, as it is forgotten.
+    pub reports_only_last: bool,
     /// Whether a connection is kept through any silence or gap, as where the middle of a recording is left out.
     pub forgets_nothing: bool,
     pub builds: Builds,
@@ -94,7 +97,8 @@ pub struct Engine {
     tokens: HashMap<(Endpoint, u64), usize>,
     carriers: Carriers,
     faults: Faults,
-    connections: Slab<Connection>,
+    /// Boxed, so that one can be loaded ahead without a look at it first.
+    connections: Slab<Box<Connection>>,
     last_id: u64,
     /// Those whose verdict is not `open`; they make way at the cap.
     ended: BTreeSet<Handle>,
@@ -144,7 +148,7 @@ impl Engine {
     }
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
-        let at = self.advance_to(frame);
+        let at = self.advance_to(frame.time);
         self.route_frame(frame, at);
     }
 
@@ -163,11 +167,17 @@ impl Engine {
 
     /// Gives every connection its last verdict. Frames after this are another vantage, with a clock of its own.
     pub fn finish(&mut self) {
+        let Ok(()) = self.finish_polling(|_| Ok::<(), Infallible>(()));
+    }
+
+    /// The same, with the chance to poll after each connection, so that thousands of reports do not pile up.
+    pub fn finish_polling<E>(&mut self, poll: impl FnMut(&mut Self) -> Result<(), E>) -> Result<(), E> {
         self.guard_detection(|engine| engine.open_overdue(None));
-        self.forget_all(self.clock.now());
+        self.forget_all(self.clock.now(), poll)?;
         self.faults = Faults::default();
         (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all(&self.options));
         self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
+        Ok(())
     }
 
     #[inline]
@@ -205,8 +215,8 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn advance_to(&mut self, frame: &Frame<'_>) -> Moment {
-        if self.clock.handle_stamp(frame.time) {
+    fn advance_to(&mut self, stamp: Time) -> Moment {
+        if self.clock.handle_stamp(stamp) {
             self.tally.clock_steps += 1;
             self.gap = Some(self.clock.now());
         }
@@ -217,7 +227,8 @@ impl Engine {
 
     #[inline(never)]
     fn route_frame(&mut self, frame: &Frame<'_>, at: Moment) {
-        if let Some(packet) = net::plain_datagram(frame, at) {
+        if let Some(plain) = PlainDatagram::of(frame) {
+            let packet = plain.packet(plain.payload(frame.data), at, frame.proxied);
             return self.guard_detection(|engine| engine.route(&packet));
         }
         let mut whole = Vec::new();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Engine;
 use super::connection::Handle;
 use crate::diagnosis::Scene;
-use crate::report::{Cause, Confidence, Event, Verdict};
+use crate::report::{Cause, Confidence, ConnectionReport, Event, Verdict};
 use crate::rules::{Outcome, Signal, Subject};
 use crate::side::Side;
 use crate::time::{Time, millis, secs};
@@ -41,11 +41,8 @@ impl Engine {
 
     /// Reports a new connection before any of its messages can be looked up.
     pub(super) fn announce(&mut self, slot: usize) {
-        let connection = &mut self.connections[slot];
         let open = Verdict::new(Cause::Open, None, Confidence::Likely, "Just seen.");
-        let report = connection.report(open, &self.shared.apps);
-        self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
-        self.events.push_back(Event::Connection(report));
+        self.report(slot, &open, false, Event::Connection);
         self.schedule(slot, self.clock.now() + SETTLE);
     }
 
@@ -59,7 +56,11 @@ impl Engine {
     }
 
     /// Judges everything for the last time. All goodbyes settle first, since one can change another's verdict.
-    pub(super) fn forget_all(&mut self, now: Time) {
+    pub(super) fn forget_all<E>(
+        &mut self,
+        now: Time,
+        mut poll: impl FnMut(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut handles: Vec<Handle> = self.connections.iter().map(|(_, known)| known.parties.handle).collect();
         handles.sort_unstable();
         for handle in &handles {
@@ -68,9 +69,11 @@ impl Engine {
         }
         for handle in handles {
             self.forget(handle.slot, now);
+            poll(self)?;
         }
         self.reviews.clear();
         self.ended.clear();
+        Ok(())
     }
 
     pub(super) fn forget_oldest_ended(&mut self) -> bool {
@@ -106,6 +109,7 @@ impl Engine {
             return;
         }
         connection.flush(&mut self.shared);
+        connection.record.shrink();
         let company = *connection.company.insert(self.hosts[connection.host].company(&connection.record));
         let Some((layer, session)) = connection.session() else { return };
         let scene = Scene { record: &connection.record, company: &company, now };
@@ -144,9 +148,7 @@ impl Engine {
         }
         let is_news = connection.verdict.as_ref() != Some(&verdict);
         if is_news || is_last || (is_open && self.options.reports_figures) {
-            let report = connection.report(verdict.clone(), &self.shared.apps);
-            self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
-            self.events.push_back(if is_news { Event::Connection(report) } else { Event::Figures(report) });
+            self.report(slot, &verdict, is_last, if is_news { Event::Connection } else { Event::Figures });
         }
         if was_open {
             self.signal(slot, Signal::Checkup);
@@ -161,6 +163,18 @@ impl Engine {
             self.signal(slot, Signal::Aftermath(&verdict));
         }
         self.connections[slot].verdict = Some(verdict);
+    }
+
+    /// Revisions count whether or not anyone hears of them.
+    fn report(&mut self, slot: usize, verdict: &Verdict, is_last: bool, event: fn(Box<ConnectionReport>) -> Event) {
+        let connection = &mut self.connections[slot];
+        connection.revision += 1;
+        let is_wanted = is_last || !self.options.reports_only_last;
+        if is_wanted || self.shared.referee.is_some() {
+            let report = connection.report(verdict.clone(), &self.shared.apps);
+            self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
+            self.events.extend(is_wanted.then(|| event(report)));
+        }
     }
 
     /// A dead or moved peer is silent too, but did not stall.

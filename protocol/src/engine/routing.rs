@@ -221,7 +221,7 @@ impl Engine {
         self.last_id += 1;
         self.tally.has_game = true;
         let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
-        self.connections.insert(Connection::new(handle, flow, host, detected, first));
+        self.connections.insert(Box::new(Connection::new(handle, flow, host, detected, first)));
         self.connections[handle.slot].gap = self.gap;
         self.connections[handle.slot].observer.configure(&self.options);
         self.faults.note(&mut self.connections[handle.slot], first.at.time);

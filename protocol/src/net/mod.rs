@@ -6,12 +6,13 @@ mod endpoint;
 mod fragments;
 mod icmp;
 mod link;
+mod plain;
 mod tcp;
 
 use std::fmt;
 use std::net::IpAddr;
 
-use etherparse::{IpNumber, Ipv4HeaderSlice, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
+use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
 
 use crate::limits::Reached;
 use crate::time::{Moment, Time};
@@ -20,6 +21,7 @@ pub(crate) use endpoint::{Endpoint, Flow};
 use fragments::{Fragments, Position};
 pub use icmp::Bounce;
 pub use link::LinkType;
+pub(crate) use plain::PlainDatagram;
 pub use tcp::{Control, TcpHeader};
 
 /// IANA's port, and the one that Linux and Flannel default to.
@@ -193,24 +195,6 @@ impl Decoder {
         }
         Err(Other::Damaged)
     }
-}
-
-/// The short way for most frames: a whole UDP datagram over IPv4, in a capture of one interface.
-#[inline(always)]
-pub(crate) fn plain_datagram<'a>(frame: &Frame<'a>, at: Moment) -> Option<Packet<'a>> {
-    let link = link::unwrap(frame.link, frame.data).ok()?;
-    let ip = Ipv4HeaderSlice::from_slice(link.ip).ok()?;
-    if frame.interface.is_some()
-        || link.interface.is_some()
-        || ip.protocol() != IpNumber::UDP
-        || ip.is_fragmenting_payload()
-        || ip.ttl() == 0
-    {
-        return None;
-    }
-    let bytes = link.ip.get(ip.slice().len()..ip.total_len().into())?;
-    let packet = datagram((ip.source_addr().into(), ip.destination_addr().into()), bytes, at, 1, frame.proxied)?;
-    if is_vxlan(&packet) { None } else { Some(packet) }
 }
 
 #[inline(always)]

@@ -120,6 +120,12 @@ impl Flight {
         self.segments.front().into_iter().chain(self.segments.back()).for_each(warm);
     }
 
+    /// Gives back the room that only further segments would need.
+    pub fn shrink(&mut self) {
+        self.segments.shrink_to_fit();
+        self.late_copies.clear();
+    }
+
     /// Where the segment is, or else where it belongs.
     #[inline]
     fn place(&self, position: i64) -> Result<usize, usize> {

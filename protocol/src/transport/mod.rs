@@ -23,6 +23,7 @@ pub mod websocket;
 
 use std::time::Duration;
 
+use crate::cache::warm;
 use crate::engine::Options;
 use crate::field::Field;
 use crate::limits::Limit;
@@ -129,8 +130,10 @@ pub(crate) trait Observer: Send {
 
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above);
 
-    /// Whether it is likely to touch the reliable channel. Only speed depends on it: see [`crate::cache`].
-    fn seems_reliable(&self, _payload: &[u8]) -> bool {
+    /// Loads what this packet will touch of the observer, without a look at that: see [`crate::cache`].
+    /// Returns whether it is likely to touch the reliable channel too.
+    fn warm(&self, _payload: &[u8], _from: Side) -> bool {
+        warm(self);
         false
     }
 

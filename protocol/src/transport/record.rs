@@ -175,7 +175,7 @@ impl Record {
         let mut has_stalled = false;
         if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
             peer.stats.silence.record_between(last, at);
-            if at.since(last) >= self.library.stall {
+            if at.nanos_since(last) >= self.library.stall.as_nanos() as u64 {
                 // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
                 if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
                     self.lull = Some((previous, at));
@@ -273,6 +273,13 @@ impl Record {
         self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: None }.into());
     }
 
+    /// After the goodbye nothing more is put in flight, and the record may linger for minutes.
+    pub fn shrink(&mut self) {
+        for peer in &mut self.peers.0 {
+            std::iter::once(&mut peer.flight).chain(&mut peer.channels).for_each(Flight::shrink);
+        }
+    }
+
     pub fn handle_goodbye_with(&mut self, reason: Reason, by: Side, at: Moment) {
         self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: Some(reason) }.into());
     }
@@ -335,7 +342,7 @@ impl Record {
 
     /// The usual time from the point of capture to `side` and back.
     pub fn round_trip_to(&self, side: Side) -> Duration {
-        self.peers[side.other()].stats.round_trip.quantile(0.5)
+        self.peers[side.other()].stats.median_round_trip()
     }
 
     /// The longest from the capture of a packet to that of the goodbye with which `side` answers it.

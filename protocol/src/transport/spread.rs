@@ -38,7 +38,7 @@ impl Spread {
     /// Cheaper than making a `Duration` of them.
     #[inline(always)]
     pub fn record_between(&mut self, earlier: Moment, later: Moment) {
-        self.record_micros((later.time.0.saturating_sub(earlier.time.0) / 1000).min(u32::MAX.into()) as u32);
+        self.record_micros((later.nanos_since(earlier) / 1000).min(u32::MAX.into()) as u32);
     }
 
     #[inline(always)]
@@ -52,7 +52,9 @@ impl Spread {
 
     #[inline(never)]
     fn count_recent(&mut self) {
-        self.buckets.resize(bucket_of(self.max) + 1, 0);
+        let length = bucket_of(self.max) + 1;
+        self.buckets.reserve_exact(length - self.buckets.len());
+        self.buckets.resize(length, 0);
         count(&self.recent, &mut self.buckets);
     }
 

@@ -70,13 +70,14 @@ fn recognise(payload: &[u8]) -> Option<Clue> {
 }
 
 struct Mirror {
-    sessions: Slab<Session>,
+    /// Boxed, so that one can be loaded ahead without a look at it first.
+    sessions: Slab<Box<Session>>,
     common: Common,
 }
 
 impl App for Mirror {
     fn open(&mut self, parties: &Parties) -> usize {
-        self.sessions.insert(Session::new(*parties, &self.common.plan))
+        self.sessions.insert(Box::new(Session::new(*parties, &self.common.plan)))
     }
 
     fn warm(&self, session: usize, from: Side, is_reliable: bool) {

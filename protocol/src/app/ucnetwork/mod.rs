@@ -107,10 +107,11 @@ impl App for UcNetwork {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let world = &mut self.worlds[self.sessions[session].world];
-        let (sessions, scripts, reached) = (&mut self.sessions, &self.scripts, &mut *out.reached);
-        let (label, context) = Visit::new(sessions, session, world, delivery, record, reached).handle(scripts);
-        self.scratch.clear();
-        if out.has_reader() {
+        let has_reader = out.has_reader();
+        let visit = Visit::new(&mut self.sessions, session, world, delivery, record, out.reached);
+        let (label, context) = visit.handle(&self.scripts, has_reader);
+        if has_reader {
+            self.scratch.clear();
             context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
         }
         out.list(delivery, delivery.bytes, label, &self.scratch, record);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
 use super::wire::{Body, Command, Datagram, Header, RELIABLE, Segment, Segments, kind};
+use crate::cache::warm;
 use crate::limits::Limit;
 use crate::message::Method;
 use crate::net::Packet;
@@ -68,7 +69,8 @@ impl Observer for Kcp2k {
         }
     }
 
-    fn seems_reliable(&self, payload: &[u8]) -> bool {
+    fn warm(&self, payload: &[u8], _: Side) -> bool {
+        warm(self);
         payload.first() == Some(&RELIABLE)
     }
 

@@ -26,6 +26,13 @@ pub(super) struct Piece {
     pub cut: bool,
 }
 
+impl Piece {
+    /// Whether nothing of its message is still to come, or missing.
+    fn is_whole(self) -> bool {
+        self.fragments_left == 0 && !self.cut
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Footing {
     Sure,
@@ -60,6 +67,10 @@ impl Stream {
     #[inline]
     pub fn handle_segment<'a>(&mut self, position: i64, piece: Piece, data: &'a [u8]) -> Output<'a> {
         match self.window.offer(position, piece, data, piece.at.time) {
+            true if self.footing == Footing::Sure && self.pieces == 0 && piece.is_whole() => {
+                let arrival = Arrival { at: piece.at, position: Some(position) };
+                Output::Message { arrival, doubtful: false, pieces: 1, bytes: Cow::Borrowed(data) }
+            }
             true => self.join(position, piece, Cow::Borrowed(data)),
             false if self.window.is_full() => Output::Limit(Limit::ReorderBytes),
             false => Output::Nothing,

@@ -7,6 +7,7 @@ use super::pulse::{Pong, Pulse};
 use super::reasons::Parting;
 use super::sender::{self, Out, Sender};
 use super::wire::{Acks, Control, Greeting, HEADER, Item, Items, Lane, Malformed, WINDOW, kind};
+use crate::cache::warm;
 use crate::message::{Fate, Method};
 use crate::net::Packet;
 use crate::side::{PerSide, Side};
@@ -72,6 +73,12 @@ impl Observer for Lidgren {
             };
             out.record.handle_fault(sender::malformed(from, at, what));
         }
+    }
+
+    fn warm(&self, _: &[u8], from: Side) -> bool {
+        warm(&self.gap);
+        warm(&self.senders[from]);
+        false
     }
 
     /// While the old connection stands, the server ignores a Connect. So without a goodbye, its answer decides.

@@ -31,8 +31,8 @@ pub(super) struct Sender {
     pub from_start: bool,
     /// Unreliable ones have no [`Window`].
     lanes: Vec<(Channel, Option<Window>)>,
-    /// By type byte: the lane's place in `lanes`.
-    places: [Option<u8>; kind::UNUSED.start as usize],
+    /// By type byte: the lane's place in `lanes`, or a place beyond its end.
+    places: [u8; kind::UNUSED.start as usize],
     groups: Groups,
 }
 
@@ -66,7 +66,7 @@ pub(super) struct Out<'a> {
 
 impl Sender {
     pub fn new(side: Side) -> Self {
-        Self { side, from_start: false, lanes: Vec::new(), places: [None; _], groups: Groups::default() }
+        Self { side, from_start: false, lanes: Vec::new(), places: [u8::MAX; _], groups: Groups::default() }
     }
 
     /// How far `item` lies ahead of what this sender would send next.
@@ -182,7 +182,7 @@ impl Sender {
 
     #[inline]
     fn find(&self, lane: Lane) -> Option<usize> {
-        self.places[usize::from(lane.kind())].map(usize::from)
+        Some(self.places[usize::from(lane.kind())].into()).filter(|&place| place < self.lanes.len())
     }
 
     #[inline(never)]
@@ -195,7 +195,7 @@ impl Sender {
             flights.push(flight);
             Window { flight: flights.len() - 1, floor, acknowledged: Marks::default(), unresent: None, order }
         });
-        self.places[usize::from(lane.kind())] = Some(self.lanes.len() as u8);
+        self.places[usize::from(lane.kind())] = self.lanes.len() as u8;
         self.lanes.push((Channel::new(lane, first, now), window));
         self.lanes.len() - 1
     }
