@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use dropscope_fuzz::{captures, game, games, play, seed, show};
+use dropscope_fuzz::{captures, diagnose, game, games, play, seed, show};
 
 libfuzzer_sys::fuzz_target!(
     init: seed("engine", captures("").map(|capture| [vec![game(&capture)], capture.ends(20)].concat())),
@@ -12,5 +12,8 @@ libfuzzer_sys::fuzz_target!(
         // Sealed traffic is followed only on a port that is named.
         options.games.push("7777".parse().unwrap());
         play(recording, &options, show);
+        // Rules read every message, which would keep the engine off its short ways.
+        options.rules = None;
+        diagnose(recording, &options);
     }
 );

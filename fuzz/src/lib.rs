@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use bundled::{build, captures, files, game, games};
 use dropscope_protocol::report::{ConnectionReport, Event};
-use dropscope_protocol::{Describer, Engine, Message, Options};
+use dropscope_protocol::{Describer, Engine, Frames, Message, Options};
 pub use recording::Recording;
 
 /// Writes a target's first inputs to where libFuzzer is about to look for them.
@@ -44,6 +44,14 @@ pub fn play(
     engine.poll_messages(|messages| {
         messages.iter().for_each(|message| each(&connections[&message.connection], &message, &mut describer));
     });
+}
+
+/// Gives a recording to the engine as `replay` does: all at once, and with nobody to list its messages.
+pub fn diagnose(recording: &[u8], options: &Options) {
+    let (mut engine, mut frames) = (Engine::new(options.clone()), Frames::default());
+    recording::frames(recording).for_each(|frame| frames.push(frame, 0));
+    engine.handle_frames(frames.run(0..frames.count()));
+    engine.finish();
 }
 
 /// Does with a message all that listing it does.
