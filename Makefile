@@ -44,14 +44,15 @@ test-needs: clickhouse tests/browser/node_modules/.package-lock.json
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund
 
-# Runs each target in turn, and stops at the first fault. It needs `cargo install cargo-fuzz` and a C++ compiler.
+# Runs each target in turn, and stops at the first fault. It needs `cargo install --locked cargo-fuzz` and a C++ compiler.
+# Tracing comparisons would take most of the time, and the real captures that seed it hold the magic numbers already.
 FUZZ_TARGETS := engine packet source text
 FUZZ_SECONDS := 300
 
 .PHONY: fuzz
 fuzz: build-needs
 	for target in $(FUZZ_TARGETS); do \
-		cargo fuzz run $$target --sanitizer none --debug-assertions --codegen-units 16 -- \
+		cargo fuzz run $$target --sanitizer none --debug-assertions --codegen-units 16 --no-trace-compares -- \
 			-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=20 || exit 1; \
 	done
 
