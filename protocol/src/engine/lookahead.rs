@@ -43,7 +43,7 @@ impl Engine {
                             engine.route_along(route, &plain.packet(payload, at, entry.proxied));
                         });
                     }
-                    _ => self.route_frame(&group.frame(entry), at),
+                    (_, plain) => self.route_frame(&group.frame(entry), plain, at),
                 }
             }
         }

@@ -149,7 +149,7 @@ impl Engine {
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
         let at = self.advance_to(frame.time);
-        self.route_frame(frame, at);
+        self.route_frame(frame, PlainDatagram::of(frame), at);
     }
 
     /// Every packet up to `now` has been given.
@@ -226,8 +226,8 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn route_frame(&mut self, frame: &Frame<'_>, at: Moment) {
-        if let Some(plain) = PlainDatagram::of(frame) {
+    fn route_frame(&mut self, frame: &Frame<'_>, plain: Option<PlainDatagram>, at: Moment) {
+        if let Some(plain) = plain {
             let packet = plain.packet(plain.payload(frame.data), at, frame.proxied);
             return self.guard_detection(|engine| engine.route(&packet));
         }

@@ -26,13 +26,6 @@ pub(super) struct Piece {
     pub cut: bool,
 }
 
-impl Piece {
-    /// Whether nothing of its message is still to come, or missing.
-    fn is_whole(self) -> bool {
-        self.fragments_left == 0 && !self.cut
-    }
-}
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Footing {
     Sure,
@@ -67,10 +60,6 @@ impl Stream {
     #[inline]
     pub fn handle_segment<'a>(&mut self, position: i64, piece: Piece, data: &'a [u8]) -> Output<'a> {
         match self.window.offer(position, piece, data, piece.at.time) {
-            true if self.footing == Footing::Sure && self.pieces == 0 && piece.is_whole() => {
-                let arrival = Arrival { at: piece.at, position: Some(position) };
-                Output::Message { arrival, doubtful: false, pieces: 1, bytes: Cow::Borrowed(data) }
-            }
             true => self.join(position, piece, Cow::Borrowed(data)),
             false if self.window.is_full() => Output::Limit(Limit::ReorderBytes),
             false => Output::Nothing,
@@ -97,6 +86,7 @@ impl Stream {
         (self.unfinished, self.pieces, self.to_come, self.footing) = (Vec::new(), 0, to_come, footing);
     }
 
+    #[inline(always)]
     fn join<'a>(&mut self, position: i64, piece: Piece, data: Cow<'a, [u8]>) -> Output<'a> {
         let is_last = piece.fragments_left == 0;
         let too_large = self.unfinished.len() + data.len() > limits::MESSAGE_BYTES;
