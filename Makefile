@@ -45,7 +45,7 @@ test-needs: clickhouse tests/browser/node_modules/.package-lock.json
 	cd $* && npm ci --no-audit --no-fund
 
 # Runs each target in turn, and stops at the first fault. It needs `cargo install --locked cargo-fuzz` and a C++ compiler.
-# Tracing comparisons would take most of the time, and the real captures that seed it hold the magic numbers already.
+# Tracing comparisons slows `packet`, and the real captures that seed it hold the magic numbers already.
 FUZZ_TARGETS := engine packet source text
 FUZZ_SECONDS := 300
 
