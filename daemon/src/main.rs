@@ -1,26 +1,13 @@
 //! The `dropscope` program: sources of packets, the engine, and the ways to show what it finds.
 
-mod analysis;
-mod bandwidth;
-mod batch;
-mod bench;
-mod capture;
-mod commands;
-mod demo;
-mod fleet;
-mod history;
-mod live;
+mod cli;
+mod input;
 mod output;
-mod playback;
-mod proxy;
-mod query;
-mod recorder;
-mod settings;
-#[cfg(feature = "sniff")]
-mod sniffer;
-mod source;
+mod pipeline;
+mod storage;
 mod system;
-mod view;
+mod testbench;
+mod unity;
 mod web;
 
 use std::io;
@@ -28,26 +15,20 @@ use std::process::ExitCode;
 
 use dropscope_protocol::FilterError;
 
+use crate::system::log;
+
 /// It packs the heap into huge pages, where the engine's many small tables cost fewer misses.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const WRONG_USAGE: u8 = 2;
 
-/// How a command that could run came out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Ran = 0,
-    /// `--fail-on` was met, or a check failed.
-    Failed = 3,
-}
-
 fn main() -> ExitCode {
-    match commands::Cli::run() {
+    match cli::Cli::run() {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::error(format_args!("{error:#}"));
+            log::error(format_args!("{error:#}"));
             if error.is::<FilterError>() { ExitCode::from(WRONG_USAGE) } else { ExitCode::FAILURE }
         }
     }

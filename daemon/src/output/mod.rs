@@ -1,14 +1,14 @@
-//! Results as text and as JSON. They go to standard output, and all else to standard error.
+//! Results as text and as JSON.
 
-pub mod ledger;
+pub mod bandwidth;
+pub mod printer;
+pub mod recording;
+pub mod report;
 pub mod text;
 
-use std::fmt::Display;
 use std::io::{BufWriter, Stdout, Write};
-use std::sync::OnceLock;
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::Style;
 use dropscope_protocol::report::{ConnectionReport, Event, Finding};
 use serde::Serialize;
 
@@ -17,16 +17,16 @@ const BUFFER: usize = 64 << 10;
 /// A live event, as `--json` and the API's stream give it.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub enum News<'a> {
+pub enum LiveEvent<'a> {
     Connection(&'a ConnectionReport),
     Finding(&'a Finding),
 }
 
-impl<'a> News<'a> {
+impl<'a> LiveEvent<'a> {
     pub fn of(event: &'a Event) -> Option<Self> {
         match event {
-            Event::Connection(report) => Some(News::Connection(report)),
-            Event::Finding(finding) => Some(News::Finding(finding)),
+            Event::Connection(report) => Some(LiveEvent::Connection(report)),
+            Event::Finding(finding) => Some(LiveEvent::Finding(finding)),
             Event::Figures(_) | Event::Forgotten(_) => None,
         }
     }
@@ -56,39 +56,4 @@ pub fn document(document: &impl serde::Serialize) -> std::io::Result<()> {
     serde_json::to_writer_pretty(&mut out, document)?;
     writeln!(out)?;
     out.flush()
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum LogFormat {
-    Text,
-    /// An object a line, with time, level and message
-    Json,
-}
-
-pub static LOG_FORMAT: OnceLock<LogFormat> = OnceLock::new();
-
-pub fn error(message: impl Display) {
-    remark("error", Some(text::ERROR), message);
-}
-
-pub fn warn(message: impl Display) {
-    remark("warning", Some(text::WARNING), message);
-}
-
-pub fn inform(message: impl Display) {
-    remark("info", None, message);
-}
-
-/// A person sees the level only where it has a style.
-fn remark(level: &str, style: Option<Style>, message: impl Display) {
-    let message = message.to_string();
-    let line = if LOG_FORMAT.get() == Some(&LogFormat::Json) {
-        let time = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true);
-        serde_json::json!({"time": time, "level": level, "message": message}).to_string()
-    } else {
-        let label = style.map(|style| format!("{style}{level}: {style:#}")).unwrap_or_default();
-        label + &Vec::from_iter(message.lines().map(text::inert)).join("\n")
-    };
-    // A closed standard error is no reason to stop, and there is nowhere to say so.
-    _ = writeln!(anstream::stderr(), "{line}");
 }

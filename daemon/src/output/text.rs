@@ -1,6 +1,5 @@
 //! Verdicts and findings for a terminal.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -9,22 +8,13 @@ use chrono::{DateTime, Local};
 use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
 use dropscope_protocol::words::{count, span};
 
-pub const ERROR: Style = AnsiColor::Red.on_default().bold();
-pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub use crate::system::terminal::{ERROR, WARNING, inert};
+
 pub const FINE: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 const NOTE: Style = AnsiColor::Cyan.on_default();
 const WIDEST: usize = 110;
-
-/// The text with every character that could act on a terminal, or reorder a line, written as an escape.
-pub fn inert(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
 
 /// The time of day, where the user is.
 pub fn clock(seconds: f64) -> impl std::fmt::Display {
@@ -122,12 +112,4 @@ fn link(report: &ConnectionReport) -> String {
         Some(format!("longest silence {}", span(silence))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn wire_text_cannot_act_on_a_terminal() {
-        assert_eq!(super::inert("é\x1b[2J\r\n\u{9b}\u{202e}"), r"é\u{1b}[2J\r\n\u{9b}\u{202e}");
-    }
 }

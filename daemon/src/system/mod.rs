@@ -1,11 +1,14 @@
-//! All that differs between Linux, Windows and macOS.
+//! The operating system: the clock, standard error, and all that differs between Linux, Windows and macOS.
 
+pub mod clock;
 #[cfg(feature = "sniff")]
 pub mod driver;
 #[cfg(target_os = "linux")]
 mod linux;
+pub mod log;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+pub mod terminal;
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};

@@ -20,16 +20,16 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use ts_rs::TS;
 
 use super::refusal::{Answer, Refusal};
-use crate::analysis::Analysis;
-use crate::capture;
-use crate::view::{Progress, View};
+use crate::input::capture;
+use crate::pipeline::Analysis;
+use crate::storage::session::{Progress, Session};
 
 pub const OWN: u64 = 0;
 const UPLOADS_KEPT: u64 = 4;
 const UPLOAD_BYTES: u64 = 2 << 30;
 
 pub struct Captures {
-    views: RwLock<BTreeMap<u64, Arc<View>>>,
+    views: RwLock<BTreeMap<u64, Arc<Session>>>,
     /// Uploads are read one at a time.
     pub turn: Semaphore,
 }
@@ -53,16 +53,16 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn of(id: u64, view: &View) -> Self {
-        let contents = view.contents.read();
+    pub fn of(id: u64, session: &Session) -> Self {
+        let contents = session.contents.read();
         Self {
             id,
-            name: view.name.clone(),
+            name: session.name.clone(),
             progress: contents.progress,
-            has_source: view.options.builds.iter().next().is_some(),
-            has_history: view.history.get().is_some(),
-            has_fleet: view.fleet.get().is_some(),
-            pauses: view.history.get().map(|store| store.pauses()).unwrap_or_default(),
+            has_source: session.options.builds.iter().next().is_some(),
+            has_history: session.history.get().is_some(),
+            has_fleet: session.fleet.get().is_some(),
+            pauses: session.history.get().map(|store| store.pauses()).unwrap_or_default(),
             now: contents.now.seconds(),
             report: CaptureReport { warnings: contents.warnings(), ..contents.capture.clone() },
         }
@@ -70,27 +70,27 @@ impl Capture {
 }
 
 impl Captures {
-    pub fn new(own: Arc<View>) -> Self {
+    pub fn new(own: Arc<Session>) -> Self {
         Self { views: RwLock::new([(OWN, own)].into()), turn: Semaphore::new(1) }
     }
 
     pub fn list(&self) -> Vec<Capture> {
-        self.views.read().iter().map(|(&id, view)| Capture::of(id, view)).collect()
+        self.views.read().iter().map(|(&id, session)| Capture::of(id, session)).collect()
     }
 
-    pub fn add(&self, view: Arc<View>) -> Capture {
-        view.handle_end();
+    pub fn add(&self, session: Arc<Session>) -> Capture {
+        session.handle_end();
         let mut views = self.views.write();
         let id = views.keys().last().map_or(OWN, |last| last + 1);
         views.retain(|&known, _| known == OWN || known + UPLOADS_KEPT > id);
-        Capture::of(id, views.entry(id).or_insert(view))
+        Capture::of(id, views.entry(id).or_insert(session))
     }
 }
 
 /// The capture that a request is about.
-pub struct Viewing(pub Arc<View>);
+pub struct RequestedSession(pub Arc<Session>);
 
-impl FromRequestParts<Arc<Captures>> for Viewing {
+impl FromRequestParts<Arc<Captures>> for RequestedSession {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, captures: &Arc<Captures>) -> Answer<Self> {
@@ -100,8 +100,8 @@ impl FromRequestParts<Arc<Captures>> for Viewing {
         }
 
         let id = Query::<Which>::try_from_uri(&parts.uri)?.capture.unwrap_or(OWN);
-        let view = captures.views.read().get(&id).cloned();
-        view.map(Self).ok_or_else(|| Refusal::not_found(format!("capture {id} is not open; open its file again")))
+        let session = captures.views.read().get(&id).cloned();
+        session.map(Self).ok_or_else(|| Refusal::not_found(format!("capture {id} is not open; open its file again")))
     }
 }
 
@@ -126,13 +126,13 @@ pub async fn upload(
     let _turn = captures.turn.acquire().await;
     let mut options = captures.views.read()[&OWN].options.clone();
     let mut bytes = SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other)));
-    let view = tokio::task::spawn_blocking(move || {
-        let mut view = View::new(name.clone(), Progress::Reading, &mut options);
-        let mut analysis = Analysis::new(options, vec![&mut view]);
+    let session = tokio::task::spawn_blocking(move || {
+        let mut session = Session::new(name.clone(), Progress::Reading, &mut options);
+        let mut analysis = Analysis::new(options, vec![&mut session]);
         let read = capture::read_stream(&name, bytes.by_ref(), |input| analysis.handle(input));
         // A browser shows no answer that comes before it has sent everything.
         _ = io::copy(&mut bytes, &mut io::sink());
-        read.and_then(|warnings| analysis.finish(warnings)).map(|_| view)
+        read.and_then(|warnings| analysis.finish(warnings)).map(|_| session)
     });
-    Ok(Json(captures.add(view.await?.map_err(Refusal::bad_request)?)))
+    Ok(Json(captures.add(session.await?.map_err(Refusal::bad_request)?)))
 }

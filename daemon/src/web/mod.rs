@@ -1,9 +1,9 @@
 //! The dashboard and its API, served from a thread of their own.
 
+mod access;
 mod api;
 mod captures;
-mod guard;
-mod operations;
+mod monitoring;
 mod refusal;
 pub mod report;
 
@@ -18,10 +18,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use dropscope_dashboard as page;
 
-use crate::output;
-use crate::view::View;
+use crate::storage::session::Session;
+use crate::system::log;
+use access::Token;
 use captures::Captures;
-use guard::Token;
 
 #[derive(clap::Args)]
 pub struct Http {
@@ -73,26 +73,26 @@ impl Http {
 
 impl Server {
     /// Serves until the program ends.
-    pub fn start(self, view: Arc<View>) -> Result<()> {
+    pub fn start(self, session: Arc<Session>) -> Result<()> {
         let file = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
         let router = Router::new()
             .route("/", file("text/html; charset=utf-8", page::INDEX))
             .route("/app.js", file("text/javascript; charset=utf-8", page::SCRIPT))
             .route("/app.css", file("text/css; charset=utf-8", page::STYLE))
-            .route("/healthz", get(operations::health))
-            .route("/metrics", get(operations::metrics))
+            .route("/healthz", get(monitoring::health))
+            .route("/metrics", get(monitoring::metrics))
             .nest("/api/v1", api::routes())
-            .layer(axum::middleware::from_fn_with_state(self.token, guard::check))
-            .with_state(Arc::new(Captures::new(view)));
+            .layer(axum::middleware::from_fn_with_state(self.token, access::check))
+            .with_state(Arc::new(Captures::new(session)));
         let url = format!("http://{}/", self.listener.local_addr()?);
-        output::inform(format_args!("Dashboard: {url}"));
+        log::inform(format_args!("Dashboard: {url}"));
         if self.opens_browser && open::that_detached(&url).is_err() {
-            output::inform("No browser could be started; open that address in one.");
+            log::inform("No browser could be started; open that address in one.");
         }
         self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let serve = async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await };
-        std::thread::spawn(move || runtime.block_on(serve).map_err(output::error));
+        std::thread::spawn(move || runtime.block_on(serve).map_err(log::error));
         Ok(())
     }
 }

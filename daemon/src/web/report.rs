@@ -4,12 +4,12 @@ use anyhow::{Result, anyhow};
 use dropscope_dashboard as page;
 
 use super::api::Snapshot;
-use crate::view::View;
+use crate::storage::session::Session;
 
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
-pub fn html(view: &View) -> Result<String> {
-    let snapshot = Snapshot::of(view).map_err(|refusal| anyhow!(refusal.error))?;
+pub fn html(session: &Session) -> Result<String> {
+    let snapshot = Snapshot::of(session).map_err(|refusal| anyhow!(refusal.error))?;
     // Without a `<`, no text from the wire can close the element that it stands in.
     let data = serde_json::to_string(&snapshot)?.replace('<', "\\u003c");
     let (style, script) = (page::STYLE, page::SCRIPT.replace("</script", "<\\/script"));

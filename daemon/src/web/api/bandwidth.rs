@@ -4,10 +4,10 @@ use dropscope_protocol::{Describer, Moment, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Kept, Span};
-use crate::bandwidth::{Bandwidth, Tables};
-use crate::view::View;
-use crate::view::track::Chunk;
+use super::{Answer, Span, Spooled};
+use crate::output::bandwidth::{Bandwidth, Tables};
+use crate::storage::session::Session;
+use crate::storage::session::track::Chunk;
 
 const ROWS_SENT: usize = 500;
 
@@ -18,13 +18,13 @@ pub(super) struct Selection {
     connection: Option<u64>,
 }
 
-pub(super) fn answer(view: &View, (): (), Selection { from, to, connection }: Selection) -> Answer<Tables> {
+pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection }: Selection) -> Answer<Tables> {
     let (from, to) = Span { from, to }.or(Time::default(), Time(u64::MAX));
     let is_selected = |at: Moment| (from..=to).contains(&at.time);
     let overlaps = |chunk: &Chunk| chunk.extent.earliest.time <= to && from <= chunk.extent.latest.time;
     let count = |ids: &[u64]| {
-        let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&view.options));
-        for mut kept in ids.iter().filter_map(|&id| Kept::of(view, id).ok()) {
+        let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&session.options));
+        for mut kept in ids.iter().filter_map(|&id| Spooled::of(session, id).ok()) {
             kept.messages.retain(overlaps);
             kept.packets.retain(overlaps);
             for buffer in kept.message_buffers() {
@@ -37,7 +37,7 @@ pub(super) fn answer(view: &View, (): (), Selection { from, to, connection }: Se
         }
         bandwidth
     };
-    let ids = connection.map_or_else(|| view.contents.read().connections.keys().copied().collect(), |id| vec![id]);
+    let ids = connection.map_or_else(|| session.contents.read().connections.keys().copied().collect(), |id| vec![id]);
     // Two halves whatever the machine, so that the result is the same on all.
     let (early, late) = ids.split_at(ids.len() / 2);
     let bandwidth = std::thread::scope(|scope| {
@@ -45,7 +45,7 @@ pub(super) fn answer(view: &View, (): (), Selection { from, to, connection }: Se
         all.merge(late.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         all
     });
-    let contents = view.contents.read();
+    let contents = session.contents.read();
     let mut tables =
         bandwidth.tables(|id| contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default());
     for rows in [&mut tables.types, &mut tables.calls, &mut tables.objects, &mut tables.connections] {

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Answer, Kept, Span, end_of, time};
-use crate::view::View;
-use crate::view::faults::FaultSpan;
-use crate::view::series::{Axis, Cell, Series};
+use super::{Answer, Span, Spooled, end_of, time};
+use crate::storage::fault_log::FaultSpan;
+use crate::storage::series::{Axis, Cell, Series};
+use crate::storage::session::Session;
 
 const STEPS: u64 = 100;
 const FINEST_STEP: u64 = 10_000_000;
@@ -24,9 +24,10 @@ pub(super) struct Charts {
     faults: Vec<FaultSpan>,
 }
 
-pub(super) fn answer(view: &View, id: u64, span: Span) -> Answer<Charts> {
-    let kept = Kept::of(view, id)?;
-    let end = if kept.report.end.cause == Cause::Open { view.contents.read().now } else { time(end_of(&kept.report)) };
+pub(super) fn answer(session: &Session, id: u64, span: Span) -> Answer<Charts> {
+    let kept = Spooled::of(session, id)?;
+    let end =
+        if kept.report.end.cause == Cause::Open { session.contents.read().now } else { time(end_of(&kept.report)) };
     let (from, to) = span.or(time(kept.report.start), end);
     let axis = Axis::new(from, to, STEPS, FINEST_STEP);
     let mut cells = vec![Cell::default(); axis.steps];
@@ -41,7 +42,7 @@ pub(super) fn answer(view: &View, id: u64, span: Span) -> Answer<Charts> {
         silence.ends_at(end, axis);
         silence.longest
     });
-    let faults = view.contents.read().faults.spans(Some(&kept.report));
+    let faults = session.contents.read().faults.spans(Some(&kept.report));
     Ok(Charts { series: Series::new(axis, &cells), client_silence_s, server_silence_s, faults })
 }
 

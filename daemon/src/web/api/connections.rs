@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
-use super::{Answer, Kept, Nothing, Page, end_of, not_kept, window};
-use crate::view::View;
+use super::{Answer, Nothing, Page, Spooled, end_of, not_kept, window};
+use crate::storage::session::Session;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
@@ -63,14 +63,14 @@ impl Column {
 }
 
 /// A filter that speaks of messages picks the connections that have such a message.
-pub(super) fn list(view: &View, (): (), listing: Listing) -> Answer<Page<Arc<ConnectionReport>>> {
-    let filter = Filter::parse(&listing.filter, &view.options)?;
-    let mut reports: Vec<_> = view.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
+pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<Arc<ConnectionReport>>> {
+    let filter = Filter::parse(&listing.filter, &session.options)?;
+    let mut reports: Vec<_> = session.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
     reports.retain(|report| filter.matches(report, None));
     if filter.concerns_messages() {
-        let (mut sieve, mut describer) = (Sieve::new(filter), Describer::new(&view.options));
+        let (mut sieve, mut describer) = (Sieve::new(filter), Describer::new(&session.options));
         reports.retain(|report| {
-            Kept::of(view, report.id).is_ok_and(|kept| {
+            Spooled::of(session, report.id).is_ok_and(|kept| {
                 let mut buffers = kept.message_buffers();
                 buffers.any(|buffer| buffer.iter().any(|message| sieve.matches(report, &message, &mut describer)))
             })
@@ -83,8 +83,9 @@ pub(super) fn list(view: &View, (): (), listing: Listing) -> Answer<Page<Arc<Con
     Ok(Page::of(reports, window(listing.offset, listing.limit), |report| report))
 }
 
-pub(super) fn one(view: &View, id: u64, _: Nothing) -> Answer<Arc<ConnectionReport>> {
-    view.contents
+pub(super) fn one(session: &Session, id: u64, _: Nothing) -> Answer<Arc<ConnectionReport>> {
+    session
+        .contents
         .read()
         .connections
         .get(&id)
@@ -101,8 +102,8 @@ pub(super) struct FindingsOf {
 }
 
 /// The gravest first.
-pub(super) fn findings(view: &View, (): (), query: FindingsOf) -> Answer<Page<Finding>> {
-    let contents = view.contents.read();
+pub(super) fn findings(session: &Session, (): (), query: FindingsOf) -> Answer<Page<Finding>> {
+    let contents = session.contents.read();
     let mut findings: Vec<&Finding> = (contents.findings.values())
         .filter(|finding| query.connection.is_none_or(|id| finding.connections.contains(&id)))
         .filter(|finding| query.rule.as_ref().is_none_or(|rule| finding.rule == rule))

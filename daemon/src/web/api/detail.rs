@@ -12,9 +12,9 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::messages::{Masked, MessageRow, shortened};
-use super::{Answer, Kept, Nothing, not_kept};
-use crate::analysis::Input;
-use crate::view::{View, frames};
+use super::{Answer, Nothing, Spooled, not_kept};
+use crate::input::Input;
+use crate::storage::session::{Session, frames};
 
 const BYTES_SHOWN: usize = 16 << 10;
 const NODES_SHOWN: usize = 5000;
@@ -54,7 +54,7 @@ struct ShapeReading {
 impl ShapeReading {
     fn of(reading: &Reading) -> Self {
         let Reading { build, shape, file, line, fields, stop } = reading.clone();
-        Self { build, shape, file, line, nodes: Grower::at(0).nodes(fields.children()), stop }
+        Self { build, shape, file, line, nodes: TreeBuilder::at(0).nodes(fields.children()), stop }
     }
 }
 
@@ -78,13 +78,13 @@ pub(super) struct Node {
 }
 
 /// Builds nodes until there are as many as a page can show.
-pub(super) struct Grower {
+pub(super) struct TreeBuilder {
     /// Where the fields' offsets count from.
     base: usize,
     room: usize,
 }
 
-impl Grower {
+impl TreeBuilder {
     pub fn at(base: usize) -> Self {
         Self { base, room: NODES_SHOWN }
     }
@@ -134,16 +134,16 @@ fn shown(bytes: &[u8]) -> String {
     hex::encode(&bytes[..bytes.len().min(BYTES_SHOWN)])
 }
 
-pub(super) fn of_message(view: &View, (id, index): (u64, u64), _: Nothing) -> Answer<Detail> {
-    Kept::of(view, id)?.message(index, |message| {
-        let masked = Masked::of(message, &mut Describer::new(&view.options));
+pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing) -> Answer<Detail> {
+    Spooled::of(session, id)?.message(index, |message| {
+        let masked = Masked::of(message, &mut Describer::new(&session.options));
         let Description { forwarded, handler, mismatch, .. } = &masked.description;
         Detail {
             frame: message.at.frame,
             time: message.at.time.seconds(),
             from: message.from,
             message: Some(masked.row(index, message)),
-            panes: panes(view, message.at.frame, Some((message, &masked))),
+            panes: panes(session, message.at.frame, Some((message, &masked))),
             mismatch: mismatch.as_ref().map(|mismatch| Comparison {
                 hex: shown(&masked.bytes),
                 size: masked.bytes.len(),
@@ -156,25 +156,25 @@ pub(super) fn of_message(view: &View, (id, index): (u64, u64), _: Nothing) -> An
     })
 }
 
-pub(super) fn of_frame(view: &View, (id, frame): (u64, u64), _: Nothing) -> Answer<Detail> {
-    let kept = Kept::of(view, id)?;
-    if let Some(row) = foremost_in_frame(view, &kept, frame) {
-        return of_message(view, (id, row.index), Nothing {});
+pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), _: Nothing) -> Answer<Detail> {
+    let kept = Spooled::of(session, id)?;
+    if let Some(row) = foremost_in_frame(session, &kept, frame) {
+        return of_message(session, (id, row.index), Nothing {});
     }
     let packet = kept.packets().find(|packet| packet.at.frame == frame).ok_or_else(|| not_kept("frame", frame))?;
-    let (time, panes) = (packet.at.time.seconds(), panes(view, frame, None));
+    let (time, panes) = (packet.at.time.seconds(), panes(session, frame, None));
     Ok(Detail { frame, time, from: packet.from, message: None, panes, mismatch: None, handler: None, forwarded: None })
 }
 
 /// The one that a verdict or finding blames, or else the first that is not routine.
-pub(super) fn foremost_in_frame(view: &View, kept: &Kept, frame: u64) -> Option<MessageRow> {
+pub(super) fn foremost_in_frame(session: &Session, kept: &Spooled, frame: u64) -> Option<MessageRow> {
     let mut blamed = Vec::from_iter(kept.report.end.message.clone());
-    let contents = view.contents.read();
+    let contents = session.contents.read();
     blamed.extend(
         contents.findings.values().filter(|one| one.frames.contains(&frame)).filter_map(|one| one.message.clone()),
     );
     drop(contents);
-    let (mut describer, mut rows) = (Describer::new(&view.options), Vec::new());
+    let (mut describer, mut rows) = (Describer::new(&session.options), Vec::new());
     for chunk in kept.messages.iter().filter(|chunk| chunk.extent.spans_frame(frame)) {
         for (index, message) in (chunk.extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
             if message.at.frame == frame {
@@ -186,26 +186,27 @@ pub(super) fn foremost_in_frame(view: &View, kept: &Kept, frame: u64) -> Option<
     rows.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
 }
 
-fn panes(view: &View, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {
-    let alone = |masked: &Masked| Pane::new("The message".into(), &masked.bytes, vec![Grower::at(0).message(masked)]);
-    let Some(mut payload) = payload(view, frame) else {
+fn panes(session: &Session, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {
+    let alone =
+        |masked: &Masked| Pane::new("The message".into(), &masked.bytes, vec![TreeBuilder::at(0).message(masked)]);
+    let Some(mut payload) = payload(session, frame) else {
         return Vec::from_iter(message.map(|(_, masked)| alone(masked)));
     };
     let place = message.and_then(|(message, masked)| overwrite(&mut payload, message.bytes, &masked.bytes));
-    for (mut description, original) in dissect(&payload, &view.options).messages {
+    for (mut description, original) in dissect(&payload, &session.options).messages {
         let mut masked = original.clone();
         description.mask(&mut masked);
         overwrite(&mut payload, &original, &masked);
     }
-    let packet = dissect(&payload, &view.options).packet.map(|(title, fields)| {
-        let mut grower = Grower::at(0);
-        let children = grower.nodes(&fields);
-        grower.node(title, String::new(), 0..payload.len(), children)
+    let packet = dissect(&payload, &session.options).packet.map(|(title, fields)| {
+        let mut builder = TreeBuilder::at(0);
+        let children = builder.nodes(&fields);
+        builder.node(title, String::new(), 0..payload.len(), children)
     });
     let whole = |nodes| Pane::new(format!("Frame {frame}"), &payload, nodes);
     match (message, place) {
         (Some((_, masked)), Some(place)) => {
-            vec![whole(packet.into_iter().chain([Grower::at(place).message(masked)]).collect())]
+            vec![whole(packet.into_iter().chain([TreeBuilder::at(place).message(masked)]).collect())]
         }
         // Its secrets cannot be found in the datagram, to be hidden there.
         (Some((_, masked)), None) if !masked.description.secrets.is_empty() => vec![alone(masked)],
@@ -221,8 +222,8 @@ fn overwrite(payload: &mut [u8], old: &[u8], new: &[u8]) -> Option<usize> {
     Some(place)
 }
 
-fn payload(view: &View, number: u64) -> Option<Vec<u8>> {
-    let (chunks, mut payload) = (view.contents.read().frames.track.chunks(), None);
+fn payload(session: &Session, number: u64) -> Option<Vec<u8>> {
+    let (chunks, mut payload) = (session.contents.read().frames.track.chunks(), None);
     let Ok(()) = frames::read::<Infallible>(&chunks, &[number], |_, input| {
         if let Input::Frame { frame, .. } = input {
             payload = payload_of(&frame);

@@ -9,25 +9,28 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use tokio_util::io::ReaderStream;
 
-use super::{Answer, Kept, Refusal};
-use crate::analysis::Input;
-use crate::capture::{self, Writer};
-use crate::view::{View, frames};
-use crate::web::captures::Viewing;
+use super::{Answer, Refusal, Spooled};
+use crate::input::Input;
+use crate::input::capture::{self, Writer};
+use crate::storage::session::{Session, frames};
+use crate::web::captures::RequestedSession;
 
-pub(super) async fn pcapng(Viewing(view): Viewing, id: Result<Path<u64>, PathRejection>) -> Answer<impl IntoResponse> {
+pub(super) async fn pcapng(
+    RequestedSession(session): RequestedSession,
+    id: Result<Path<u64>, PathRejection>,
+) -> Answer<impl IntoResponse> {
     let Path(id) = id?;
-    let kept = Kept::of(&view, id)?;
-    let file = tokio::task::spawn_blocking(move || write(&view, &kept)).await?.map_err(Refusal::internal)?;
+    let kept = Spooled::of(&session, id)?;
+    let file = tokio::task::spawn_blocking(move || write(&session, &kept)).await?.map_err(Refusal::internal)?;
     let name = format!("attachment; filename=\"connection-{id}.pcapng\"");
     let headers = [(CONTENT_TYPE, "application/x-pcapng".into()), (CONTENT_DISPOSITION, name)];
     Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))))
 }
 
-fn write(view: &View, kept: &Kept) -> anyhow::Result<std::fs::File> {
+fn write(session: &Session, kept: &Spooled) -> anyhow::Result<std::fs::File> {
     let mut wanted: Vec<u64> = kept.packets().map(|packet| packet.at.frame).collect();
     wanted.sort_unstable();
-    let contents = view.contents.read();
+    let contents = session.contents.read();
     let findings = contents.findings.values().filter(|finding| finding.connections.contains(&kept.report.id));
     let (chunks, comments) = (contents.frames.track.chunks(), capture::comments([&*kept.report], findings));
     let faults = contents.faults.clone();

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ts_rs::TS;
 
-use super::{Answer, Nothing, Operation, Refusal, Routes, Viewing};
-use crate::bench::Bench;
-use crate::view::View;
-use crate::view::faults::FaultSpan;
+use super::{Answer, Nothing, Operation, Refusal, RequestedSession, Routes};
+use crate::storage::fault_log::FaultSpan;
+use crate::storage::session::Session;
+use crate::testbench::FaultControl;
 
 #[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Faults {
@@ -50,31 +50,35 @@ pub(super) fn add_to(mut routes: Routes) -> Routes {
     routes.read("/faults", "The proxy's link faults", list).serve(starting, start).serve(stopping, stop)
 }
 
-fn list(view: &View, (): (), _: Nothing) -> Answer<Faults> {
-    let bench = view.bench.get();
-    let mut faults = view.contents.read().faults.spans(None);
-    let waiting = bench.into_iter().flat_map(|bench| bench.waiting());
+fn list(session: &Session, (): (), _: Nothing) -> Answer<Faults> {
+    let fault_control = session.fault_control.get();
+    let mut faults = session.contents.read().faults.spans(None);
+    let waiting = fault_control.into_iter().flat_map(|fault_control| fault_control.waiting());
     faults.extend(waiting.map(|(id, fault)| FaultSpan { id, fault, from: None, to: None }));
     faults.sort_by_key(|span| span.id);
-    let (held_bytes, overflow) =
-        bench.map(|bench| (bench.holding().bytes(), bench.holding().overflow())).unwrap_or_default();
-    Ok(Faults { can_change: bench.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
+    let (held_bytes, overflow) = fault_control
+        .map(|fault_control| (fault_control.holding().bytes(), fault_control.holding().overflow()))
+        .unwrap_or_default();
+    Ok(Faults { can_change: fault_control.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
 }
 
-async fn start(Viewing(view): Viewing, body: Result<Json<Wanted>, JsonRejection>) -> Answer<(StatusCode, Json<Set>)> {
+async fn start(
+    RequestedSession(session): RequestedSession,
+    body: Result<Json<Wanted>, JsonRejection>,
+) -> Answer<(StatusCode, Json<Set>)> {
     let Json(Wanted { fault }) = body.map_err(|rejection| Refusal::new(rejection.status(), rejection.body_text()))?;
     let fault = fault.parse().map_err(Refusal::bad_request)?;
-    let id = bench(&view)?.start(fault).map_err(Refusal::bad_request)?;
+    let id = fault_control(&session)?.start(fault).map_err(Refusal::bad_request)?;
     Ok((StatusCode::CREATED, Json(Set { id })))
 }
 
-async fn stop(Viewing(view): Viewing, id: Result<Path<u64>, PathRejection>) -> Answer<StatusCode> {
+async fn stop(RequestedSession(session): RequestedSession, id: Result<Path<u64>, PathRejection>) -> Answer<StatusCode> {
     let Path(id) = id?;
-    let was_set = bench(&view)?.stop(id);
+    let was_set = fault_control(&session)?.stop(id);
     was_set.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Refusal::not_found(format!("fault {id} is not set")))
 }
 
-fn bench(view: &View) -> Answer<&Bench> {
-    let bench = view.bench.get().map(Arc::as_ref);
-    bench.ok_or_else(|| Refusal::new(StatusCode::CONFLICT, "only a running `dropscope proxy` can set faults"))
+fn fault_control(session: &Session) -> Answer<&FaultControl> {
+    let fault_control = session.fault_control.get().map(Arc::as_ref);
+    fault_control.ok_or_else(|| Refusal::new(StatusCode::CONFLICT, "only a running `dropscope proxy` can set faults"))
 }

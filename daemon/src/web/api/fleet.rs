@@ -3,11 +3,13 @@
 use axum::http::StatusCode;
 
 use super::{Answer, Refusal};
-use crate::fleet::{Narrowing, Survey};
-use crate::view::View;
+use crate::storage::fleet::{FleetQuery, Survey};
+use crate::storage::session::Session;
 
-pub(super) fn answer(view: &View, (): (), narrowing: Narrowing) -> Answer<Survey> {
-    let fleet =
-        view.fleet.get().ok_or_else(|| Refusal::not_found("there is no fleet; run `dropscope serve --fleet URL`"))?;
-    Survey::take(fleet, &narrowing).map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error))
+pub(super) fn answer(session: &Session, (): (), fleet_query: FleetQuery) -> Answer<Survey> {
+    let fleet = session
+        .fleet
+        .get()
+        .ok_or_else(|| Refusal::not_found("there is no fleet; run `dropscope serve --fleet URL`"))?;
+    Survey::take(fleet, &fleet_query).map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error))
 }

@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Answer, Nothing, Page, Refusal, Span, window};
-use crate::history::{MOST_FOUND, Reader, Replayed, Search, Store, StoredConnection, StoredFinding, StoredSeries};
-use crate::recorder::{Life, Retained};
-use crate::view::View;
-use crate::web::captures::{Captures, Viewing};
+use crate::pipeline::Replayed;
+use crate::storage::history::{MOST_FOUND, Reader, Search, Store, StoredConnection, StoredFinding, StoredSeries};
+use crate::storage::recorder::{Lifetime, Retained};
+use crate::storage::session::Session;
+use crate::web::captures::{Captures, RequestedSession};
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Seeking {
+pub(super) struct SearchQuery {
     /// In seconds since the Unix epoch. A connection's time is that of its end.
     from: Option<f64>,
     to: Option<f64>,
@@ -54,7 +55,7 @@ pub(super) struct Dossier {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Opening {
+pub(super) struct OpenQuery {
     /// The time of a frame to look up, as a verdict's evidence gives it.
     time: Option<f64>,
 }
@@ -67,25 +68,25 @@ pub(super) struct Opened {
     frame: Option<u64>,
 }
 
-pub(super) fn connections(view: &View, (): (), seeking: Seeking) -> Answer<Found<StoredConnection>> {
-    let search = seeking.search()?;
-    read(view, |reader| seeking.found(reader, reader.connections(&search)?, |id| reader.connection(id)))
+pub(super) fn connections(session: &Session, (): (), query: SearchQuery) -> Answer<Found<StoredConnection>> {
+    let search = query.search()?;
+    read(session, |reader| query.found(reader, reader.connections(&search)?, |id| reader.connection(id)))
 }
 
-pub(super) fn findings(view: &View, (): (), seeking: Seeking) -> Answer<Found<StoredFinding>> {
-    let search = seeking.search()?;
-    read(view, |reader| seeking.found(reader, reader.findings(&search)?, |id| reader.finding(id)))
+pub(super) fn findings(session: &Session, (): (), query: SearchQuery) -> Answer<Found<StoredFinding>> {
+    let search = query.search()?;
+    read(session, |reader| query.found(reader, reader.findings(&search)?, |id| reader.finding(id)))
 }
 
-pub(super) fn series(view: &View, (): (), span: Span) -> Answer<StoredSeries> {
+pub(super) fn series(session: &Session, (): (), span: Span) -> Answer<StoredSeries> {
     let (from, to) = bounds(span.from, span.to)?;
-    read(view, |reader| reader.series(from, to))
+    read(session, |reader| reader.series(from, to))
 }
 
-pub(super) fn one(view: &View, id: u64, _: Nothing) -> Answer<Dossier> {
-    let (connection, life) = stored(view, id)?;
-    let packets = store(view)?.recordings.retained(&life).map_err(Refusal::internal)?;
-    let findings = read(view, |reader| {
+pub(super) fn one(session: &Session, id: u64, _: Nothing) -> Answer<Dossier> {
+    let (connection, lifetime) = stored(session, id)?;
+    let packets = store(session)?.recordings.retained(&lifetime).map_err(Refusal::internal)?;
+    let findings = read(session, |reader| {
         reader.findings_of(id)?.into_iter().filter_map(|id| reader.finding(id).transpose()).collect()
     })?;
     Ok(Dossier { connection, findings, packets })
@@ -94,24 +95,24 @@ pub(super) fn one(view: &View, id: u64, _: Nothing) -> Answer<Dossier> {
 /// Replays its kept packets, as a capture of their own.
 pub(super) async fn open(
     State(captures): State<Arc<Captures>>,
-    Viewing(view): Viewing,
+    RequestedSession(session): RequestedSession,
     id: Result<Path<u64>, PathRejection>,
-    opening: Result<Query<Opening>, QueryRejection>,
+    opening: Result<Query<OpenQuery>, QueryRejection>,
 ) -> Answer<Json<Opened>> {
-    let (Path(id), Query(Opening { time })) = (id?, opening?);
+    let (Path(id), Query(OpenQuery { time })) = (id?, opening?);
     let _turn = captures.turn.acquire().await;
     let replaying = tokio::task::spawn_blocking(move || {
-        let (connection, life) = stored(&view, id)?;
-        let replayed = Replayed::of(&connection, &life, &store(&view)?.recordings, view.options.clone());
+        let (connection, lifetime) = stored(&session, id)?;
+        let replayed = Replayed::of(&connection, &lifetime, &store(&session)?.recordings, session.options.clone());
         let gone = || Refusal::new(StatusCode::GONE, format!("too few packets of connection {id} are kept to open it"));
         replayed.map_err(Refusal::internal)?.ok_or_else(gone)
     });
     let replayed = replaying.await??;
     let frame = time.and_then(|time| replayed.frame_at(time));
-    Ok(Json(Opened { capture: captures.add(replayed.view).id, connection: replayed.connection, frame }))
+    Ok(Json(Opened { capture: captures.add(replayed.session).id, connection: replayed.connection, frame }))
 }
 
-impl Seeking {
+impl SearchQuery {
     fn search(&self) -> Answer<Search<'_>> {
         let (from, to) = bounds(self.from, self.to)?;
         Ok(Search { from, to, text: &self.search, cause: self.cause, only_bad: self.dropped })
@@ -137,17 +138,18 @@ fn bounds(from: Option<f64>, to: Option<f64>) -> Answer<(f64, f64)> {
     if from <= to { Ok((from, to)) } else { Err(Refusal::bad_request("the time span ends before it begins")) }
 }
 
-fn stored(view: &View, id: u64) -> Answer<(StoredConnection, Life)> {
+fn stored(session: &Session, id: u64) -> Answer<(StoredConnection, Lifetime)> {
     let is_possible = i64::try_from(id).is_ok();
-    let found = read(view, |reader| Ok(if is_possible { reader.connection(id)?.zip(reader.life(id)?) } else { None }))?;
+    let found =
+        read(session, |reader| Ok(if is_possible { reader.connection(id)?.zip(reader.lifetime(id)?) } else { None }))?;
     found.ok_or_else(|| Refusal::not_found(format!("history has no connection {id}")))
 }
 
-fn store(view: &View) -> Answer<&Arc<Store>> {
-    view.history.get().ok_or_else(|| Refusal::not_found("there is no history; start dropscope with --data"))
+fn store(session: &Session) -> Answer<&Arc<Store>> {
+    session.history.get().ok_or_else(|| Refusal::not_found("there is no history; start dropscope with --data"))
 }
 
-fn read<T>(view: &View, read: impl FnOnce(&Reader<'_>) -> anyhow::Result<T>) -> Answer<T> {
-    let database = store(view)?.connect().map_err(Refusal::internal)?;
+fn read<T>(session: &Session, read: impl FnOnce(&Reader<'_>) -> anyhow::Result<T>) -> Answer<T> {
+    let database = store(session)?.connect().map_err(Refusal::internal)?;
     read(&Reader(&database)).map_err(|error| Refusal::internal(format!("cannot read history: {error}")))
 }

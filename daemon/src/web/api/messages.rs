@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Answer, Kept, Page, window};
-use crate::view::View;
+use super::{Answer, Page, Spooled, window};
+use crate::storage::session::Session;
 
 const LONGEST_CONTENT: usize = 240;
 
@@ -101,11 +101,11 @@ pub(super) fn shortened(mut text: String) -> String {
     text
 }
 
-pub(super) fn list(view: &View, id: u64, listing: Listing) -> Answer<Messages> {
-    let (kept, window) = (Kept::of(view, id)?, window(listing.offset, listing.limit));
+pub(super) fn list(session: &Session, id: u64, listing: Listing) -> Answer<Messages> {
+    let (kept, window) = (Spooled::of(session, id)?, window(listing.offset, listing.limit));
     let is_filtered = !listing.filter.trim().is_empty();
-    let mut sieve = Sieve::new(Filter::parse(&listing.filter, &view.options)?);
-    let mut describer = Describer::new(&view.options);
+    let mut sieve = Sieve::new(Filter::parse(&listing.filter, &session.options)?);
+    let mut describer = Describer::new(&session.options);
     let (mut total, mut place, mut items, sought) = (0, 0, Vec::new(), listing.find.unwrap_or(0));
     for chunk in &kept.messages {
         let extent = chunk.extent;
@@ -127,6 +127,6 @@ pub(super) fn list(view: &View, id: u64, listing: Listing) -> Answer<Messages> {
             place += usize::from(index < sought);
         }
     }
-    let not_kept = view.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
+    let not_kept = session.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
     Ok(Messages { page: Page { total, offset: window.start, items }, place, not_kept })
 }

@@ -30,10 +30,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ts_rs::TS;
 
-use super::captures::{self, Capture, Captures, Upload, Viewing};
+use super::captures::{self, Capture, Captures, RequestedSession, Upload};
 use super::refusal::{Answer, Refusal};
-use crate::view::View;
-use crate::view::track::Chunk;
+use crate::storage::session::Session;
+use crate::storage::session::track::Chunk;
 use routes::{Operation, Routes};
 pub(super) use snapshot::Snapshot;
 
@@ -59,7 +59,7 @@ pub(super) fn routes() -> Router<Arc<Captures>> {
         .read("/history/findings", "Stored findings", history::findings)
         .read("/history/series", "Stored traffic over time", history::series)
         .read("/fleet", "All nodes' verdicts", fleet::answer)
-        .read("/filter/names", "What a filter can name", |view, (), Nothing {}| Ok(Filter::names(&view.options)));
+        .read("/filter/names", "What a filter can name", |session, (), Nothing {}| Ok(Filter::names(&session.options)));
     faults::add_to(add_transfers(routes)).into_router()
 }
 
@@ -72,7 +72,7 @@ fn add_transfers(mut routes: Routes) -> Routes {
         .takes(json!({"application/octet-stream": {}}))
         .gives(StatusCode::OK, routes.json::<Capture>());
     let open =
-        Operation::new::<u64, history::Opening>(Method::POST, "/history/connections/{id}/open", "Open its packets")
+        Operation::new::<u64, history::OpenQuery>(Method::POST, "/history/connections/{id}/open", "Open its packets")
             .gives(StatusCode::OK, routes.json::<history::Opened>());
     let download = Operation::new::<u64, Nothing>(Method::GET, "/connections/{id}/pcapng", "Its packets, as a file")
         .gives(StatusCode::OK, json!({"application/x-pcapng": {}}));
@@ -127,24 +127,24 @@ impl<T> Page<T> {
 }
 
 /// What is kept of one connection, to be read without holding up the engine.
-struct Kept {
+struct Spooled {
     report: Arc<ConnectionReport>,
     messages: Vec<Chunk>,
     packets: Vec<Chunk>,
 }
 
-impl Kept {
-    fn of(view: &View, id: u64) -> Answer<Self> {
-        let contents = view.contents.read();
+impl Spooled {
+    fn of(session: &Session, id: u64) -> Answer<Self> {
+        let contents = session.contents.read();
         let connection = contents.connections.get(&id).ok_or_else(|| not_kept("connection", id))?;
         let report = Arc::clone(&connection.report);
         Ok(Self { report, messages: connection.messages.chunks(), packets: connection.packets.chunks() })
     }
 
     /// One at a time, so that little is copied at once.
-    fn all(view: &View) -> impl Iterator<Item = Self> {
-        let ids: Vec<u64> = view.contents.read().connections.keys().copied().collect();
-        ids.into_iter().filter_map(|id| Self::of(view, id).ok())
+    fn all(session: &Session) -> impl Iterator<Item = Self> {
+        let ids: Vec<u64> = session.contents.read().connections.keys().copied().collect();
+        ids.into_iter().filter_map(|id| Self::of(session, id).ok())
     }
 
     fn packets(&self) -> impl Iterator<Item = Sighting> {

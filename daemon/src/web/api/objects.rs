@@ -10,10 +10,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::detail::{Grower, Node};
+use super::detail::{Node, TreeBuilder};
 use super::messages::{Masked, MessageRow};
-use super::{Answer, Kept, Page, Refusal, window};
-use crate::view::View;
+use super::{Answer, Page, Refusal, Spooled, window};
+use crate::storage::session::Session;
 
 const OBJECTS_LISTED: usize = 100_000;
 const KINDS_KEPT: usize = 16;
@@ -56,9 +56,9 @@ struct ObjectStep {
     copies: usize,
 }
 
-pub(super) fn list(view: &View, (): (), listing: Listing) -> Answer<Page<ObjectRow>> {
+pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<ObjectRow>> {
     let mut servers = BTreeMap::<String, HashMap<i64, Tally>>::new();
-    for kept in Kept::all(view) {
+    for kept in Spooled::all(session) {
         let objects = servers.entry(kept.report.server.clone()).or_default();
         each_about_an_object(&kept, |id, index, message| {
             if objects.len() < OBJECTS_LISTED || objects.contains_key(&id) {
@@ -69,22 +69,23 @@ pub(super) fn list(view: &View, (): (), listing: Listing) -> Answer<Page<ObjectR
     let mut all =
         Vec::from_iter(servers.iter().flat_map(|(server, objects)| objects.iter().map(move |one| (server, one))));
     all.sort_unstable_by_key(|&(server, (&id, _))| (server, id));
-    let mut describer = Describer::new(&view.options);
+    let mut describer = Describer::new(&session.options);
     Ok(Page::of(all, window(listing.offset, listing.limit), |(server, (&id, tally))| {
         // Decoding every message would take too long. The latest of each kind tell the prefab, owner and areas.
         let (mut state, mut latest) = (State::default(), tally.latest.clone());
         latest.sort_by_key(|latest| latest.at);
         for Latest { connection, index, .. } in latest {
-            _ = Kept::of(view, connection).and_then(|kept| kept.message(index, |one| state.apply(one, &mut describer)));
+            _ = Spooled::of(session, connection)
+                .and_then(|kept| kept.message(index, |one| state.apply(one, &mut describer)));
         }
-        state.name_owner(view, tally);
+        state.name_owner(session, tally);
         state.row(server.clone(), id, tally)
     }))
 }
 
-pub(super) fn one(view: &View, (server, id): (String, i64), listing: Listing) -> Answer<ObjectStory> {
+pub(super) fn one(session: &Session, (server, id): (String, i64), listing: Listing) -> Answer<ObjectStory> {
     let (mut tally, mut buffer, mut indexes) = (Tally::default(), MessageBuffer::default(), Vec::new());
-    for kept in Kept::all(view).filter(|kept| kept.report.server == server) {
+    for kept in Spooled::all(session).filter(|kept| kept.report.server == server) {
         each_about_an_object(&kept, |object, index, message| {
             if object == id {
                 tally.add(index, message);
@@ -97,16 +98,16 @@ pub(super) fn one(view: &View, (server, id): (String, i64), listing: Listing) ->
         return Err(Refusal::not_found(format!("no message that is kept concerns object {id} of {server}")));
     }
     let mut steps = without_copies(indexes.into_iter().zip(buffer.iter()).collect());
-    let (mut state, mut describer) = (State::default(), Describer::new(&view.options));
+    let (mut state, mut describer) = (State::default(), Describer::new(&session.options));
     steps.iter().for_each(|(_, message, _)| state.apply(message, &mut describer));
-    state.name_owner(view, &tally);
+    state.name_owner(session, &tally);
     steps.reverse();
     let history = Page::of(steps, window(listing.offset, listing.limit), |(index, message, copies)| ObjectStep {
         connection: message.connection,
         message: Masked::of(&message, &mut describer).row(index, &message),
         copies,
     });
-    Ok(ObjectStory { object: state.row(server, id, &tally), state: Grower::at(0).nodes(&state.facts), history })
+    Ok(ObjectStory { object: state.row(server, id, &tally), state: TreeBuilder::at(0).nodes(&state.facts), history })
 }
 
 /// In the order of capture, each with its index and the number of its copies.
@@ -131,7 +132,7 @@ fn without_copies(mut messages: Vec<(u64, Message<'_>)>) -> Vec<(u64, Message<'_
 }
 
 /// Gives `each` the object's id, and the index and content of every delivered message about one.
-fn each_about_an_object(kept: &Kept, mut each: impl FnMut(i64, u64, &Message<'_>)) {
+fn each_about_an_object(kept: &Spooled, mut each: impl FnMut(i64, u64, &Message<'_>)) {
     for chunk in &kept.messages {
         for (index, message) in (chunk.extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
             if let Some(id) = message.label.object.filter(|_| message.fate.is_delivered()) {
@@ -201,9 +202,9 @@ impl State {
         }
     }
 
-    fn name_owner(&mut self, view: &View, tally: &Tally) {
+    fn name_owner(&mut self, session: &Session, tally: &Tally) {
         if let Some(fact) = self.facts.iter_mut().find(|fact| fact.name == "owner" && tally.is_owner_private) {
-            let owner = tally.owner.and_then(|(_, connection)| Kept::of(view, connection).ok());
+            let owner = tally.owner.and_then(|(_, connection)| Spooled::of(session, connection).ok());
             fact.value = owner.map_or(Value::Null, |kept| Value::Text(kept.report.client.clone()));
         }
     }

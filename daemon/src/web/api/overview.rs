@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Answer, end_of, time};
-use crate::view::series::{Axis, Series};
-use crate::view::{Connection, Contents, Pause, View};
+use crate::storage::series::{Axis, Series};
+use crate::storage::session::{Connection, Contents, Pause, Session};
 
 const STEPS: u64 = 120;
 const GROUPS_SHOWN: usize = 20;
@@ -75,8 +75,8 @@ struct Lane {
     pauses: Vec<Pause>,
 }
 
-pub(super) fn answer(view: &View, (): (), window: Window) -> Answer<Overview> {
-    let contents = view.contents.read();
+pub(super) fn answer(session: &Session, (): (), window: Window) -> Answer<Overview> {
+    let contents = session.contents.read();
     let earliest = window.last.map_or(Time::default(), |seconds| contents.now - Duration::from_secs(seconds.into()));
     let is_open = |one: &&Connection| one.report.end.cause == Cause::Open;
     let shown: Vec<&Connection> =

@@ -14,8 +14,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Captures, Refusal, Viewing};
-use crate::view::View;
+use super::{Answer, Captures, Refusal, RequestedSession};
+use crate::storage::session::Session;
 
 const LARGEST_JSON_BODY: usize = 1 << 20;
 
@@ -39,7 +39,7 @@ impl Routes {
     }
 
     /// A GET whose `answer` runs off the server's thread, since it may read the disk.
-    pub fn read<P, Q, T>(mut self, path: &'static str, summary: &str, answer: fn(&View, P, Q) -> Answer<T>) -> Self
+    pub fn read<P, Q, T>(mut self, path: &'static str, summary: &str, answer: fn(&Session, P, Q) -> Answer<T>) -> Self
     where
         P: DeserializeOwned + JsonSchema + Send + 'static,
         Q: DeserializeOwned + JsonSchema + Send + 'static,
@@ -47,11 +47,11 @@ impl Routes {
     {
         let gives = self.json::<T>();
         let operation = Operation::new::<P, Q>(Method::GET, path, summary).gives(StatusCode::OK, gives);
-        let handler = async move |Viewing(view),
+        let handler = async move |RequestedSession(session),
                                   path: Result<Path<P>, PathRejection>,
                                   query: Result<Query<Q>, QueryRejection>| {
             let (Path(path), Query(query)) = (path?, query?);
-            tokio::task::spawn_blocking(move || answer(&view, path, query).map(Json)).await?
+            tokio::task::spawn_blocking(move || answer(&session, path, query).map(Json)).await?
         };
         self.serve(operation, handler)
     }

@@ -10,8 +10,8 @@ use ts_rs::TS;
 
 use super::detail::foremost_in_frame;
 use super::messages::{Masked, MessageRow};
-use super::{Answer, Kept, Nothing, end_of, time};
-use crate::view::View;
+use super::{Answer, Nothing, Spooled, end_of, time};
+use crate::storage::session::Session;
 
 const MESSAGES_SHOWN: usize = 6;
 
@@ -27,8 +27,8 @@ pub(super) struct Step {
     passed: [u64; 2],
 }
 
-pub(super) fn answer(view: &View, id: u64, _: Nothing) -> Answer<Vec<Step>> {
-    let kept = Kept::of(view, id)?;
+pub(super) fn answer(session: &Session, id: u64, _: Nothing) -> Answer<Vec<Step>> {
+    let kept = Spooled::of(session, id)?;
     let step = |row: MessageRow| Step {
         frame: row.frame,
         time: row.time,
@@ -37,9 +37,9 @@ pub(super) fn answer(view: &View, id: u64, _: Nothing) -> Answer<Vec<Step>> {
         evidence: None,
         passed: [0; 2],
     };
-    let mut steps: Vec<Step> = last_messages(view, &kept).into_iter().map(step).collect();
+    let mut steps: Vec<Step> = last_messages(session, &kept).into_iter().map(step).collect();
     for evidence in &kept.report.end.evidence {
-        let message = foremost_in_frame(view, &kept, evidence.frame);
+        let message = foremost_in_frame(session, &kept, evidence.frame);
         let index_of = |message: &Option<MessageRow>| message.as_ref().map(|row| row.index);
         steps.retain(|known| index_of(&known.message) != index_of(&message) || known.frame != evidence.frame);
         let (frame, time, evidence) = (evidence.frame, evidence.time, Some(evidence.text.clone()));
@@ -59,9 +59,9 @@ pub(super) fn answer(view: &View, id: u64, _: Nothing) -> Answer<Vec<Step>> {
     Ok(steps)
 }
 
-fn last_messages(view: &View, kept: &Kept) -> VecDeque<MessageRow> {
+fn last_messages(session: &Session, kept: &Spooled) -> VecDeque<MessageRow> {
     let end = (kept.report.end.cause != Cause::Open).then(|| time(end_of(&kept.report)));
-    let (mut describer, mut rows) = (Describer::new(&view.options), VecDeque::new());
+    let (mut describer, mut rows) = (Describer::new(&session.options), VecDeque::new());
     for chunk in kept.messages.iter().rev().filter(|chunk| chunk.extent.notable > 0) {
         let buffer = MessageBuffer(chunk.read());
         let notable: Vec<_> = ((chunk.extent.index..).zip(buffer.iter()))

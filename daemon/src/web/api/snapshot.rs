@@ -14,7 +14,7 @@ use super::detail::{self, Detail};
 use super::overview::{self, Overview};
 use super::sequence::{self, Step};
 use super::{Answer, Nothing, Page, Span};
-use crate::view::View;
+use crate::storage::session::Session;
 use crate::web::captures::{Capture, OWN};
 
 /// Enough for a ticket, in a file that can still be attached to one.
@@ -42,30 +42,30 @@ struct Story {
 }
 
 impl Snapshot {
-    pub fn of(view: &View) -> Answer<Self> {
-        let mut all: Vec<_> = view.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
+    pub fn of(session: &Session) -> Answer<Self> {
+        let mut all: Vec<_> = session.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
         all.sort_by_key(|report| Reverse(report.end.severity));
         let bad = all.iter().filter(|report| report.end.severity.is_some()).take(STORIES);
         Ok(Self {
-            capture: Capture::of(OWN, view),
-            overview: overview::answer(view, (), Default::default())?,
-            findings: connections::findings(view, (), FindingsOf::default())?,
-            stories: bad.map(|report| Story::of(view, report)).collect::<Answer<_>>()?,
+            capture: Capture::of(OWN, session),
+            overview: overview::answer(session, (), Default::default())?,
+            findings: connections::findings(session, (), FindingsOf::default())?,
+            stories: bad.map(|report| Story::of(session, report)).collect::<Answer<_>>()?,
             connections: Page::of(all, 0..CONNECTIONS, |report| report),
         })
     }
 }
 
 impl Story {
-    fn of(view: &View, report: &Arc<ConnectionReport>) -> Answer<Self> {
-        let steps = sequence::answer(view, report.id, Nothing {})?;
+    fn of(session: &Session, report: &Arc<ConnectionReport>) -> Answer<Self> {
+        let steps = sequence::answer(session, report.id, Nothing {})?;
         let detail = |step: &Step| match &step.message {
-            Some(message) => detail::of_message(view, (report.id, message.index), Nothing {}).ok(),
-            None => detail::of_frame(view, (report.id, step.frame), Nothing {}).ok(),
+            Some(message) => detail::of_message(session, (report.id, message.index), Nothing {}).ok(),
+            None => detail::of_frame(session, (report.id, step.frame), Nothing {}).ok(),
         };
         Ok(Self {
             connection: Arc::clone(report),
-            charts: charts::answer(view, report.id, Span::default())?,
+            charts: charts::answer(session, report.id, Span::default())?,
             details: steps.iter().filter_map(detail).collect(),
             steps,
         })

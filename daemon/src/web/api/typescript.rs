@@ -28,9 +28,10 @@ impl TypeVisitor for Declarations {
 fn the_dashboards_types_are_current() {
     let mut declarations = Declarations(Config::new().with_large_int("number"), BTreeMap::new());
     declarations.visit::<(Snapshot, Refusal, connections::Column, messages::Messages)>();
-    declarations.visit::<(objects::ObjectStory, dropscope_protocol::FilterName, crate::bandwidth::Tables)>();
-    declarations.visit::<(history::Found<history::Dossier>, history::Opened, crate::history::StoredConnection)>();
-    declarations.visit::<(crate::history::StoredSeries, crate::fleet::Survey)>();
+    declarations.visit::<(objects::ObjectStory, dropscope_protocol::FilterName, crate::output::bandwidth::Tables)>();
+    declarations
+        .visit::<(history::Found<history::Dossier>, history::Opened, crate::storage::history::StoredConnection)>();
+    declarations.visit::<(crate::storage::history::StoredSeries, crate::storage::fleet::Survey)>();
     declarations.visit::<faults::Faults>();
     let types = Vec::from_iter(declarations.1.into_values()).join("\n");
     let text = format!("// Generated from the Rust types by `{UPDATE}`.\n\n{types}");

@@ -1,0 +1,47 @@
+//! `dropscope probe`: measurements that take a real client, and the proxy's faults.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::proxy::Path;
+use crate::cli::live::{self, FaultSinks};
+use crate::cli::{Status, settings};
+use crate::input::proxy::Proxy;
+use crate::output;
+use crate::testbench::{FaultControl, Probe};
+
+#[derive(clap::Subcommand)]
+pub enum Args {
+    /// Silence each direction in turn, and print how long each side really waits
+    Timeout(Timeout),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example (then connect the game's client to port 7778, and again when asked):\n  \
+                        dropscope probe timeout --listen 7778 --upstream 127.0.0.1:7777")]
+pub struct Timeout {
+    #[command(flatten)]
+    path: Path,
+    /// The longest to wait for a side to give up
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = settings::timeout)]
+    limit: Duration,
+    #[command(flatten)]
+    live: live::Outputs,
+}
+
+pub fn run(Args::Timeout(args): Args) -> Result<Status> {
+    let (mut options, is_json) = (args.live.options()?, args.live.json);
+    options.reports_figures = true;
+    let proxy = Proxy::bind(args.path.route()?)?;
+    let fault_control = FaultControl::new(proxy.handle(), &mut options, Vec::new())?;
+    let mut probe = Probe::new(fault_control.clone(), args.limit);
+    let activity = format!("Relaying {}; connect the client, and leave it playing", proxy.route);
+    let fault_sinks = FaultSinks { fault_control, script: Some(&mut probe) };
+    let status = live::run(args.live, options, Some(fault_sinks), &activity, |queue| proxy.run(queue))?;
+    output::lines(match is_json {
+        true => probe.timeouts().iter().map(serde_json::to_string).collect::<Result<_, _>>()?,
+        false => probe.lines(),
+    })?;
+    Ok(if probe.is_complete() { status } else { Status::Failed })
+}

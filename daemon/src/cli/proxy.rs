@@ -1,0 +1,103 @@
+//! `dropscope proxy`: a man in the middle.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dropscope_protocol::fault::Fault;
+use ipnet::IpNet;
+
+use crate::cli::Status;
+use crate::cli::live::{self, FaultSinks};
+use crate::input::Sink;
+use crate::input::proxy::{InterceptOptions, Policy, Proxy, Route};
+use crate::output;
+use crate::system::log;
+use crate::testbench::{FaultControl, Run, Scenario};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples (then point the game's client at port 7778):\n  \
+                        dropscope proxy --listen 7778 --upstream 127.0.0.1:7777\n  \
+                        dropscope proxy --listen 7778 --upstream 127.0.0.1:7777 --fault 3g --fault 'ad-45s after=20s'\n  \
+                        dropscope proxy --listen 7778 --upstream 127.0.0.1:7777 --scenario ad-on-host")]
+pub struct Args {
+    #[command(flatten)]
+    path: Path,
+    /// A link fault, such as 3g, 'loss=5% from=server' or 'freeze for=45s where id == 2'; may be repeated. The words
+    /// are delay=, jitter=, loss=, burst=, duplicate=, reorder=, rate=, mtu=, rebind, cut, freeze, from=, after=, for=
+    /// and where FILTER; the presets are 3g, 4g, bad-wifi and ad-45s
+    #[arg(long = "fault", value_name = "FAULT")]
+    faults: Vec<Fault>,
+    /// Decides which packets the faults hit
+    #[arg(long, value_name = "NUMBER", default_value_t = 0)]
+    seed: u64,
+    /// Play a scenario, and exit with 3 unless its expectations hold: a TOML file, or one of ad-on-client, ad-on-host,
+    /// old-build, duplicated-intent and flood
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<PathBuf>,
+    /// Give one of the scenario's settings a value; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", requires = "scenario")]
+    settings: Vec<String>,
+    #[command(flatten)]
+    live: live::Outputs,
+    #[command(flatten)]
+    interception: InterceptOptions,
+}
+
+/// Where the proxy listens, and where it may send.
+#[derive(clap::Args)]
+pub struct Path {
+    /// Where clients connect: HOST:PORT, or a port alone for every address of this machine
+    #[arg(long, value_name = "ADDR")]
+    listen: String,
+    /// The game's server, as HOST:PORT
+    #[arg(long, value_name = "ADDR", required_unless_present = "relay", conflicts_with = "relay")]
+    upstream: Option<String>,
+    /// In place of one upstream, let games register their Unity Relay endpoints at the --listen address
+    #[arg(long, requires = "allow_upstream")]
+    relay: bool,
+    /// The addresses that may be registered, such as 203.0.113.0/24; may be repeated
+    #[arg(long, value_name = "CIDR", conflicts_with = "upstream", value_parser = range)]
+    allow_upstream: Vec<IpNet>,
+    /// The token that a registration must give, in place of a new one for each run
+    #[arg(long, value_name = "TOKEN", conflicts_with = "upstream")]
+    relay_token: Option<String>,
+}
+
+impl Path {
+    pub fn route(self) -> Result<Route> {
+        if let Some(upstream) = &self.upstream {
+            return Route::resolve(&self.listen, upstream);
+        }
+        let is_new = self.relay_token.is_none();
+        let policy = Policy::new(self.relay_token, self.allow_upstream)?;
+        if is_new {
+            log::inform(format_args!("Relay token: {}", policy.token));
+        }
+        Route::by_registration(&self.listen, policy)
+    }
+}
+
+fn range(text: &str) -> Result<IpNet, &'static str> {
+    let range = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+    range.map_err(|_| "give an address, or a range such as 203.0.113.0/24")
+}
+
+pub fn run(mut args: Args) -> Result<Status> {
+    let (mut options, is_json) = (args.live.options()?, args.live.json);
+    let scenario = args.scenario.map(|path| Scenario::load(&path, &args.settings, &mut options)).transpose()?;
+    scenario.iter().for_each(|scenario| args.interception.require(scenario.intercepts(), scenario.pose_as.as_deref()));
+    let playbook = args.interception.load(&mut options, args.live.game.building())?;
+    scenario.iter().try_for_each(|scenario| scenario.check_actions(&playbook.lock()))?;
+    let proxy = Proxy::bind(args.path.route()?)?.with_seed(args.seed);
+    let proxy = if args.interception.is_on() { proxy.intercepting(playbook.clone())? } else { proxy };
+    let fault_control = FaultControl::new(proxy.handle(), &mut options, args.faults)?;
+    let mut run = scenario.map(|scenario| Run::new(scenario, fault_control.clone(), playbook.clone(), &options));
+    let fault_sinks = FaultSinks { fault_control, script: run.as_mut().map(|run| run as &mut dyn Sink) };
+    let activity = format!("Relaying {}", proxy.route);
+    let status = live::run(args.live, options, Some(fault_sinks), &activity, |queue| proxy.run(queue))?;
+    playbook.lock().summary().iter().for_each(log::inform);
+    let Some(outcome) = run.map(Run::outcome) else { return Ok(status) };
+    output::lines(if is_json { vec![serde_json::to_string(&outcome)?] } else { outcome.lines() })?;
+    Ok(if outcome.passed { status } else { Status::Failed })
+}

@@ -1,0 +1,102 @@
+//! `dropscope replay`: verdicts and findings for captures.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Context, Result};
+
+use crate::cli::Status;
+use crate::cli::settings::{FailOn, Game};
+use crate::input::{Sink, capture};
+use crate::output;
+use crate::output::report::{FinalReport, Form};
+use crate::pipeline::Analysis;
+use crate::pipeline::playback::{Playback, parse_speed};
+use crate::storage::history::{HistoryArgs, HistorySink, Pace};
+use crate::storage::session::{Progress, Session};
+use crate::system::log;
+use crate::web::{self, Http};
+
+const EXAMPLES: &str = "\
+Examples:
+  dropscope replay kicked.pcapng --source path/to/UnityProject --serve
+  dropscope replay rollout*.pcap.gz --server-source Game@v1.2 --client-source Game@v1.3 --fail-on error";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// pcap or pcapng, plain or in gzip; several files are one capture, and - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Write one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Also write the report as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Open the capture in the dashboard, until Ctrl-C
+    #[arg(long)]
+    serve: bool,
+    /// Play it as if live, N times as fast as it was captured
+    #[arg(long, value_name = "N", requires = "serve", value_parser = parse_speed)]
+    speed: Option<f64>,
+    #[command(flatten)]
+    http: Http,
+    #[command(flatten)]
+    fail_on: FailOn,
+    #[command(flatten)]
+    game: Game,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let mut options = args.game.options()?;
+    let server = if args.serve { args.http.bind()? } else { None };
+    let mut history_sink = args.history.start(&mut options, Pace::Import)?;
+    let (is_served, progress) =
+        (server.is_some(), if args.speed.is_some() { Progress::Live } else { Progress::Reading });
+    let mut session =
+        (is_served || args.html.is_some()).then(|| Session::new(title(&args.files), progress, &mut options));
+    let (interrupting, interrupt) = mpsc::channel();
+    if let (Some(server), Some(session)) = (server, &session) {
+        history_sink.iter().map(HistorySink::store).for_each(|store| _ = session.history.set(store));
+        ctrlc::set_handler(move || _ = interrupting.send(()))?;
+        server.start(Arc::clone(session))?;
+    }
+
+    options.reports_only_last = session.is_none() && history_sink.is_none();
+    let mut final_report = FinalReport::new(if args.json { Form::Json } else { Form::Text });
+    let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report];
+    sinks.extend(session.as_mut().map(|session| session as &mut dyn Sink));
+    sinks.extend(history_sink.as_mut().map(|history_sink| history_sink as &mut dyn Sink));
+    let mut analysis = Analysis::new(options, sinks);
+    let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
+    let warnings = match &mut playback {
+        Some(playback) => capture::read(&args.files, |input| {
+            playback.wait_for(&input, &mut analysis)?;
+            analysis.handle(input)
+        })?,
+        None => analysis.read_files(&args.files)?,
+    };
+    let capture = analysis.finish(warnings)?;
+    history_sink.map(|history_sink| history_sink.finish(&capture)).transpose()?;
+
+    session.iter().for_each(|session| session.handle_end());
+    if let (Some(path), Some(session)) = (&args.html, &session) {
+        std::fs::write(path, web::report::html(session)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    final_report.write(&capture, &mut output::stdout_for(args.json))?;
+    capture.warnings.iter().for_each(log::warn);
+    if is_served && !playback.is_some_and(|playback| playback.was_interrupted) {
+        log::inform("The capture is open in the dashboard. Ctrl-C stops.");
+        interrupt.recv()?;
+    }
+    Ok(args.fail_on.status(final_report.worst()))
+}
+
+fn title(files: &[PathBuf]) -> String {
+    let first = files[0].file_name().unwrap_or_default().display();
+    if files.len() == 1 { first.to_string() } else { format!("{first} and {} more", files.len() - 1) }
+}

@@ -1,0 +1,54 @@
+//! `dropscope serve`: the dashboard over stored history, or over a fleet.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result};
+
+use crate::cli::Status;
+use crate::cli::settings::Game;
+use crate::storage::fleet::ClickHouse;
+use crate::storage::history::Store;
+use crate::storage::session::{Progress, Session};
+use crate::system::log;
+use crate::web::Http;
+
+const EXAMPLES: &str = "\
+Examples:
+  dropscope serve --data /var/lib/dropscope --source path/to/UnityProject
+  dropscope serve --fleet http://clickhouse.internal:8123";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder that `proxy`, `sniff` or `replay` kept history in
+    #[arg(long, value_name = "DIR", required_unless_present = "fleet")]
+    data: Option<PathBuf>,
+    /// The ClickHouse that daemons export to: http(s)://USER:PASSWORD@HOST:PORT/?database=NAME
+    #[arg(long, value_name = "URL")]
+    fleet: Option<String>,
+    #[command(flatten)]
+    http: Http,
+    #[command(flatten)]
+    game: Game,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let fleet = args.fleet.as_deref().map(ClickHouse::new).transpose().context("--fleet")?;
+    let mut options = args.game.options()?;
+    let store = args.data.as_deref().map(Store::open_existing).transpose()?;
+    let server = args.http.bind()?.context("with --http off there is nothing to serve")?;
+    let names =
+        store.iter().map(|store| store.path.display().to_string()).chain(fleet.iter().map(ClickHouse::to_string));
+    let name = names.collect::<Vec<_>>().join(" and ");
+    let session = Session::new(name.clone(), Progress::Idle, &mut options);
+    store.into_iter().for_each(|store| _ = session.history.set(store));
+    fleet.into_iter().for_each(|fleet| _ = session.fleet.set(fleet));
+
+    let (interrupting, interrupt) = mpsc::channel();
+    ctrlc::set_handler(move || _ = interrupting.send(()))?;
+    server.start(session)?;
+    log::inform(format_args!("Serving {name}. Ctrl-C stops."));
+    interrupt.recv()?;
+    Ok(Status::Ran)
+}

@@ -1,0 +1,122 @@
+//! Several files as one capture, in whatever order they are given.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use dropscope_protocol::Time;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{file, read_ahead};
+use crate::input::{Batch, Input};
+
+/// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
+const SEAM: Duration = Duration::from_secs(1);
+/// Packets of different interfaces can be written slightly out of order across a rotation.
+const DISORDER: Duration = Duration::from_millis(10);
+/// Anything smaller is read before a bar could be seen.
+const LONG_FILE: u64 = 16 << 20;
+
+/// Gives `each` all inputs, and returns the files' warnings. `-` is standard input.
+///
+/// A file is followed by the one that starts soonest after its end. Those that overlap it are another vantage.
+pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    match are_files(paths) {
+        true => read_batches(paths, |batch| batch.inputs().try_for_each(&mut each)),
+        false => read_in_order(paths, each),
+    }
+}
+
+/// A pipe may pause, and what has come by then must not wait for a batch to fill.
+pub fn are_files(paths: &[PathBuf]) -> bool {
+    paths.iter().all(|path| path != Path::new("-") && path.is_file())
+}
+
+/// As [`read`], a batch at a time. Only for paths that [`are_files`].
+pub fn read_batches(paths: &[PathBuf], each: impl FnMut(&Batch) -> Result<()>) -> Result<Vec<String>> {
+    read_ahead::read(|sender| read_in_order(paths, |input| sender.push(input)), each)
+}
+
+fn read_in_order(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    let mut unread = paths.iter().map(|path| Ok((start(path, paths.len())?, path))).collect::<Result<Vec<_>>>()?;
+    unread.sort();
+    let progress = progress_bar(paths);
+    let (mut warnings, mut end) = (Vec::new(), None::<Time>);
+    while !unread.is_empty() {
+        let next = end.and_then(|end| unread.iter().position(|&(start, _)| start + DISORDER >= end));
+        let (_, path) = unread.remove(next.unwrap_or(0));
+        if end.is_some() && next.is_none() {
+            each(Input::NextCapturePoint)?;
+            end = None;
+        }
+        let mut seam = end;
+        warnings.extend(read_stream(&name(path), progress.wrap_read(open(path)?), |input| {
+            if let Input::Frame { frame, .. } = input {
+                if seam.take().is_some_and(|seam| frame.time.since(seam) > SEAM) {
+                    each(Input::Gap(frame.time))?;
+                }
+                end = end.max(Some(frame.time));
+            }
+            each(input)
+        })?);
+    }
+    progress.finish_and_clear();
+    Ok(warnings)
+}
+
+/// One capture, whose errors and warnings begin with `name`.
+pub fn read_stream(
+    name: &str,
+    bytes: impl Read + Send,
+    mut each: impl FnMut(Input<'_>) -> Result<()>,
+) -> Result<Vec<String>> {
+    let mut failure = Ok(());
+    let warnings = file::read(bytes, |input| {
+        failure = each(input);
+        if failure.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    failure?;
+    Ok(named(name, warnings)?.iter().map(|warning| format!("{name} {warning}")).collect())
+}
+
+/// The time of the first packet. A stream can be read only once, and so goes last.
+fn start(path: &Path, files: usize) -> Result<Time> {
+    let mut start = Time(u64::MAX);
+    if files > 1 && path.is_file() {
+        let outcome = file::read(open(path)?, |input| {
+            let Input::Frame { frame, .. } = input else { return ControlFlow::Continue(()) };
+            start = frame.time;
+            ControlFlow::Break(())
+        });
+        named(&name(path), outcome)?;
+    }
+    Ok(start)
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
+}
+
+fn name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+fn named<T>(name: &str, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| anyhow!("{name} {error}"))
+}
+
+/// It shows only on a terminal.
+fn progress_bar(paths: &[PathBuf]) -> ProgressBar {
+    let bytes = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+    if bytes < LONG_FILE {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left");
+    ProgressBar::new(bytes).with_style(style.expect("the template is well formed"))
+}

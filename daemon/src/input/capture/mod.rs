@@ -1,0 +1,15 @@
+//! Capture files, to read and to write.
+
+mod blocks;
+mod comments;
+mod file;
+mod file_set;
+mod read_ahead;
+mod writer;
+
+pub use comments::comments;
+pub use file_set::{are_files, read, read_batches, read_stream};
+pub use writer::Writer;
+
+/// The interface of the proxy's recordings, by which a replay knows that peers never saw their ICMP errors.
+const PROXY_INTERFACE: &str = "dropscope proxy";

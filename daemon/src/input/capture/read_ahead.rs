@@ -1,0 +1,55 @@
+//! Reads on a second thread, a few batches ahead of whatever uses the inputs. Their order stays the same.
+
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use anyhow::Result;
+
+use crate::input::{Batch, Input};
+
+/// Large enough that handing one over costs little, and small enough that all stay in the processor's cache.
+const BATCH_BYTES: usize = 1 << 20;
+const BATCHES: usize = 4;
+
+/// The reading thread's end.
+pub(super) struct Sender {
+    batch: Batch,
+    full: mpsc::Sender<Batch>,
+    spent: Receiver<Batch>,
+}
+
+impl Sender {
+    /// Fails once the inputs are no longer wanted.
+    #[inline]
+    pub fn push(&mut self, input: Input<'_>) -> Result<()> {
+        self.batch.push(input);
+        if self.batch.size() >= BATCH_BYTES {
+            self.full.send(std::mem::take(&mut self.batch))?;
+            self.batch = self.spent.recv()?;
+            self.batch.clear();
+        }
+        Ok(())
+    }
+}
+
+/// `each` gets all that `source` has pushed, even if that then fails.
+pub(super) fn read<T: Send>(
+    source: impl FnOnce(&mut Sender) -> Result<T> + Send,
+    mut each: impl FnMut(&Batch) -> Result<()>,
+) -> Result<T> {
+    thread::scope(|scope| {
+        let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
+        (1..BATCHES).try_for_each(|_| giving_back.send(Batch::with_capacity(BATCH_BYTES)))?;
+        let reader = scope.spawn(|| {
+            let mut sender = Sender { batch: Batch::with_capacity(BATCH_BYTES), full, spent };
+            let outcome = source(&mut sender);
+            _ = sender.full.send(sender.batch);
+            outcome
+        });
+        for batch in batches {
+            each(&batch)?;
+            _ = giving_back.send(batch);
+        }
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

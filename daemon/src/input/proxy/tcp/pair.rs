@@ -1,0 +1,209 @@
+//! A client's connection and its twin upstream. What happens to either is made to happen to the other.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Shutdown, SocketAddr};
+use std::time::Duration;
+
+use dropscope_protocol::{Control, Side};
+use mio::net::TcpStream;
+use socket2::SockRef;
+
+use super::READ_BYTES;
+use super::transcript::Transcript;
+use crate::input::proxy::Turn;
+use crate::input::proxy::shaper::ShaperOutput;
+use crate::input::proxy::shapers::OptionalShaper;
+use crate::input::queue::Feed;
+use crate::system::clock;
+
+const READS_A_TURN: usize = 16;
+
+pub(super) struct Pair {
+    /// By side.
+    ends: [End; 2],
+    transcript: Transcript,
+    is_connected: bool,
+    pub shaper: OptionalShaper,
+}
+
+struct End {
+    stream: TcpStream,
+    /// Read from it, and not yet taken by the other. Nothing more is read meanwhile, which passes the pressure back.
+    unsent: Vec<u8>,
+    state: State,
+    /// Its connection has failed, and the news is still in the shaper.
+    is_broken: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Open,
+    /// It has closed its half, and that is still in the shaper.
+    Closing,
+    /// The close is to be passed on, behind what is unsent.
+    Closed,
+    Done,
+}
+
+/// The side whose connection failed.
+struct Broken(Side);
+
+impl Pair {
+    pub fn new(streams: [TcpStream; 2], transcript: Transcript, shaper: OptionalShaper) -> Self {
+        let ends = streams.map(|stream| End { stream, unsent: Vec::new(), state: State::Open, is_broken: false });
+        Self { ends, transcript, is_connected: false, shaper }
+    }
+
+    pub fn client(&self) -> SocketAddr {
+        self.transcript.addresses[Side::Client as usize]
+    }
+
+    /// Moves what can be moved. `None` once the pair is over.
+    pub fn pump(&mut self, buffer: &mut [u8], feed: &mut Feed<'_>) -> Option<Turn> {
+        if !self.is_connected && !self.finish_connecting(feed)? {
+            return Some(Turn::Drained);
+        }
+        let mut turn = Turn::Drained;
+        for from in [Side::Client, Side::Server] {
+            match self.forward(from, buffer, feed) {
+                Ok(Turn::Unfinished) => turn = Turn::Unfinished,
+                Ok(Turn::Drained) => {}
+                Err(Broken(side)) => {
+                    // A write can meet the reset before the side's last words have been read.
+                    while side != from && matches!(self.forward(side, buffer, feed), Ok(Turn::Unfinished)) {}
+                    self.ends[side as usize].is_broken = true;
+                    self.close(side);
+                    turn = Turn::Unfinished;
+                }
+            }
+            if self.ends[from as usize].is_broken && self.ends[from as usize].state >= State::Closed {
+                self.transcript.control(from, Control::Reset, feed);
+                self.reset(from.other());
+                return None;
+            }
+        }
+        if self.apply_outputs(feed) {
+            turn = Turn::Unfinished;
+        }
+        (!self.ends.iter().all(|end| end.state == State::Done)).then_some(turn)
+    }
+
+    /// Whether the server has accepted yet; `None` if it never will.
+    fn finish_connecting(&mut self, feed: &mut Feed<'_>) -> Option<bool> {
+        let server = &self.ends[Side::Server as usize].stream;
+        match server.take_error().unwrap_or_else(Some).map(|error| error.kind()) {
+            None if server.peer_addr().is_err() => return Some(false),
+            None => {
+                self.transcript.control(Side::Server, Control::Syn, feed);
+                // The game decides when its bytes leave. A socket that refuses this fails its next read too.
+                self.ends.iter().for_each(|end| _ = end.stream.set_nodelay(true));
+                self.is_connected = true;
+                return Some(true);
+            }
+            Some(ErrorKind::ConnectionRefused) => self.transcript.control(Side::Server, Control::Reset, feed),
+            Some(ErrorKind::ConnectionReset | ErrorKind::BrokenPipe) => {
+                self.transcript.control(Side::Server, Control::Syn, feed);
+                self.transcript.control(Side::Server, Control::Reset, feed);
+            }
+            Some(_) => {}
+        }
+        self.reset(Side::Client);
+        None
+    }
+
+    fn forward(&mut self, from: Side, buffer: &mut [u8], feed: &mut Feed<'_>) -> Result<Turn, Broken> {
+        let (own, to) = (from as usize, from.other());
+        if !self.ends[own].unsent.is_empty() {
+            let written = self.ends[to as usize].write(&self.ends[own].unsent).map_err(|_| Broken(to))?;
+            self.ends[own].unsent.drain(..written);
+            self.transcript.window(to, self.ends[own].unsent.is_empty(), feed);
+        }
+        for _ in 0..READS_A_TURN {
+            let [source, target] = self.ends.get_disjoint_mut([own, to as usize]).expect("the sides differ");
+            if source.state == State::Closed && source.unsent.is_empty() && !source.is_broken {
+                source.state = State::Done;
+                self.transcript.control(from, Control::Fin, feed);
+                // Where both have closed, there may be no connection left to shut.
+                if target.stream.shutdown(Shutdown::Write).is_err() && target.state == State::Open {
+                    return Err(Broken(to));
+                }
+            }
+            let has_room =
+                source.unsent.is_empty() && self.shaper.as_ref().is_none_or(|shaper| shaper.link.has_room(from));
+            if source.state != State::Open || !has_room {
+                // No read will report a reset now.
+                let is_sound = source.is_broken || matches!(source.stream.take_error(), Ok(None));
+                return if is_sound { Ok(Turn::Drained) } else { Err(Broken(from)) };
+            }
+            match (source.stream.read(buffer), &mut self.shaper) {
+                (Ok(0), _) => self.close(from),
+                (Ok(length), Some(shaper)) => shaper.handle_packet(clock::now(), from, &buffer[..length]),
+                (Ok(length), None) => {
+                    let written = target.write(&buffer[..length]);
+                    self.transcript.data(from, &buffer[..length], feed);
+                    source.unsent.extend(&buffer[written.map_err(|_| Broken(to))?..length]);
+                    self.transcript.window(to, source.unsent.is_empty(), feed);
+                }
+                (Err(error), _) if error.kind() == ErrorKind::WouldBlock => return Ok(Turn::Drained),
+                (Err(error), _) if error.kind() == ErrorKind::Interrupted => {}
+                (Err(_), _) => return Err(Broken(from)),
+            }
+        }
+        Ok(Turn::Unfinished)
+    }
+
+    /// Nothing more will be read from that side.
+    fn close(&mut self, side: Side) {
+        let end = &mut self.ends[side as usize];
+        match (end.state, &mut self.shaper) {
+            (State::Open, Some(shaper)) => {
+                end.state = State::Closing;
+                shaper.handle_close(clock::now(), side);
+            }
+            (State::Open, None) => end.state = State::Closed,
+            _ => {}
+        }
+    }
+
+    /// Whether there were any. What they send is written in the next turn.
+    fn apply_outputs(&mut self, feed: &mut Feed<'_>) -> bool {
+        let Some(shaper) = &mut self.shaper else { return false };
+        let (now, mut were_any) = (clock::now(), false);
+        while let Some(output) = shaper.poll_output(now) {
+            were_any = true;
+            match output {
+                ShaperOutput::Send(from, bytes) => self.ends[from as usize].unsent.extend(bytes),
+                ShaperOutput::Close(from) => {
+                    let state = &mut self.ends[from as usize].state;
+                    *state = State::Closed.max(*state);
+                }
+                ShaperOutput::Record(from, bytes) => {
+                    bytes.chunks(READ_BYTES).for_each(|piece| self.transcript.data(from, piece, feed));
+                }
+                ShaperOutput::Withhold(from, _) => self.transcript.withheld(from, feed),
+            }
+        }
+        were_any
+    }
+
+    /// A socket that may not linger is reset when it is dropped.
+    fn reset(&self, side: Side) {
+        _ = SockRef::from(&self.ends[side as usize].stream).set_linger(Some(Duration::ZERO));
+    }
+}
+
+impl End {
+    /// Writes until the socket is full, and returns how much it took. A broken one swallows all.
+    fn write(&self, bytes: &[u8]) -> io::Result<usize> {
+        let mut written = if self.is_broken { bytes.len() } else { 0 };
+        while written < bytes.len() {
+            match (&self.stream).write(&bytes[written..]) {
+                Ok(length) => written += length,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(written)
+    }
+}

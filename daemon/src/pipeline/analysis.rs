@@ -1,0 +1,103 @@
+//! Joins a source of packets to the engine, and the engine to whatever shows or keeps its results.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dropscope_protocol::report::{CaptureReport, Event};
+use dropscope_protocol::{Engine, Options};
+
+use crate::input::{Batch, Input, Sink, capture};
+
+/// Results are passed on at least this often, so that the engine's buffers stay in the cache.
+const INPUTS_PER_FLUSH: usize = 256;
+
+pub struct Analysis<'a> {
+    engine: Engine,
+    sinks: Vec<&'a mut dyn Sink>,
+    unflushed: usize,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(options: Options, sinks: Vec<&'a mut dyn Sink>) -> Self {
+        Self { engine: Engine::new(options), sinks, unflushed: 0 }
+    }
+
+    pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
+        for sink in &mut self.sinks {
+            sink.handle_input(&input)?;
+        }
+        match input {
+            Input::Frame { frame, .. } => self.engine.handle_frame(&frame),
+            Input::Tick(now) => self.engine.handle_tick(now),
+            Input::Gap(until) => self.engine.handle_gap(until),
+            Input::Fault(mark) => self.engine.handle_mark(&mark),
+            Input::NextCapturePoint => self.engine.finish(),
+        }
+        self.unflushed += 1;
+        if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
+    }
+
+    /// Does what [`Analysis::handle`] does for each, in less time.
+    pub fn handle_batch(&mut self, batch: &Batch) -> Result<()> {
+        for (frames, next) in batch.parts() {
+            for run in frames.chunks(INPUTS_PER_FLUSH) {
+                self.sinks.iter_mut().try_for_each(|sink| sink.handle_frames(run))?;
+                self.engine.handle_frames(run);
+                self.flush()?;
+            }
+            next.into_iter().try_for_each(|input| self.handle(input))?;
+        }
+        Ok(())
+    }
+
+    /// Reads capture files to their end, and returns their warnings.
+    pub fn read_files(&mut self, paths: &[PathBuf]) -> Result<Vec<String>> {
+        match capture::are_files(paths) {
+            true => capture::read_batches(paths, |batch| self.handle_batch(batch)),
+            false => capture::read(paths, |input| self.handle(input)),
+        }
+    }
+
+    pub fn idle(&mut self) -> Result<()> {
+        self.idle_with(Vec::new()).map(drop)
+    }
+
+    fn idle_with(&mut self, warnings: Vec<String>) -> Result<CaptureReport> {
+        self.flush()?;
+        let mut capture = self.engine.capture();
+        capture.warnings.splice(..0, warnings);
+        self.sinks.iter_mut().try_for_each(|sink| sink.handle_idle(&capture))?;
+        Ok(capture)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.unflushed = 0;
+        pass_on(&mut self.engine, &mut self.sinks)
+    }
+
+    /// `warnings` are the source's own.
+    pub fn finish(mut self, warnings: Vec<String>) -> Result<CaptureReport> {
+        if let Some(link) = self.engine.unsupported_link() {
+            anyhow::bail!(link.refusal());
+        }
+        self.engine.finish_polling(|engine| pass_on(engine, &mut self.sinks))?;
+        self.idle_with(warnings)
+    }
+}
+
+fn pass_on(engine: &mut Engine, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+    let mut forgotten = Vec::new();
+    while let Some(event) = engine.poll_event() {
+        match event {
+            Event::Forgotten(_) => forgotten.push(event),
+            _ => sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event))?,
+        }
+    }
+    engine
+        .poll_messages(|messages| sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages)))
+        .transpose()?;
+    for sighting in engine.poll_sightings() {
+        sinks.iter_mut().try_for_each(|sink| sink.handle_sighting(&sighting))?;
+    }
+    forgotten.iter().try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(event)))
+}

@@ -1,0 +1,8 @@
+//! Runs the engine: inputs go in, and its results go to the sinks.
+
+mod analysis;
+pub mod playback;
+mod stored_connection;
+
+pub use analysis::Analysis;
+pub use stored_connection::Replayed;

@@ -1,0 +1,12 @@
+//! Many daemons' verdicts in one ClickHouse: `--export` sends them, and `serve --fleet` adds them up.
+//!
+//! All SQL here is of the kind that both 18.16 and current releases take.
+
+mod clickhouse;
+mod export;
+mod queries;
+mod tables;
+
+pub use clickhouse::ClickHouse;
+pub use export::Exporter;
+pub use queries::{FleetQuery, Survey};

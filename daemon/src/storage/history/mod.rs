@@ -1,0 +1,97 @@
+//! `--data`: verdicts, findings and series in SQLite, and the flight recorder beside them.
+
+mod changes;
+mod reading;
+mod saving;
+mod search_terms;
+mod sink;
+mod store;
+mod writer;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use dropscope_protocol::Options;
+
+use crate::storage::fleet::{ClickHouse, Exporter};
+use crate::storage::recorder::{Bounds, Recorder, Ring};
+pub use reading::{MOST_FOUND, Reader, Search, StoredConnection, StoredFinding, StoredSeries};
+use saving::Run;
+pub use sink::{HistorySink, Pace};
+pub use store::Store;
+use writer::DiskWriter;
+
+const SMALLEST_SIZE: u64 = 10_000;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "History")]
+pub struct HistoryArgs {
+    /// Keep verdicts, findings and packets in this folder, for the dashboard and for `dropscope serve`
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The size of the ring that holds all packets
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, requires = "data")]
+    ring_size: u64,
+    /// How long a packet stays in the ring at most
+    #[arg(long, value_name = "TIME", default_value = "7d", value_parser = age, requires = "data")]
+    ring_age: Duration,
+    /// The room for what is kept beyond the ring: the start and the last minute of each connection that ended badly
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, requires = "data")]
+    kept_size: u64,
+    /// How long verdicts, findings and the packets beyond the ring are kept
+    #[arg(long, value_name = "TIME", default_value = "90d", value_parser = age, requires = "data")]
+    history_age: Duration,
+    /// Also send verdicts and findings to ClickHouse: http(s)://USER:PASSWORD@HOST:PORT/?database=NAME
+    #[arg(long, value_name = "URL", requires = "data")]
+    export: Option<String>,
+    /// This daemon's name in a fleet [default: the machine's]
+    #[arg(long, value_name = "NAME", requires = "data")]
+    node: Option<String>,
+    /// The server's build, as a fleet shows it [default: the label of the server's source]
+    #[arg(long, value_name = "LABEL", requires = "data")]
+    build: Option<String>,
+}
+
+/// They are stored with each run, so that a restart on a new build does not relabel what is still to be exported.
+struct Labels {
+    node: String,
+    build: Option<String>,
+}
+
+impl HistoryArgs {
+    /// `None` without `--data`. Turns on in `options` all that history keeps.
+    pub fn start<'a>(&self, options: &mut Options, pace: Pace) -> Result<Option<HistorySink<'a>>> {
+        let Some(path) = &self.data else { return Ok(None) };
+        let fleet = self.export.as_deref().map(ClickHouse::new).transpose().context("--export")?;
+        let labels = Labels {
+            node: self.node.clone().unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into()),
+            build: self.build.clone().or_else(|| options.builds.server().map(|server| server.label.clone())),
+        };
+        (options.lists_packets, options.reports_figures) = (true, pace == Pace::Live || options.reports_figures);
+
+        let store = Store::open(path)?;
+        let database = store.connect()?;
+        let run = Run::begin(&database, &labels).with_context(|| format!("cannot write to {}", path.display()))?;
+        let bounds = Bounds { bytes: self.ring_size, age: self.ring_age };
+        let ring =
+            Ring::open(Arc::clone(&store.recordings), bounds, Bounds { bytes: self.kept_size, age: self.history_age })?;
+        let writer =
+            DiskWriter { store: Arc::clone(&store), database, run, ring, history_age: self.history_age }.start();
+        let exporter = fleet.map(|fleet| Exporter::start(Arc::clone(&store), fleet)).transpose()?;
+        Ok(Some(HistorySink::new(store, writer, Recorder::new(run.id, run.connection_offset, bounds), exporter, pace)))
+    }
+}
+
+fn size(text: &str) -> Result<u64> {
+    let bytes = parse_size::parse_size(text.trim()).ok().context("expected a size, such as 500MB or 2GiB")?;
+    ensure!(bytes >= SMALLEST_SIZE, "expected at least {} kB", SMALLEST_SIZE / 1000);
+    Ok(bytes)
+}
+
+fn age(text: &str) -> Result<Duration> {
+    let age = humantime::parse_duration(&text.trim().to_lowercase())?;
+    ensure!(age.as_secs() > 0, "expected at least a second");
+    Ok(age)
+}

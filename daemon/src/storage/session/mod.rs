@@ -1,0 +1,252 @@
+//! One capture, as the dashboard browses it: verdicts in memory, and packets and messages in a spool.
+
+pub mod frames;
+mod metrics;
+mod spool;
+pub mod track;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
+use dropscope_protocol::{MessageBuffer, Options, Side, Sighting, Time};
+use parking_lot::{RwLock, RwLockWriteGuard};
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::sync::broadcast;
+use ts_rs::TS;
+
+use crate::input::{Input, Sink};
+use crate::storage::fault_log::FaultLog;
+use crate::storage::fleet::ClickHouse;
+use crate::storage::history::Store;
+use crate::storage::series::Timeline;
+use crate::testbench::FaultControl;
+use frames::Frames;
+use metrics::Metrics;
+use spool::Spool;
+use track::Track;
+
+const ENDED_KEPT: usize = 50_000;
+const FINDINGS_KEPT: usize = 50_000;
+/// Past this many bytes taken in, all that waits in memory goes to the spool.
+const UNWRITTEN_BYTES: usize = 32 << 20;
+/// Longer than the keep-alive of most transports, and so worth a mark on a lane.
+const PAUSE: Duration = Duration::from_millis(1500);
+const PAUSES_KEPT: usize = 32;
+/// A browser that falls further behind is told to read everything again.
+const EVENTS_BUFFERED: usize = 1024;
+
+pub struct Session {
+    pub name: String,
+    pub options: Options,
+    pub contents: RwLock<Contents>,
+    /// Set where the capture is a running proxy's.
+    pub fault_control: OnceLock<Arc<FaultControl>>,
+    pub events: broadcast::Sender<Event>,
+    /// What lies beyond this capture, where the command has it.
+    pub history: OnceLock<Arc<Store>>,
+    pub fleet: OnceLock<ClickHouse>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Progress {
+    Live,
+    Reading,
+    Done,
+    /// It has no packets, and is there for its history or its fleet.
+    Idle,
+}
+
+pub struct Contents {
+    pub progress: Progress,
+    pub capture: CaptureReport,
+    pub connections: BTreeMap<u64, Connection>,
+    pub findings: BTreeMap<u64, Finding>,
+    pub timeline: Timeline,
+    pub frames: Frames,
+    pub faults: FaultLog,
+    /// The latest time that the source has reached.
+    pub now: Time,
+    pub last_idle: Instant,
+    pub metrics: Metrics,
+    spool: Spool,
+    ended: VecDeque<u64>,
+    unwritten: usize,
+}
+
+pub struct Connection {
+    pub report: Arc<ConnectionReport>,
+    pub messages: Track,
+    pub packets: Track,
+    /// Each side's last packet.
+    pub last_heard: [Option<Time>; 2],
+    pub pauses: Vec<Pause>,
+}
+
+/// One side sent nothing between these times, in seconds since the Unix epoch.
+#[derive(Debug, Clone, Copy, Serialize, TS, JsonSchema)]
+pub struct Pause {
+    pub side: Side,
+    pub from: f64,
+    pub to: f64,
+}
+
+impl Pause {
+    pub fn between(side: Side, from: Time, to: Time) -> Option<Self> {
+        (to.since(from) >= PAUSE).then(|| Self { side, from: from.seconds(), to: to.seconds() })
+    }
+}
+
+impl Session {
+    /// Turns on in `options` all that the dashboard shows.
+    pub fn new(name: String, progress: Progress, options: &mut Options) -> Arc<Self> {
+        (options.lists_messages, options.lists_packets, options.reports_figures) = (true, true, true);
+        let contents = Contents {
+            progress,
+            capture: CaptureReport::default(),
+            connections: BTreeMap::new(),
+            findings: BTreeMap::new(),
+            timeline: Timeline::default(),
+            frames: Frames::default(),
+            faults: FaultLog::default(),
+            now: Time::default(),
+            last_idle: Instant::now(),
+            metrics: Metrics::default(),
+            spool: Spool::default(),
+            ended: VecDeque::new(),
+            unwritten: 0,
+        };
+        let (events, _) = broadcast::channel(EVENTS_BUFFERED);
+        let (fault_control, history, fleet) = Default::default();
+        Arc::new(Self {
+            name,
+            options: options.clone(),
+            contents: RwLock::new(contents),
+            fault_control,
+            events,
+            history,
+            fleet,
+        })
+    }
+
+    pub fn handle_end(&self) {
+        self.contents.write().progress = Progress::Done;
+    }
+
+    fn take_in(&self, bytes: usize) -> RwLockWriteGuard<'_, Contents> {
+        let mut guard = self.contents.write();
+        let contents = &mut *guard;
+        contents.unwritten += bytes;
+        if contents.unwritten >= UNWRITTEN_BYTES {
+            contents.unwritten = 0;
+            contents.connections.values_mut().for_each(|connection| connection.write_out(&mut contents.spool));
+        }
+        guard
+    }
+}
+
+impl Contents {
+    pub fn warnings(&self) -> Vec<String> {
+        let spool = self.spool.trouble.iter().map(|cause| format!("packets are not being kept for this page: {cause}"));
+        self.capture.warnings.iter().cloned().chain(spool).collect()
+    }
+
+    fn handle_report(&mut self, report: Arc<ConnectionReport>) {
+        self.metrics.handle_report(self.connections.get(&report.id).map(|known| &*known.report), &report);
+        self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
+            let (messages, packets) = Default::default();
+            Connection { report, messages, packets, last_heard: [None; 2], pauses: Vec::new() }
+        });
+    }
+
+    fn handle_forgotten(&mut self, id: u64) {
+        if let Some(connection) = self.connections.get_mut(&id) {
+            connection.write_out(&mut self.spool);
+        }
+        self.ended.push_back(id);
+        if self.ended.len() > ENDED_KEPT {
+            self.ended.pop_front().map(|oldest| self.connections.remove(&oldest));
+        }
+    }
+}
+
+impl Connection {
+    fn write_out(&mut self, spool: &mut Spool) {
+        self.messages.write_out(spool);
+        self.packets.write_out(spool);
+    }
+}
+
+impl Sink for Arc<Session> {
+    fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
+        let contents = &mut *self.contents.write();
+        contents.frames.handle(input, &mut contents.spool);
+        match *input {
+            Input::Tick(now) => contents.now = contents.now.max(now),
+            Input::Fault(mark) => contents.faults.handle(&mark),
+            Input::Gap(_) => contents.metrics.handle_gap(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn handle_event(&mut self, event: &Event) -> Result<()> {
+        let mut contents = self.contents.write();
+        match event {
+            Event::Connection(report) | Event::Figures(report) => contents.handle_report(report.clone().into()),
+            Event::Forgotten(id) => contents.handle_forgotten(*id),
+            Event::Finding(finding) => {
+                if contents.findings.insert(finding.id, Finding::clone(finding)).is_none() {
+                    contents.metrics.handle_new_finding(finding);
+                }
+                if contents.findings.len() > FINDINGS_KEPT {
+                    contents.findings.pop_first();
+                }
+            }
+        }
+        if matches!(event, Event::Connection(_) | Event::Finding(_)) && self.events.receiver_count() > 0 {
+            _ = self.events.send(event.clone());
+        }
+        Ok(())
+    }
+
+    fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
+        let contents = &mut *self.take_in(messages.0.len());
+        for message in messages.iter() {
+            if let Some(Connection { messages: track, .. }) = contents.connections.get_mut(&message.connection) {
+                let mut buffer = MessageBuffer(std::mem::take(&mut track.unwritten));
+                buffer.push(&message);
+                track.unwritten = buffer.0;
+                track.handle_appended(message.at, !message.label.routine, &mut contents.spool);
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_sighting(&mut self, packet: &Sighting) -> Result<()> {
+        let contents = &mut *self.take_in(size_of::<Sighting>());
+        let Some(connection) = contents.connections.get_mut(&packet.connection) else { return Ok(()) };
+        packet.pack(&mut connection.packets.unwritten);
+        connection.packets.handle_appended(packet.at, true, &mut contents.spool);
+        if packet.size.is_some()
+            && let Some(last) = connection.last_heard[packet.from as usize].replace(packet.at.time)
+            && connection.pauses.len() < PAUSES_KEPT
+        {
+            connection.pauses.extend(Pause::between(packet.from, last, packet.at.time));
+        }
+        contents.timeline.add(packet);
+        contents.metrics.handle_sighting(packet);
+        contents.now = contents.now.max(packet.at.time);
+        Ok(())
+    }
+
+    fn handle_idle(&mut self, capture: &CaptureReport) -> Result<()> {
+        let mut contents = self.contents.write();
+        (contents.capture, contents.last_idle) = (capture.clone(), Instant::now());
+        Ok(())
+    }
+}

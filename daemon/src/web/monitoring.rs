@@ -1,0 +1,27 @@
+//! `/healthz` and `/metrics`.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+
+use super::captures::RequestedSession;
+use super::refusal::{Answer, Refusal};
+use crate::storage::session::Progress;
+
+/// A live source reports the time many times a second, traffic or not.
+const STUCK: Duration = Duration::from_secs(10);
+
+pub(super) async fn health(RequestedSession(session): RequestedSession) -> Answer<&'static str> {
+    let contents = session.contents.read();
+    if contents.progress == Progress::Live && contents.last_idle.elapsed() > STUCK {
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "decoding is stuck; is standard output being read?"));
+    }
+    Ok("ok\n")
+}
+
+pub(super) async fn metrics(RequestedSession(session): RequestedSession) -> impl IntoResponse {
+    let contents = &mut *session.contents.write();
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], contents.metrics.text(&contents.capture).map_err(Refusal::internal))
+}
