@@ -3,6 +3,7 @@
 pub mod clock;
 #[cfg(feature = "sniff")]
 pub mod driver;
+pub mod health;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod log;

@@ -23,6 +23,8 @@ use super::refusal::{Answer, Refusal};
 use crate::input::capture;
 use crate::pipeline::Analysis;
 use crate::storage::session::{Progress, Session};
+use crate::system::health;
+use crate::testbench::FaultControl;
 
 pub const OWN: u64 = 0;
 const UPLOADS_KEPT: u64 = 4;
@@ -62,7 +64,7 @@ impl Capture {
             has_source: session.options.builds.iter().next().is_some(),
             has_history: session.history.get().is_some(),
             has_fleet: session.fleet.get().is_some(),
-            pauses: session.history.get().map(|store| store.pauses()).unwrap_or_default(),
+            pauses: if id == OWN { health::problems() } else { Vec::new() },
             now: contents.now.seconds(),
             report: CaptureReport { warnings: contents.warnings(), ..contents.capture.clone() },
         }

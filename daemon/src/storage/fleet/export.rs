@@ -2,7 +2,6 @@
 //!
 //! The mark moves only after the answer. So nothing is lost, and what is sent twice replaces itself.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -12,8 +11,7 @@ use rusqlite::Connection;
 
 use super::ClickHouse;
 use super::tables::{FINDINGS, Table, VERDICTS};
-use crate::storage::history::Store;
-use crate::system::log;
+use crate::system::{health, log};
 
 /// ClickHouse wants few and large inserts, and a hundred daemons share it.
 const INTERVAL: Duration = Duration::from_secs(5);
@@ -32,10 +30,10 @@ struct Export {
 }
 
 impl Exporter {
-    pub fn start(store: Arc<Store>, fleet: ClickHouse) -> Result<Self> {
-        let export = Export { database: store.connect()?, fleet, has_tables: false };
+    pub fn start(database: Connection, fleet: ClickHouse) -> Self {
+        let export = Export { database, fleet, has_tables: false };
         let (stop, stopped) = mpsc::channel();
-        Ok(Self { stop, thread: std::thread::spawn(move || export.work(&store, &stopped)) })
+        Self { stop, thread: std::thread::spawn(move || export.work(&stopped)) }
     }
 
     /// Tries once more.
@@ -46,9 +44,9 @@ impl Exporter {
 }
 
 impl Export {
-    fn work(mut self, store: &Store, stopped: &Receiver<()>) {
+    fn work(mut self, stopped: &Receiver<()>) {
         loop {
-            store.set_trouble(ACTIVITY, self.send_all().err().map(|error| format!("{error:#}")));
+            health::set(ACTIVITY, self.send_all().err().map(|error| format!("{ACTIVITY} is paused: {error:#}")));
             if stopped.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Timeout) {
                 break;
             }

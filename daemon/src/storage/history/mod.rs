@@ -61,15 +61,14 @@ struct Labels {
 }
 
 impl HistoryArgs {
-    /// `None` without `--data`. Turns on in `options` all that history keeps.
-    pub fn start<'a>(&self, options: &mut Options, pace: Pace) -> Result<Option<HistorySink<'a>>> {
+    /// `None` without `--data`.
+    pub fn start<'a>(&self, options: &Options, pace: Pace) -> Result<Option<HistorySink<'a>>> {
         let Some(path) = &self.data else { return Ok(None) };
         let fleet = self.export.as_deref().map(ClickHouse::new).transpose().context("--export")?;
         let labels = Labels {
             node: self.node.clone().unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into()),
             build: self.build.clone().or_else(|| options.builds.server().map(|server| server.label.clone())),
         };
-        (options.lists_packets, options.reports_figures) = (true, pace == Pace::Live || options.reports_figures);
 
         let store = Store::open(path)?;
         let database = store.connect()?;
@@ -79,7 +78,8 @@ impl HistoryArgs {
             Ring::open(Arc::clone(&store.recordings), bounds, Bounds { bytes: self.kept_size, age: self.history_age })?;
         let writer =
             DiskWriter { store: Arc::clone(&store), database, run, ring, history_age: self.history_age }.start();
-        let exporter = fleet.map(|fleet| Exporter::start(Arc::clone(&store), fleet)).transpose()?;
+        let exporter =
+            fleet.map(|fleet| store.connect().map(|database| Exporter::start(database, fleet))).transpose()?;
         Ok(Some(HistorySink::new(store, writer, Recorder::new(run.id, run.connection_offset, bounds), exporter, pace)))
     }
 }

@@ -12,10 +12,10 @@ use dropscope_protocol::{Frame, Sighting, Time};
 use super::Store;
 use super::changes::ChangeTracker;
 use super::writer::{Job, Receipt};
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::storage::fleet::Exporter;
 use crate::storage::recorder::Recorder;
-use crate::system::log;
+use crate::system::{health, log};
 
 /// A capture file has no lulls, so this much makes a job too.
 const JOB_CHANGES: usize = 4000;
@@ -136,7 +136,7 @@ impl<'a> HistorySink<'a> {
         behind.is_slow = is_hung || behind.is_too_far() || (behind.is_slow && !has_caught_up);
         let trouble = behind.failure.clone().or_else(|| behind.is_slow.then(|| "the disk cannot keep up".into()));
         self.recorder.set_paused(trouble.is_some());
-        self.store.set_trouble(ACTIVITY, trouble);
+        health::set(ACTIVITY, trouble.map(|cause| format!("{ACTIVITY} is paused: {cause}")));
         Ok(())
     }
 
@@ -183,6 +183,10 @@ impl Behind {
 }
 
 impl Sink for HistorySink<'_> {
+    fn needs(&self) -> Needs {
+        Needs { packets: true, figures: self.pace == Pace::Live, ..Needs::VERDICTS }
+    }
+
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         if let Input::Frame { frame: Frame { time, .. }, .. } | Input::Tick(time) = input {
             self.now = *time;

@@ -7,11 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use crate::storage::recorder::Folder;
-use crate::system::{self, log};
+use crate::system;
 
 const DATABASE: &str = "history.sqlite";
 /// Each takes a store from the format of its place in the list to the next. None is ever edited.
@@ -23,8 +22,6 @@ const WAIT_FOR_WRITER: Duration = Duration::from_secs(2);
 pub struct Store {
     pub path: PathBuf,
     pub recordings: Arc<Folder>,
-    /// What the page should say about recording and export, by their names.
-    troubles: Mutex<Vec<(&'static str, String)>>,
     /// The system lets go of it however the program ends.
     _lock: File,
 }
@@ -51,7 +48,7 @@ impl Store {
         // SQLite gives its other files the rights of this one.
         system::append_private(&path.join(DATABASE))?;
         let recordings = Arc::new(Folder::create(path)?);
-        let store = Self { path: path.into(), recordings, troubles: Mutex::default(), _lock: lock };
+        let store = Self { path: path.into(), recordings, _lock: lock };
         let mut database = store.connect()?;
         migrate(&mut database, &MIGRATIONS)?;
         database.execute("UPDATE connections SET watch = 'interrupted' WHERE watch = 'live'", [])?;
@@ -66,27 +63,6 @@ impl Store {
         database.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 33554432")?;
         Ok(database)
     }
-
-    pub fn pauses(&self) -> Vec<String> {
-        self.troubles.lock().iter().map(|(activity, cause)| paused(activity, cause)).collect()
-    }
-
-    /// Says so, on standard error and on the page, when `activity` pauses or resumes.
-    pub fn set_trouble(&self, activity: &'static str, cause: Option<String>) {
-        let mut troubles = self.troubles.lock();
-        let was_paused = troubles.extract_if(.., |(known, _)| *known == activity).count() > 0;
-        troubles.extend(cause.clone().map(|cause| (activity, cause)));
-        drop(troubles);
-        match cause {
-            Some(cause) if !was_paused => log::warn(paused(activity, &cause)),
-            None if was_paused => log::inform(format_args!("{activity} has resumed.")),
-            _ => {}
-        }
-    }
-}
-
-fn paused(activity: &str, cause: &str) -> String {
-    format!("{activity} is paused: {cause}")
 }
 
 /// Reads the bytes themselves, since SQLite writes beside a database even to look at it.
