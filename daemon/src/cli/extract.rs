@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use crate::cli::Status;
 use crate::cli::query::{Query, QueryArgs, Reports, Selection};
 use crate::input::capture::{self, Writer};
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::pipeline::Analysis;
 use crate::system::log;
 
@@ -36,7 +36,6 @@ pub fn run(args: Args) -> Result<Status> {
     query.keep_streams()?;
 
     let (selection, options) = (query.selection()?, query.options.clone());
-    (query.options.lists_messages, query.options.lists_packets) = (query.filter.concerns_messages(), true);
     let mut chooser = Chooser::new(&query.filter, selection)?;
     query.run(&mut chooser)?.warnings.iter().for_each(log::warn);
     if chooser.chosen.is_empty() {
@@ -118,6 +117,10 @@ struct Chooser<'a> {
 }
 
 impl Sink for Chooser<'_> {
+    fn needs(&self) -> Needs {
+        Needs { messages: self.filter.concerns_messages(), packets: true, ..Needs::VERDICTS }
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
             Event::Finding(finding) => _ = self.findings.insert(finding.id, finding.clone()),

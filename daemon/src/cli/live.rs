@@ -65,13 +65,13 @@ pub struct FaultSinks<'a> {
 /// Runs until Ctrl-C or SIGTERM. `source` feeds the queue until that is closed, and returns its warnings.
 pub fn run(
     args: Outputs,
-    mut options: Options,
+    options: Options,
     mut fault_sinks: Option<FaultSinks<'_>>,
     activity: &str,
     source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send,
 ) -> Result<Status> {
     let server = args.http.bind()?;
-    let mut history_sink = args.history.start(&mut options, Pace::Live)?;
+    let mut history_sink = args.history.start(&options, Pace::Live)?;
     let history = history_sink.as_ref().map(HistorySink::store);
     let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {}", path.display()));
     let report = args.report.as_ref().map(create).transpose()?;
@@ -84,13 +84,10 @@ pub fn run(
     };
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report, reporter];
     sinks.extend(recording.as_mut().map(|recording| recording as &mut dyn Sink));
-    let mut session = server.is_some().then(|| Session::new(activity.into(), Progress::Live, &mut options));
+    let mut session = server.is_some().then(|| Session::new(activity.into(), Progress::Live, &options));
     if let (Some(server), Some(session)) = (server, &mut session) {
         history.into_iter().for_each(|store| _ = session.history.set(store));
-        fault_sinks
-            .iter()
-            .for_each(|fault_sinks| _ = session.fault_control.set(Arc::clone(&fault_sinks.fault_control)));
-        server.start(Arc::clone(session))?;
+        server.start(Arc::clone(session), fault_sinks.as_ref().map(|sinks| Arc::clone(&sinks.fault_control)))?;
         sinks.push(session);
     }
     if let Some(FaultSinks { fault_control, script }) = &mut fault_sinks {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::cli::Status;
 use crate::cli::query::{Query, QueryArgs, Selection};
-use crate::input::Sink;
+use crate::input::{Needs, Sink};
 use crate::output;
 use crate::output::text::{self, FAINT, STRONG};
 use crate::system::log;
@@ -32,7 +32,6 @@ pub fn run(args: Args) -> Result<Status> {
     let mut lister =
         Lister { out: output::stdout_for(args.json), is_json: args.json, shows_state, selection: query.selection()? };
     lister.selection.takes_hails = args.hails;
-    query.options.lists_messages = true;
     let capture = query.run(&mut lister)?;
     lister.out.flush()?;
     capture.warnings.iter().for_each(log::warn);
@@ -66,6 +65,10 @@ struct Line<'a> {
 }
 
 impl<W: Write> Sink for Lister<W> {
+    fn needs(&self) -> Needs {
+        Needs { messages: true, ..Needs::VERDICTS }
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         if let Event::Forgotten(connection) = event {
             self.selection.describer.forget(*connection);

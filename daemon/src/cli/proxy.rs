@@ -85,13 +85,13 @@ fn range(text: &str) -> Result<IpNet, &'static str> {
 
 pub fn run(mut args: Args) -> Result<Status> {
     let (mut options, is_json) = (args.live.options()?, args.live.json);
-    let scenario = args.scenario.map(|path| Scenario::load(&path, &args.settings, &mut options)).transpose()?;
+    let scenario = args.scenario.map(|path| Scenario::load(&path, &args.settings, &options)).transpose()?;
     scenario.iter().for_each(|scenario| args.interception.require(scenario.intercepts(), scenario.pose_as.as_deref()));
     let playbook = args.interception.load(&mut options, args.live.game.building())?;
     scenario.iter().try_for_each(|scenario| scenario.check_actions(&playbook.lock()))?;
     let proxy = Proxy::bind(args.path.route()?)?.with_seed(args.seed);
     let proxy = if args.interception.is_on() { proxy.intercepting(playbook.clone())? } else { proxy };
-    let fault_control = FaultControl::new(proxy.handle(), &mut options, args.faults)?;
+    let fault_control = FaultControl::new(proxy.handle(), &options, args.faults)?;
     let mut run = scenario.map(|scenario| Run::new(scenario, fault_control.clone(), playbook.clone(), &options));
     let fault_sinks = FaultSinks { fault_control, script: run.as_mut().map(|run| run as &mut dyn Sink) };
     let activity = format!("Relaying {}", proxy.route);

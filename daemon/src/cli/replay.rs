@@ -51,21 +51,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let mut options = args.game.options()?;
+    let options = args.game.options()?;
     let server = if args.serve { args.http.bind()? } else { None };
-    let mut history_sink = args.history.start(&mut options, Pace::Import)?;
+    let mut history_sink = args.history.start(&options, Pace::Import)?;
     let (is_served, progress) =
         (server.is_some(), if args.speed.is_some() { Progress::Live } else { Progress::Reading });
-    let mut session =
-        (is_served || args.html.is_some()).then(|| Session::new(title(&args.files), progress, &mut options));
+    let mut session = (is_served || args.html.is_some()).then(|| Session::new(title(&args.files), progress, &options));
     let (interrupting, interrupt) = mpsc::channel();
     if let (Some(server), Some(session)) = (server, &session) {
         history_sink.iter().map(HistorySink::store).for_each(|store| _ = session.history.set(store));
         ctrlc::set_handler(move || _ = interrupting.send(()))?;
-        server.start(Arc::clone(session))?;
+        server.start(Arc::clone(session), None)?;
     }
 
-    options.reports_only_last = session.is_none() && history_sink.is_none();
     let mut final_report = FinalReport::new(if args.json { Form::Json } else { Form::Text });
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report];
     sinks.extend(session.as_mut().map(|session| session as &mut dyn Sink));

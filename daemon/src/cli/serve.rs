@@ -35,19 +35,19 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let fleet = args.fleet.as_deref().map(ClickHouse::new).transpose().context("--fleet")?;
-    let mut options = args.game.options()?;
+    let options = args.game.options()?;
     let store = args.data.as_deref().map(Store::open_existing).transpose()?;
     let server = args.http.bind()?.context("with --http off there is nothing to serve")?;
     let names =
         store.iter().map(|store| store.path.display().to_string()).chain(fleet.iter().map(ClickHouse::to_string));
     let name = names.collect::<Vec<_>>().join(" and ");
-    let session = Session::new(name.clone(), Progress::Idle, &mut options);
+    let session = Session::new(name.clone(), Progress::Idle, &options);
     store.into_iter().for_each(|store| _ = session.history.set(store));
     fleet.into_iter().for_each(|fleet| _ = session.fleet.set(fleet));
 
     let (interrupting, interrupt) = mpsc::channel();
     ctrlc::set_handler(move || _ = interrupting.send(()))?;
-    server.start(session)?;
+    server.start(session, None)?;
     log::inform(format_args!("Serving {name}. Ctrl-C stops."));
     interrupt.recv()?;
     Ok(Status::Ran)

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::cli::Status;
 use crate::cli::query::{Query, QueryArgs, Selection};
-use crate::input::Sink;
+use crate::input::{Needs, Sink};
 use crate::output;
 use crate::output::bandwidth::{Bandwidth, Row, Tables};
 use crate::output::text::{FAINT, STRONG, inert};
@@ -52,9 +52,6 @@ enum Table {
 pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
     let selection = query.selection()?;
-    query.options.lists_messages = true;
-    // Packets hold all kinds of message, so they say nothing of a few.
-    query.options.lists_packets = !query.filter.concerns_messages();
     let mut counter =
         Counter { filter: &query.filter, selection, bandwidth: Bandwidth::default(), names: HashMap::default() };
     let capture = query.run(&mut counter)?;
@@ -99,6 +96,11 @@ struct Counter<'a> {
 }
 
 impl Sink for Counter<'_> {
+    fn needs(&self) -> Needs {
+        // A packet holds messages of all kinds, so it cannot be counted towards a filter on messages.
+        Needs { messages: true, packets: !self.filter.concerns_messages(), ..Needs::VERDICTS }
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         if let Event::Connection(report) = event {
             self.names.insert(report.id, format!("#{} {}", report.id, report.client));

@@ -12,7 +12,7 @@ use dropscope_protocol::fault::Mark;
 use dropscope_protocol::{Frame, FrameRun, Time};
 
 pub use batch::Batch;
-pub use sink::Sink;
+pub use sink::{Needs, Sink};
 
 /// What a source yields, in order.
 #[derive(Debug, Clone, Copy)]

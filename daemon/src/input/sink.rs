@@ -6,7 +6,39 @@ use dropscope_protocol::{FrameRun, MessageBuffer, Sighting};
 
 use super::Input;
 
+/// What a sink wants from the engine, which produces only what some sink wants.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Needs {
+    /// A connection's start and each change of its verdict. Without this, only its last report is certain to come.
+    pub revisions: bool,
+    /// The figures of open connections, every second.
+    pub figures: bool,
+    /// Calls of [`Sink::handle_messages`].
+    pub messages: bool,
+    /// Calls of [`Sink::handle_sighting`].
+    pub packets: bool,
+}
+
+impl Needs {
+    /// Verdicts and findings as they happen.
+    pub const VERDICTS: Self = Self { revisions: true, figures: false, messages: false, packets: false };
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            revisions: self.revisions || other.revisions,
+            figures: self.figures || other.figures,
+            messages: self.messages || other.messages,
+            packets: self.packets || other.packets,
+        }
+    }
+}
+
 pub trait Sink {
+    /// Asked once, before the first input. A sink may get more, if another needs it.
+    fn needs(&self) -> Needs {
+        Needs::VERDICTS
+    }
+
     fn handle_input(&mut self, _: &Input<'_>) -> Result<()> {
         Ok(())
     }

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use tempfile::SpooledTempFile;
 
 use super::text;
-use crate::input::Sink;
+use crate::input::{Needs, Sink};
 
 /// The version of the JSON report.
 const FORMAT: u32 = 1;
@@ -39,6 +39,10 @@ pub struct FinalReport {
 }
 
 impl Sink for FinalReport {
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
             Event::Connection(report) | Event::Figures(report) => _ = self.unfinished.insert(report.id, report.clone()),

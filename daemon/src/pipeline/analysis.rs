@@ -6,7 +6,7 @@ use anyhow::Result;
 use dropscope_protocol::report::{CaptureReport, Event};
 use dropscope_protocol::{Engine, Options};
 
-use crate::input::{Batch, Input, Sink, capture};
+use crate::input::{Batch, Input, Needs, Sink, capture};
 
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
 const INPUTS_PER_FLUSH: usize = 256;
@@ -18,7 +18,12 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(options: Options, sinks: Vec<&'a mut dyn Sink>) -> Self {
+    pub fn new(mut options: Options, sinks: Vec<&'a mut dyn Sink>) -> Self {
+        let needs = sinks.iter().map(|sink| sink.needs()).fold(Needs::default(), Needs::and);
+        options.reports_only_last = !needs.revisions;
+        options.reports_figures = needs.figures;
+        options.lists_messages = needs.messages;
+        options.lists_packets = needs.packets;
         Self { engine: Engine::new(options), sinks, unflushed: 0 }
     }
 

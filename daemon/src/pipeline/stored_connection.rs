@@ -30,8 +30,7 @@ impl Replayed {
     ) -> Result<Option<Self>> {
         options.forgets_nothing = true;
         options.games.extend(stored.report["server"].as_str().and_then(|server| server.parse::<GameAddress>().ok()));
-        let mut session =
-            Session::new(format!("Connection {} of history", lifetime.id), Progress::Reading, &mut options);
+        let mut session = Session::new(format!("Connection {} of history", lifetime.id), Progress::Reading, &options);
         let mut analysis = Analysis::new(options, vec![&mut session]);
         let (mut times, mut has_gap) = (Vec::new(), false);
         recordings.packets(lifetime, |input| {

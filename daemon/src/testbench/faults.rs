@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 
 use super::live_filter::{FilterContext, LiveFilter};
 use crate::input::proxy::{Command, ProxyHandle};
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::system::clock;
 
 pub(super) const MOST_FAULTS: usize = 64;
 
-/// Shared by the engine's thread and the API. The proxy only ever gets orders from it.
+/// Shared by the engine's thread and the API. The proxy only ever gets commands from it.
 pub struct FaultControl {
     proxy: ProxyHandle,
     options: Options,
@@ -45,7 +45,7 @@ enum Phase {
 
 impl FaultControl {
     /// `faults` are the command line's. Their times count from the first connection, since the game starts later.
-    pub fn new(proxy: ProxyHandle, options: &mut Options, faults: Vec<Fault>) -> Result<Arc<Self>> {
+    pub fn new(proxy: ProxyHandle, options: &Options, faults: Vec<Fault>) -> Result<Arc<Self>> {
         let state = State { last_id: 0, faults: BTreeMap::new(), context: FilterContext::new(options) };
         let fault_control = Self { proxy, options: options.clone(), state: Mutex::new(state) };
         for fault in faults {
@@ -54,13 +54,6 @@ impl FaultControl {
             let context = format!("in --fault {fault}");
             fault_control.schedule(fault, phase).context(context)?;
         }
-        fault_control
-            .state
-            .lock()
-            .faults
-            .values()
-            .flat_map(|entry| &entry.clients)
-            .for_each(|watch| watch.prepare(options));
         Ok(Arc::new(fault_control))
     }
 
@@ -128,6 +121,11 @@ impl FaultControl {
 }
 
 impl Sink for Arc<FaultControl> {
+    fn needs(&self) -> Needs {
+        let state = self.state.lock();
+        state.faults.values().flat_map(|entry| &entry.clients).map(LiveFilter::needs).fold(Needs::VERDICTS, Needs::and)
+    }
+
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         match input {
             &Input::Tick(now) => self.start_due(&mut self.state.lock(), now),

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use dropscope_protocol::report::{ConnectionReport, Event};
 use dropscope_protocol::{Describer, Filter, FilterError, MessageBuffer, Options, Sieve};
 
+use crate::input::Needs;
+
 /// A filter that names a message's fields is met by a message; any other, by a connection.
 pub(super) enum LiveFilter {
     Connections(Filter),
@@ -23,10 +25,8 @@ impl LiveFilter {
         Ok(if filter.concerns_messages() { Self::Messages(Sieve::new(filter)) } else { Self::Connections(filter) })
     }
 
-    /// Has the engine give what the filter reads.
-    pub fn prepare(&self, options: &mut Options) {
-        options.reports_figures = true;
-        options.lists_messages |= matches!(self, Self::Messages(_));
+    pub fn needs(&self) -> Needs {
+        Needs { figures: true, messages: matches!(self, Self::Messages(_)), ..Needs::VERDICTS }
     }
 
     pub fn sees_connection(&self, connection: &ConnectionReport) -> bool {

@@ -12,7 +12,7 @@ use dropscope_protocol::{Side, Time};
 use serde::Serialize;
 
 use super::FaultControl;
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::system::{clock, log};
 
 /// Long enough for a login, and for the round trip to be measured.
@@ -113,6 +113,10 @@ impl Probe {
 }
 
 impl Sink for Probe {
+    fn needs(&self) -> Needs {
+        Needs { figures: true, ..Needs::VERDICTS }
+    }
+
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         if let (&Input::Tick(now), Some(trial), Some(side)) = (input, &self.trial, self.waiting_side())
             && now.since(trial.since) >= self.limit

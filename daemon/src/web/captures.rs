@@ -31,9 +31,11 @@ const UPLOADS_KEPT: u64 = 4;
 const UPLOAD_BYTES: u64 = 2 << 30;
 
 pub struct Captures {
-    views: RwLock<BTreeMap<u64, Arc<Session>>>,
+    sessions: RwLock<BTreeMap<u64, Arc<Session>>>,
     /// Uploads are read one at a time.
     pub turn: Semaphore,
+    /// Set where the program's own capture is a running proxy's.
+    fault_control: Option<Arc<FaultControl>>,
 }
 
 #[derive(Debug, PartialEq, Serialize, TS, JsonSchema)]
@@ -72,20 +74,24 @@ impl Capture {
 }
 
 impl Captures {
-    pub fn new(own: Arc<Session>) -> Self {
-        Self { views: RwLock::new([(OWN, own)].into()), turn: Semaphore::new(1) }
+    pub fn new(own: Arc<Session>, fault_control: Option<Arc<FaultControl>>) -> Self {
+        Self { sessions: RwLock::new([(OWN, own)].into()), turn: Semaphore::new(1), fault_control }
+    }
+
+    pub fn fault_control_of(&self, session: &Arc<Session>) -> Option<&FaultControl> {
+        self.fault_control.as_deref().filter(|_| Arc::ptr_eq(session, &self.sessions.read()[&OWN]))
     }
 
     pub fn list(&self) -> Vec<Capture> {
-        self.views.read().iter().map(|(&id, session)| Capture::of(id, session)).collect()
+        self.sessions.read().iter().map(|(&id, session)| Capture::of(id, session)).collect()
     }
 
     pub fn add(&self, session: Arc<Session>) -> Capture {
         session.handle_end();
-        let mut views = self.views.write();
-        let id = views.keys().last().map_or(OWN, |last| last + 1);
-        views.retain(|&known, _| known == OWN || known + UPLOADS_KEPT > id);
-        Capture::of(id, views.entry(id).or_insert(session))
+        let mut sessions = self.sessions.write();
+        let id = sessions.keys().last().map_or(OWN, |last| last + 1);
+        sessions.retain(|&known, _| known == OWN || known + UPLOADS_KEPT > id);
+        Capture::of(id, sessions.entry(id).or_insert(session))
     }
 }
 
@@ -102,7 +108,7 @@ impl FromRequestParts<Arc<Captures>> for RequestedSession {
         }
 
         let id = Query::<Which>::try_from_uri(&parts.uri)?.capture.unwrap_or(OWN);
-        let session = captures.views.read().get(&id).cloned();
+        let session = captures.sessions.read().get(&id).cloned();
         session.map(Self).ok_or_else(|| Refusal::not_found(format!("capture {id} is not open; open its file again")))
     }
 }
@@ -126,10 +132,10 @@ pub async fn upload(
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, limit + "; open larger files with `replay --serve`"));
     }
     let _turn = captures.turn.acquire().await;
-    let mut options = captures.views.read()[&OWN].options.clone();
+    let options = captures.sessions.read()[&OWN].options.clone();
     let mut bytes = SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other)));
     let session = tokio::task::spawn_blocking(move || {
-        let mut session = Session::new(name.clone(), Progress::Reading, &mut options);
+        let mut session = Session::new(name.clone(), Progress::Reading, &options);
         let mut analysis = Analysis::new(options, vec![&mut session]);
         let read = capture::read_stream(&name, bytes.by_ref(), |input| analysis.handle(input));
         // A browser shows no answer that comes before it has sent everything.

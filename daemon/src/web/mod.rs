@@ -20,6 +20,7 @@ use dropscope_dashboard as page;
 
 use crate::storage::session::Session;
 use crate::system::log;
+use crate::testbench::FaultControl;
 use access::Token;
 use captures::Captures;
 
@@ -73,7 +74,7 @@ impl Http {
 
 impl Server {
     /// Serves until the program ends.
-    pub fn start(self, session: Arc<Session>) -> Result<()> {
+    pub fn start(self, session: Arc<Session>, fault_control: Option<Arc<FaultControl>>) -> Result<()> {
         let file = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
         let router = Router::new()
             .route("/", file("text/html; charset=utf-8", page::INDEX))
@@ -83,7 +84,7 @@ impl Server {
             .route("/metrics", get(monitoring::metrics))
             .nest("/api/v1", api::routes())
             .layer(axum::middleware::from_fn_with_state(self.token, access::check))
-            .with_state(Arc::new(Captures::new(session)));
+            .with_state(Arc::new(Captures::new(session, fault_control)));
         let url = format!("http://{}/", self.listener.local_addr()?);
         log::inform(format_args!("Dashboard: {url}"));
         if self.opens_browser && open::that_detached(&url).is_err() {

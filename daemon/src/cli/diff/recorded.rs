@@ -10,7 +10,7 @@ use dropscope_protocol::{MessageBuffer, Rehearsal, Side};
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::input::Sink;
+use crate::input::{Needs, Sink};
 use crate::pipeline::Analysis;
 use crate::system::log;
 use crate::unity::Source;
@@ -66,6 +66,10 @@ struct Counter {
 }
 
 impl Sink for Counter {
+    fn needs(&self) -> Needs {
+        Needs { messages: true, ..Needs::VERDICTS }
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
             Event::Connection(report) | Event::Figures(report) if report.app == Some("mirror") => {

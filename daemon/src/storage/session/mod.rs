@@ -18,12 +18,11 @@ use serde::Serialize;
 use tokio::sync::broadcast;
 use ts_rs::TS;
 
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::storage::fault_log::FaultLog;
 use crate::storage::fleet::ClickHouse;
 use crate::storage::history::Store;
 use crate::storage::series::Timeline;
-use crate::testbench::FaultControl;
 use frames::Frames;
 use metrics::Metrics;
 use spool::Spool;
@@ -43,8 +42,6 @@ pub struct Session {
     pub name: String,
     pub options: Options,
     pub contents: RwLock<Contents>,
-    /// Set where the capture is a running proxy's.
-    pub fault_control: OnceLock<Arc<FaultControl>>,
     pub events: broadcast::Sender<Event>,
     /// What lies beyond this capture, where the command has it.
     pub history: OnceLock<Arc<Store>>,
@@ -102,9 +99,7 @@ impl Pause {
 }
 
 impl Session {
-    /// Turns on in `options` all that the dashboard shows.
-    pub fn new(name: String, progress: Progress, options: &mut Options) -> Arc<Self> {
-        (options.lists_messages, options.lists_packets, options.reports_figures) = (true, true, true);
+    pub fn new(name: String, progress: Progress, options: &Options) -> Arc<Self> {
         let contents = Contents {
             progress,
             capture: CaptureReport::default(),
@@ -121,16 +116,8 @@ impl Session {
             unwritten: 0,
         };
         let (events, _) = broadcast::channel(EVENTS_BUFFERED);
-        let (fault_control, history, fleet) = Default::default();
-        Arc::new(Self {
-            name,
-            options: options.clone(),
-            contents: RwLock::new(contents),
-            fault_control,
-            events,
-            history,
-            fleet,
-        })
+        let (history, fleet) = Default::default();
+        Arc::new(Self { name, options: options.clone(), contents: RwLock::new(contents), events, history, fleet })
     }
 
     pub fn handle_end(&self) {
@@ -182,6 +169,10 @@ impl Connection {
 }
 
 impl Sink for Arc<Session> {
+    fn needs(&self) -> Needs {
+        Needs { revisions: true, figures: true, messages: true, packets: true }
+    }
+
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         let contents = &mut *self.contents.write();
         contents.frames.handle(input, &mut contents.spool);

@@ -17,6 +17,7 @@ use toml::Spanned;
 
 use super::expectation::{Condition, Expectation};
 use super::{LiveFilter, Scenario, Step, StepKind};
+use crate::input::Needs;
 use crate::testbench::MOST_FAULTS;
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -76,13 +77,16 @@ enum WrittenExpectation {
 struct Source<'a> {
     name: String,
     text: String,
-    options: &'a mut Options,
+    options: &'a Options,
+    /// What the filters so far read.
+    needs: Needs,
 }
 
 impl Scenario {
-    /// `settings` are each `NAME=VALUE`. Turns on in `options` what its filters read.
-    pub fn load(path: &Path, settings: &[String], options: &mut Options) -> Result<Self> {
-        let mut source = Source { name: path.display().to_string(), text: read(path)?, options };
+    /// `settings` are each `NAME=VALUE`.
+    pub fn load(path: &Path, settings: &[String], options: &Options) -> Result<Self> {
+        let mut source =
+            Source { name: path.display().to_string(), text: read(path)?, options, needs: Needs::VERDICTS };
         source.fill_in(settings)?;
         let file: File = source.parse()?;
         let duration = source.time(&file.duration)?;
@@ -95,7 +99,14 @@ impl Scenario {
         let steps = file.step.into_iter().map(|step| source.step(step, duration)).collect::<Result<_>>()?;
         let expectations = file.expect.into_inner().into_iter().map(|one| source.expectation(one.into_inner()));
         let expectations = expectations.collect::<Result<_>>()?;
-        Ok(Self { name: file.name.unwrap_or(source.name), duration, pose_as: file.pose_as, steps, expectations })
+        Ok(Self {
+            name: file.name.unwrap_or(source.name),
+            duration,
+            pose_as: file.pose_as,
+            steps,
+            expectations,
+            needs: source.needs,
+        })
     }
 }
 
@@ -203,7 +214,7 @@ impl Source<'_> {
 
     fn watch(&mut self, filter: &str, span: Range<usize>) -> Result<LiveFilter> {
         let watch = LiveFilter::parse(filter, self.options).map_err(|error| self.error(span, error))?;
-        watch.prepare(self.options);
+        self.needs = self.needs.and(watch.needs());
         Ok(watch)
     }
 

@@ -12,6 +12,8 @@ use dropscope_protocol::intercept::{Action, Playbook};
 
 use super::LiveFilter;
 use expectation::Expectation;
+
+use crate::input::Needs;
 pub use run::Run;
 
 pub struct Scenario {
@@ -22,6 +24,7 @@ pub struct Scenario {
     pub pose_as: Option<String>,
     steps: Vec<Step>,
     expectations: Vec<Expectation>,
+    needs: Needs,
 }
 
 struct Step {

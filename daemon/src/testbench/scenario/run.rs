@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::{Scenario, Step, StepKind};
 use crate::input::proxy::SharedPlaybook;
-use crate::input::{Input, Sink};
+use crate::input::{Input, Needs, Sink};
 use crate::system::{clock, log};
 use crate::testbench::{FaultControl, FilterContext};
 
@@ -146,6 +146,10 @@ impl Run {
 }
 
 impl Sink for Run {
+    fn needs(&self) -> Needs {
+        self.scenario.needs
+    }
+
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
         match *input {
             Input::Tick(now) => self.now = now,

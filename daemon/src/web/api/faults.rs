@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::Path;
 use axum::extract::rejection::{JsonRejection, PathRejection};
+use axum::extract::{Path, State};
 use axum::http::{Method, StatusCode};
 use dropscope_protocol::fault::PRESETS;
 use schemars::JsonSchema;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ts_rs::TS;
 
-use super::{Answer, Nothing, Operation, Refusal, RequestedSession, Routes};
+use super::{Answer, Captures, Nothing, Operation, Refusal, RequestedSession, Routes};
 use crate::storage::fault_log::FaultSpan;
 use crate::storage::session::Session;
 use crate::testbench::FaultControl;
@@ -47,11 +47,13 @@ pub(super) fn add_to(mut routes: Routes) -> Routes {
         .gives(StatusCode::CREATED, routes.json::<Set>());
     let stopping = Operation::new::<u64, Nothing>(Method::DELETE, "/faults/{id}", "Stop a link fault")
         .gives(StatusCode::NO_CONTENT, json!({}));
-    routes.read("/faults", "The proxy's link faults", list).serve(starting, start).serve(stopping, stop)
+    let listing = Operation::new::<(), Nothing>(Method::GET, "/faults", "The proxy's link faults")
+        .gives(StatusCode::OK, routes.json::<Faults>());
+    routes.serve(listing, list).serve(starting, start).serve(stopping, stop)
 }
 
-fn list(session: &Session, (): (), _: Nothing) -> Answer<Faults> {
-    let fault_control = session.fault_control.get();
+async fn list(State(captures): State<Arc<Captures>>, RequestedSession(session): RequestedSession) -> Json<Faults> {
+    let fault_control = captures.fault_control_of(&session);
     let mut faults = session.contents.read().faults.spans(None);
     let waiting = fault_control.into_iter().flat_map(|fault_control| fault_control.waiting());
     faults.extend(waiting.map(|(id, fault)| FaultSpan { id, fault, from: None, to: None }));
@@ -59,26 +61,31 @@ fn list(session: &Session, (): (), _: Nothing) -> Answer<Faults> {
     let (held_bytes, overflow) = fault_control
         .map(|fault_control| (fault_control.holding().bytes(), fault_control.holding().overflow()))
         .unwrap_or_default();
-    Ok(Faults { can_change: fault_control.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
+    Json(Faults { can_change: fault_control.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
 }
 
 async fn start(
+    State(captures): State<Arc<Captures>>,
     RequestedSession(session): RequestedSession,
     body: Result<Json<Wanted>, JsonRejection>,
 ) -> Answer<(StatusCode, Json<Set>)> {
     let Json(Wanted { fault }) = body.map_err(|rejection| Refusal::new(rejection.status(), rejection.body_text()))?;
     let fault = fault.parse().map_err(Refusal::bad_request)?;
-    let id = fault_control(&session)?.start(fault).map_err(Refusal::bad_request)?;
+    let id = fault_control(&captures, &session)?.start(fault).map_err(Refusal::bad_request)?;
     Ok((StatusCode::CREATED, Json(Set { id })))
 }
 
-async fn stop(RequestedSession(session): RequestedSession, id: Result<Path<u64>, PathRejection>) -> Answer<StatusCode> {
+async fn stop(
+    State(captures): State<Arc<Captures>>,
+    RequestedSession(session): RequestedSession,
+    id: Result<Path<u64>, PathRejection>,
+) -> Answer<StatusCode> {
     let Path(id) = id?;
-    let was_set = fault_control(&session)?.stop(id);
+    let was_set = fault_control(&captures, &session)?.stop(id);
     was_set.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Refusal::not_found(format!("fault {id} is not set")))
 }
 
-fn fault_control(session: &Session) -> Answer<&FaultControl> {
-    let fault_control = session.fault_control.get().map(Arc::as_ref);
+fn fault_control<'a>(captures: &'a Captures, session: &Arc<Session>) -> Answer<&'a FaultControl> {
+    let fault_control = captures.fault_control_of(session);
     fault_control.ok_or_else(|| Refusal::new(StatusCode::CONFLICT, "only a running `dropscope proxy` can set faults"))
 }
