@@ -3,53 +3,52 @@
 //! Bytes and time go in and events come out. There is no socket, file, thread or clock here, so the same
 //! input always gives the same output. Start at [`Engine`].
 //!
-//! The crate serves the `dropscope` program and is not published; the stable interfaces are that program's.
+//! Each folder uses only those before it: `base`, `model`, `net`, `transport`, `diagnosis`, `findings`, `app`,
+//! `filter`, `game_rules`, `engine`, `inject`.
 
 mod app;
-mod builds;
-mod cache;
+mod base;
 mod diagnosis;
-mod dissect;
-mod edit;
 mod engine;
-pub mod fault;
-mod field;
 mod filter;
 mod findings;
-mod frames;
 mod game_rules;
-mod guard;
-pub mod intercept;
-mod limits;
-mod message;
-mod mismatch;
+mod inject;
+mod model;
 mod net;
-mod reader;
-pub mod report;
-mod rules;
-mod side;
-mod sighting;
-mod time;
 mod transport;
-mod vocabulary;
-pub mod words;
 
-pub use app::{Describer, Rehearsal, Vocabulary};
-pub use builds::{Build, Builds};
-pub use dissect::{Dissected, dissect, payload_of};
-pub use engine::{Engine, GameAddress, Options};
-pub use field::{Field, Value};
-pub use filter::{Filter, FilterError, FilterName, Sieve};
-pub use frames::{FrameRun, Frames};
+pub use app::Describer;
+pub use base::side::Side;
+pub use base::time::{Moment, Time};
+pub use base::words;
+pub use engine::dissect::{Dissected, dissect, payload_of};
+pub use engine::{DryRun, Engine, GameAddress, Options};
+pub use filter::{Filter, FilterError, FilterName, MessageFilter};
 pub use game_rules::{GameRules, RulesError, starter as starter_rules};
-pub use message::{Call, Description, Effect, Fate, Forwarded, Kind, Label, Life, Message, MessageBuffer, Method};
-pub use mismatch::{Handler, Mismatch, Reading, Stop};
+pub use inject::intercept;
+pub use model::builds::{Build, Builds};
+pub use model::field::{Field, Value};
+pub use model::message::{
+    Call, Description, Effect, Fate, Forwarded, Kind, Label, Life, Message, MessageBuffer, Method,
+};
+pub use model::mismatch::{Handler, Mismatch, Reading, Stop};
+pub use model::packet_summary::PacketSummary;
+pub use model::report;
+pub use model::vocabulary::Vocabulary;
+pub use net::frame_buffer::{FrameRun, Frames};
 pub use net::{Bounce, Control, Frame, LinkType, TcpHeader, compose};
-pub use side::Side;
-pub use sighting::Sighting;
-pub use time::{Moment, Time};
 pub use transport::endpoint;
 pub use transport::utp::Pipeline;
+
+// The names under which these were released.
+pub use {DryRun as Rehearsal, MessageFilter as Sieve, PacketSummary as Sighting};
+
+/// Link faults: what the proxy does to traffic on purpose.
+pub mod fault {
+    pub use crate::inject::link::{Holding, Link, Treatment};
+    pub use crate::model::fault::{Change, Fault, FaultError, Mark, PRESETS};
+}
 
 /// Each protocol's bytes, to parse and to encode.
 pub mod wire {

@@ -2,57 +2,64 @@
 //!
 //! An app layer is a folder and a line in [`ALL`]. It does not know which transport carries it.
 
+pub mod editor;
 mod mirror;
 pub mod ucnetwork;
 
-use crate::diagnosis::Scene;
-use crate::engine::{Handle, Options, Parties};
-use crate::findings::Findings;
-use crate::game_rules::Referee;
-use crate::guard::guarded;
-use crate::limits::Reached;
-use crate::message::{Description, Fate, Label, Message, MessageBuffer};
-use crate::report::{Fact, Verdict};
-use crate::side::Side;
-use crate::transport::{Delivery, Record};
-pub(crate) use mirror::{Editor, Wrapping};
-pub use mirror::{Rehearsal, Vocabulary};
-pub(crate) use ucnetwork::messages as ucnetwork_messages;
+use crate::base::ids::{ConnectionId, Parties};
+use crate::base::limits::LimitsReached;
+use crate::base::panic_guard::guarded;
+use crate::base::side::Side;
+use crate::diagnosis::Observed;
+use crate::findings::store::Findings;
+use crate::model::builds::Builds;
+use crate::model::message::{Description, Fate, Label, Message, MessageBuffer};
+use crate::model::report::{Fact, Verdict};
+use crate::model::vocabulary::Vocabulary;
+use crate::transport::{Arrival, Delivery, Record};
+use editor::NewEditor;
+pub(crate) use mirror::BuildTrial;
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER, ucnetwork::LAYER];
 
 /// A message's meaning and its bytes.
 pub type Described = (Description, Vec<u8>);
 
+/// All that the rest of the program knows of one game library.
 pub(crate) struct Layer {
     /// As in the JSON.
     pub name: &'static str,
     /// As people write it.
     pub title: &'static str,
     /// Set only if the payload is surely this layer's.
-    pub recognise: fn(&[u8]) -> Option<Clue>,
-    pub start: fn(&Options) -> Box<dyn App>,
-    pub describer: fn(&Options) -> Box<dyn Describe>,
+    pub recognise: fn(&[u8]) -> Option<Recognised>,
+    pub start: fn(&Builds) -> Box<dyn App>,
+    pub describer: fn(&Builds) -> Box<dyn Describe>,
     /// Reads bytes of which nothing else is known: a payload, or a single message.
-    pub dissect: fn(&[u8], &Options) -> Vec<Described>,
+    pub dissect: fn(&[u8], &Builds) -> Vec<Described>,
+    /// Every name that its messages can have.
+    pub vocabulary: fn(&Builds) -> Vocabulary,
+    pub editor: NewEditor,
+    /// The names of the findings that only this layer gives.
+    pub findings: &'static [&'static str],
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Clue {
+pub(crate) struct Recognised {
     /// Set where only one side ever sends such a payload.
     pub sender: Option<Side>,
 }
 
 /// Follows all the connections of one layer, so that it can compare them.
 ///
-/// For each: `open`, `handle_delivery` any number of times, `handle_goodbye` if there is one, and `close`.
+/// For each: `open`, `handle_delivery` any number of times, `handle_disconnect` if there is one, and `close`.
 pub(crate) trait App: Send {
     /// The result is the `session` of the other methods.
     fn open(&mut self, parties: &Parties) -> usize;
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
 
-    /// A delivery for this session is likely to come next: see [`crate::cache`].
+    /// A delivery for this session is likely to come next: see [`crate::base::cache`].
     fn warm(&self, _session: usize, _from: Side, _is_reliable: bool) {}
 
     /// Lists a payload that the receiving game does not get as a message: see [`Fate`].
@@ -61,17 +68,17 @@ pub(crate) trait App: Send {
         out.list(delivery, delivery.bytes, Label::default(), &[], record);
     }
 
-    /// Comes with the goodbye's own packet; `handle_goodbye` waits for what follows it.
-    fn handle_hangup(&mut self, _session: usize) {}
+    /// Comes with the disconnect's own packet; `handle_disconnect` waits for what follows it.
+    fn handle_disconnect_packet(&mut self, _session: usize) {}
 
-    /// Returns the connections whose verdicts this goodbye may change.
-    fn handle_goodbye(&mut self, session: usize, scene: &Scene<'_>) -> Vec<Handle>;
+    /// Returns the connections whose verdicts this disconnect may change.
+    fn handle_disconnect(&mut self, session: usize, observed: &Observed<'_>) -> Vec<ConnectionId>;
 
-    /// Called where the transport sees no more in a goodbye than `quit`.
-    fn explain(&self, session: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict;
+    /// Called where the transport sees no more in a disconnect than `quit`.
+    fn explain(&self, session: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict;
 
     /// The message in the payload that the record's violation found too large.
-    fn name_oversize(&self, _session: usize, _scene: &Scene<'_>) -> Option<String> {
+    fn name_oversize(&self, _session: usize, _scene: &Observed<'_>) -> Option<String> {
         None
     }
 
@@ -105,21 +112,26 @@ pub(crate) trait Describe: Send {
     fn forget(&mut self, _connection: u64) {}
 }
 
+/// Is given each message as it arrives, such as a game's own rules.
+pub(crate) trait Listener {
+    fn handle_message(&mut self, message: &Message<'_>, arrival: Arrival, record: &Record);
+}
+
 /// Where an app layer's output goes.
 pub(crate) struct Outlet<'a> {
     pub parties: &'a Parties,
     pub layer: Option<u8>,
     /// Absent while nobody looks at messages.
     pub messages: Option<&'a mut MessageBuffer>,
-    pub referee: Option<&'a mut Referee>,
-    pub reached: &'a mut Reached,
+    pub listener: Option<&'a mut dyn Listener>,
+    pub reached: &'a mut LimitsReached,
 }
 
 impl Outlet<'_> {
     /// Whether anything may describe a listed message, and so needs its whole context.
     #[inline]
     pub fn has_reader(&self) -> bool {
-        self.messages.is_some() || self.referee.is_some()
+        self.messages.is_some() || self.listener.is_some()
     }
 
     #[inline]
@@ -134,8 +146,8 @@ impl Outlet<'_> {
         if let Some(messages) = &mut self.messages {
             messages.push(&message);
         }
-        if let Some(referee) = &mut self.referee {
-            referee.handle_message(&message, arrival, record);
+        if let Some(listener) = &mut self.listener {
+            listener.handle_message(&message, arrival, record);
         }
     }
 }
@@ -144,9 +156,8 @@ impl Outlet<'_> {
 pub struct Describer(Vec<Box<dyn Describe>>);
 
 impl Describer {
-    /// Takes the options of the engine that listed them.
-    pub fn new(options: &Options) -> Self {
-        Self(ALL.iter().map(|layer| (layer.describer)(options)).collect())
+    pub(crate) fn of(builds: &Builds) -> Self {
+        Self(ALL.iter().map(|layer| (layer.describer)(builds)).collect())
     }
 
     /// For messages that come in their order, each once: adds what follows from the earlier ones.

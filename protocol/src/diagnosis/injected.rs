@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::Scene;
-use crate::report::{Cause, Verdict};
-use crate::side::Side;
+use super::Observed;
+use crate::base::side::Side;
+use crate::base::words::{count, list, span};
+use crate::model::report::{Cause, Verdict};
 use crate::transport::{Injected, Record, Withheld};
-use crate::words::{count, list, span};
 
 /// Names the faults that were on at the end, as the cause where the packets bear that out.
-pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
-    let record = scene.record;
+pub(super) fn attribute(verdict: Verdict, observed: &Observed<'_>) -> Verdict {
+    let record = observed.record;
     if record.injected.is_empty() {
         return verdict;
     }
@@ -22,7 +22,7 @@ pub(super) fn attribute(verdict: Verdict, scene: &Scene<'_>) -> Verdict {
         record.injected.iter().filter(|own| own.until.is_none_or(|until| until + record.library.stall >= onset.time));
     let culprits: Vec<_> = recent.clone().filter(|own| explains(own, &verdict, silent, record)).collect();
     if culprits.is_empty() {
-        let on: Vec<_> = recent.filter(|own| own.until.is_none_or(|until| until >= scene.ended_at())).collect();
+        let on: Vec<_> = recent.filter(|own| own.until.is_none_or(|until| until >= observed.ended_at())).collect();
         return match on.is_empty() || verdict.cause == Cause::Open {
             true => verdict,
             false => verdict.and(format!("dropscope's own fault {} was on at the time.", names(on))),
@@ -73,10 +73,10 @@ pub(crate) fn names<'a>(faults: impl IntoIterator<Item = &'a Injected>) -> Strin
     list(faults.into_iter().map(|own| format!("`{}`", own.fault)), "and")
 }
 
-/// What was withheld in the silence of `side` that the connection ended in, or that it broke only to say goodbye.
+/// What was withheld in the silence of `side` that the connection ended in, or that it broke only to disconnects.
 fn muted(side: Side, record: &Record) -> Option<Withheld> {
     let peer = &record.peers[side];
-    let left = record.goodbye.as_ref().filter(|goodbye| goodbye.by == side).map(|goodbye| goodbye.at);
+    let left = record.disconnect.as_ref().filter(|disconnect| disconnect.by == side).map(|disconnect| disconnect.at);
     let since = match (left, peer.stall) {
         (Some(left), Some(stall)) if left.since(stall.to) <= record.library.reaction => Some(stall.from),
         _ => peer.last,
@@ -108,7 +108,7 @@ fn explains(own: &Injected, verdict: &Verdict, silent: Option<Side>, record: &Re
         }
         (Cause::Open, _) => verdict.also.contains(&Cause::Timeout) && Side::BOTH.into_iter().any(mutes),
         (Cause::Timeout | Cause::Unknown, None | Some(_)) => {
-            record.goodbye.is_none() && Side::BOTH.into_iter().any(mutes)
+            record.disconnect.is_none() && Side::BOTH.into_iter().any(mutes)
         }
         _ => false,
     }

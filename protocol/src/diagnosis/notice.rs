@@ -1,17 +1,19 @@
 //! Endings that a server between the peers announced.
 
-use super::Scene;
-use super::silence::in_seconds;
-use crate::report::{Cause, Confidence, Verdict};
+use super::Observed;
+use super::timeout::in_seconds;
+use crate::base::words::span;
+use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::Notice;
-use crate::words::span;
 
-pub(super) fn cut_off(scene: &Scene<'_>) -> Option<Verdict> {
-    let record = scene.record;
+pub(super) fn cut_off(observed: &Observed<'_>) -> Option<Verdict> {
+    let record = observed.record;
     let (Notice { to, at, cause, is_final, from, what, advice }, idle) = record.standing_notice()?;
-    let goodbye = record.goodbye.as_ref();
+    let disconnect = record.disconnect.as_ref();
     // After a fault that can pass, only the silence that follows shows that it did not.
-    if !is_final && goodbye.map_or(scene.now, |goodbye| goodbye.at.time).since(at.time) < record.library.stall {
+    if !is_final
+        && disconnect.map_or(observed.now, |disconnect| disconnect.at.time).since(at.time) < record.library.stall
+    {
         return None;
     }
     let confidence = if is_final { Confidence::Certain } else { Confidence::Likely };
@@ -25,11 +27,11 @@ pub(super) fn cut_off(scene: &Scene<'_>) -> Option<Verdict> {
             verdict = verdict.and(format!("Nothing had come from the {to} for {}.", span(idle)));
         }
     }
-    Some(match goodbye {
-        Some(goodbye) if goodbye.at == at => Verdict { by: Some(goodbye.by), ..verdict },
-        Some(goodbye) => verdict
-            .and(format!("The {} gave up {} later.", goodbye.by, span(goodbye.at.since(at))))
-            .cite(goodbye.at, format!("the {} said goodbye", goodbye.by)),
+    Some(match disconnect {
+        Some(disconnect) if disconnect.at == at => Verdict { by: Some(disconnect.by), ..verdict },
+        Some(disconnect) => verdict
+            .and(format!("The {} gave up {} later.", disconnect.by, span(disconnect.at.since(at))))
+            .cite(disconnect.at, format!("the {} said goodbye", disconnect.by)),
         None => verdict,
     })
 }

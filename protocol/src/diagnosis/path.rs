@@ -1,13 +1,13 @@
 //! Endings that the path or the peer's machine caused.
 
-use super::Scene;
-use super::parting::on_goodbye;
-use super::silence::{Wait, in_seconds};
+use super::Observed;
+use super::quit::on_disconnect;
+use super::timeout::{Wait, in_seconds};
+use crate::base::side::Side;
+use crate::base::words::{count, span};
+use crate::model::report::{Cause, Confidence, Verdict};
 use crate::net::Bounce;
-use crate::report::{Cause, Confidence, Verdict};
-use crate::side::Side;
-use crate::transport::{Bounced, Goodbye, Stuck};
-use crate::words::{count, span};
+use crate::transport::{Bounced, Disconnect, Stuck};
 
 pub(super) fn hidden_by_proxy(bounced: Bounced, from: Side) -> String {
     match bounced.hidden {
@@ -16,8 +16,8 @@ pub(super) fn hidden_by_proxy(bounced: Bounced, from: Side) -> String {
     }
 }
 
-pub(super) fn reset(scene: &Scene<'_>) -> Option<Verdict> {
-    let record = scene.record;
+pub(super) fn reset(observed: &Observed<'_>) -> Option<Verdict> {
+    let record = observed.record;
     let (dead, bounced) = Side::BOTH
         .into_iter()
         .filter_map(|side| Some((side, record.peers[side].bounced?)))
@@ -34,20 +34,21 @@ pub(super) fn reset(scene: &Scene<'_>) -> Option<Verdict> {
         .also([Cause::Quit])
         .advise(format!("Look for a crash log on the {dead}'s machine, or a system that ended the process."));
     verdict.silent = Some(dead);
-    let Some(goodbye) = &record.goodbye else { return Some(verdict) };
-    verdict = verdict.cite(goodbye.at, format!("the {survivor} said goodbye"));
-    Some(match Wait::before(goodbye, scene).and_then(Wait::budget) {
-        Some(budget) => Verdict { timeout_s: Some(in_seconds(budget)), ..verdict }
-            .and(format!("The {survivor} noticed only when its timeout of {} ran out.", span(budget)))
+    let Some(disconnect) = &record.disconnect else { return Some(verdict) };
+    verdict = verdict.cite(disconnect.at, format!("the {survivor} said goodbye"));
+    Some(match Wait::before(disconnect, observed).and_then(Wait::timeout) {
+        Some(timeout) => Verdict { timeout_s: Some(in_seconds(timeout)), ..verdict }
+            .and(format!("The {survivor} noticed only when its timeout of {} ran out.", span(timeout)))
             .also([Cause::Timeout]),
-        None => verdict.and(format!("The {survivor} left {} after that.", span(goodbye.at.since(bounced.at)))),
+        None => verdict.and(format!("The {survivor} left {} after that.", span(disconnect.at.since(bounced.at)))),
     })
 }
 
-pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
-    let record = scene.record;
+pub(super) fn address_change(observed: &Observed<'_>) -> Option<Verdict> {
+    let record = observed.record;
     let moved = record.moved.filter(|moved| !moved.followed && !record.is_out_of_view(Side::Server))?;
-    let ignored_for = record.goodbye.as_ref().map_or(scene.now, |goodbye| goodbye.at.time).since(moved.at.time);
+    let ignored_for =
+        record.disconnect.as_ref().map_or(observed.now, |disconnect| disconnect.at.time).since(moved.at.time);
     if ignored_for < record.library.stall {
         return None;
     }
@@ -56,7 +57,7 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
          a stranger's, and never answered there.",
         moved.to
     );
-    let by = record.goodbye.as_ref().map(|goodbye| goodbye.by);
+    let by = record.disconnect.as_ref().map(|disconnect| disconnect.by);
     let is_proven = by.is_some() && record.saw_all_since(Side::Server, moved.at);
     let confidence = if is_proven { Confidence::Certain } else { Confidence::Likely };
     let verdict = Verdict::new(Cause::AddressChange, by, confidence, summary)
@@ -65,31 +66,32 @@ pub(super) fn address_change(scene: &Scene<'_>) -> Option<Verdict> {
             "A NAT renewed its mapping, or the player moved between Wi-Fi and mobile data. This transport cannot \
              follow: reconnect, and give a returning player their place back.",
         );
-    let Some(goodbye) = &record.goodbye else { return Some(verdict) };
+    let Some(disconnect) = &record.disconnect else { return Some(verdict) };
     Some(
-        Verdict { silent: Some(goodbye.by.other()), timeout_s: Some(in_seconds(ignored_for)), ..verdict }
-            .and(format!("The {} gave up {} later.", goodbye.by, span(ignored_for)))
-            .cite(goodbye.at, format!("the {} said goodbye", goodbye.by)),
+        Verdict { silent: Some(disconnect.by.other()), timeout_s: Some(in_seconds(ignored_for)), ..verdict }
+            .and(format!("The {} gave up {} later.", disconnect.by, span(ignored_for)))
+            .cite(disconnect.at, format!("the {} said goodbye", disconnect.by)),
     )
 }
 
-pub(super) fn black_hole(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
-    let record = scene.record;
+pub(super) fn black_hole(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
+    let record = observed.record;
     let (sender, stuck) =
         Side::BOTH.into_iter().filter_map(|side| Some((side, record.peers[side].stuck()?))).find(|(_, stuck)| {
-            stuck.may_be_too_large() && goodbye.at.since(stuck.last_overtaken) < record.library.stall * 2
+            stuck.may_be_too_large() && disconnect.at.since(stuck.last_overtaken) < record.library.stall * 2
         })?;
-    let ran_out = goodbye.by == sender && super::backlog::dead_link(goodbye, scene).is_some();
+    let ran_out = disconnect.by == sender && super::backlog::dead_link(disconnect, observed).is_some();
     let (ending, rival) = match ran_out {
         true => (format!("The {sender} then ran out of resends."), Cause::DeadLink),
-        false => {
-            (format!("The {} left after {} of that.", goodbye.by, span(goodbye.at.since(stuck.since))), Cause::Quit)
-        }
+        false => (
+            format!("The {} left after {} of that.", disconnect.by, span(disconnect.at.since(stuck.since))),
+            Cause::Quit,
+        ),
     };
     let (summary, advice) = describe_stuck(sender, &stuck);
     let path_mtu = record.peers[sender].path_mtu;
     Some(
-        on_goodbye(goodbye, Cause::MtuBlackHole, Confidence::Likely, summary)
+        on_disconnect(disconnect, Cause::MtuBlackHole, Confidence::Likely, summary)
             .and(path_mtu.map(|(mtu, _)| format!("A router gave the path's MTU as {mtu}.")).unwrap_or_default())
             .and(ending)
             .cite(stuck.since, "the stream stuck here")

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use super::Scene;
-use super::parting::on_goodbye;
-use crate::report::{Cause, Confidence, Verdict};
-use crate::side::Side;
-use crate::transport::{Abort, Goodbye, Handshake, Record};
-use crate::words::span;
+use super::Observed;
+use super::quit::on_disconnect;
+use crate::base::side::Side;
+use crate::base::words::span;
+use crate::model::report::{Cause, Confidence, Verdict};
+use crate::transport::{Abort, Disconnect, Handshake, Record};
 
 /// Resets that no timeout or message can lie behind.
-pub(super) fn disowned(scene: &Scene<'_>) -> Option<Verdict> {
-    let record = scene.record;
-    let (abort, &Goodbye { by, at, .. }) = (record.abort?, record.goodbye.as_deref()?);
+pub(super) fn disowned(observed: &Observed<'_>) -> Option<Verdict> {
+    let record = observed.record;
+    let (abort, &Disconnect { by, at, .. }) = (record.abort?, record.disconnect.as_deref()?);
     if matches!(record.handshake, Handshake::Asked { .. }) && by == Side::Server {
         let summary = "Nothing listens on that port: the machine answered the request with a reset.";
         let verdict = Verdict::new(Cause::NoAnswer, Some(Side::Client), Confidence::Certain, summary)
@@ -35,8 +35,12 @@ pub(super) fn disowned(scene: &Scene<'_>) -> Option<Verdict> {
 }
 
 /// A socket that is closed with data unread resets its stream. That is the rule when a process dies.
-pub(super) fn aborted(goodbye: &Goodbye, scene: &Scene<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
-    let (record, &Goodbye { by, at, .. }) = (scene.record, goodbye);
+pub(super) fn aborted(
+    disconnect: &Disconnect,
+    observed: &Observed<'_>,
+    ask_app: impl FnOnce(Verdict) -> Verdict,
+) -> Verdict {
+    let (record, &Disconnect { by, at, .. }) = (observed.record, disconnect);
     let summary = format!(
         "The {by}'s system reset the connection, with no orderly close: its process crashed or was killed, or it \
          closed the socket with data unread."
@@ -47,21 +51,21 @@ pub(super) fn aborted(goodbye: &Goodbye, scene: &Scene<'_>, ask_app: impl FnOnce
         .also([Cause::Quit])
         .advise(format!("Look for a crash log on the {by}'s machine, or a system that ended the process."));
     // A server that goes on serving others is alive, and meant it.
-    if by == Side::Server && scene.company.stayed > 0 { ask_app(verdict) } else { verdict }
+    if by == Side::Server && observed.others.stayed > 0 { ask_app(verdict) } else { verdict }
 }
 
-/// The other side stopped reading, so the writes of the side that hung up blocked.
-pub(super) fn blocked(goodbye: &Goodbye, scene: &Scene<'_>) -> Option<Verdict> {
-    let (record, by, reader) = (scene.record, goodbye.by, goodbye.by.other());
+/// The other side stopped reading, so the writes of the side that disconnected blocked.
+pub(super) fn blocked(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
+    let (record, by, reader) = (observed.record, disconnect.by, disconnect.by.other());
     // A library with queues of its own announces their state, and not a socket's.
     let shut = record.peers[reader].window_shut.filter(|_| record.library.queue_limit.is_none())?;
-    let length = Some(goodbye.at.since(shut)).filter(|&length| length >= record.library.keep_alive)?;
+    let length = Some(disconnect.at.since(shut)).filter(|&length| length >= record.library.keep_alive)?;
     let summary = format!(
         "The {reader} stopped reading until its receive window was full. The {by} could send nothing for {}, and \
          hung up: its send timeout or its queue's limit probably ran out.",
         span(length)
     );
-    let verdict = on_goodbye(goodbye, Cause::Choked, Confidence::Likely, summary);
+    let verdict = on_disconnect(disconnect, Cause::Choked, Confidence::Likely, summary);
     Some(
         verdict
             .cite(shut, "the window closed")

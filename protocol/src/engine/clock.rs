@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::time::{Time, secs};
+use crate::base::time::{Time, secs};
 
 /// The interfaces of one capture are written in turn, so their packets can be this far out of order.
 const DISORDER: Duration = secs(2);

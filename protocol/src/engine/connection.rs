@@ -2,42 +2,30 @@
 
 use std::mem::offset_of;
 
-use super::carried::{Carried, Lift, Shared};
-use super::meddling::Shadow;
+use super::dispatch::{AppLayer, Dispatcher, Shared};
+use super::injected_faults::WithheldPackets;
+use super::link_counters::Counters;
 use crate::app::{self, App};
-use crate::cache::warm_part;
-use crate::diagnosis::{self, Company, Scene};
-use crate::guard::guarded;
-use crate::limits::Limit;
-use crate::net::{Endpoint, Flow, Packet};
-use crate::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
-use crate::side::{PerSide, Side};
-use crate::sighting::{Counters, Sighting};
-use crate::time::{Moment, Time};
+use crate::base::address::Flow;
+use crate::base::cache::warm_part;
+use crate::base::ids::{ConnectionId, Parties};
+use crate::base::limits::Limit;
+use crate::base::panic_guard::guarded;
+use crate::base::side::{PerSide, Side};
+use crate::base::time::{Moment, Time};
+use crate::base::words::span;
+use crate::diagnosis::{self, Observed, OtherClients};
+use crate::model::packet_summary::PacketSummary;
+use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
+use crate::net::Packet;
 use crate::transport::{Detected, Observer, Record};
-use crate::words::span;
-
-/// Names a connection even after its slot has gone to another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Handle {
-    pub id: u64,
-    pub(super) slot: usize,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Parties {
-    pub handle: Handle,
-    /// The client's first address.
-    pub client: Endpoint,
-    pub server: Endpoint,
-}
 
 /// What every packet touches comes first, up to and into the record, and so lies in few cache lines.
 #[repr(C, align(64))]
 pub(super) struct Connection {
     pub observer: Box<dyn Observer>,
-    carried: Carried,
-    pub host: usize,
+    app_layer: AppLayer,
+    pub server: usize,
     /// From the client to the server; more than one after the client has moved.
     pub flows: Vec<Flow>,
     pub token: Option<u64>,
@@ -48,13 +36,13 @@ pub(super) struct Connection {
     /// The two addresses as they are reported.
     names: PerSide<String>,
     pub new_observer: fn() -> Box<dyn Observer>,
-    pub shadow: Option<Box<Shadow>>,
+    pub withheld: Option<Box<WithheldPackets>>,
     /// The flow to or from a relay that the client's packets travel in.
     pub carrier: Option<Flow>,
     /// Whether its host counts it as live.
     pub is_live: bool,
-    /// Fixed shortly after the goodbye.
-    pub company: Option<Company>,
+    /// Fixed shortly after the disconnect.
+    pub others: Option<OtherClients>,
     pub verdict: Option<Verdict>,
     pub next_review: Time,
     /// The engine's latest gap that the record knows of, or that came before it.
@@ -63,21 +51,21 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(handle: Handle, flow: Flow, host: usize, detected: Detected, first: &Packet<'_>) -> Self {
+    pub fn new(handle: ConnectionId, flow: Flow, server: usize, detected: Detected, first: &Packet<'_>) -> Self {
         Self {
             parties: Parties { handle, client: flow.source, server: flow.target },
             names: PerSide([flow.source, flow.target].map(|end| end.to_string())),
             record: Record::new(detected.library, first.at),
             observer: (detected.observer)(),
             new_observer: detected.observer,
-            shadow: None,
-            carried: Carried::Undecided(Vec::new()),
-            host,
+            withheld: None,
+            app_layer: AppLayer::Undecided(Vec::new()),
+            server,
             flows: vec![flow],
             token: None,
             carrier: None,
             is_live: true,
-            company: None,
+            others: None,
             verdict: None,
             next_review: Time(u64::MAX),
             gap: None,
@@ -88,11 +76,11 @@ impl Connection {
 
     #[inline(always)]
     pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
-        let before = shared.sightings.is_some().then(|| Counters::of(&self.record, from));
-        self.decode(shared, |observer, record, lift| observer.handle(packet, from, record, lift));
-        if let (Some(before), Some(sightings)) = (before, &mut shared.sightings) {
-            let sighting = Sighting::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
-            sightings.push(before.added_by(sighting, &self.record));
+        let before = shared.packets.is_some().then(|| Counters::of(&self.record, from));
+        self.decode(shared, |observer, record, dispatcher| observer.handle(packet, from, record, dispatcher));
+        if let (Some(before), Some(packets)) = (before, &mut shared.packets) {
+            let summary = PacketSummary::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
+            packets.push(before.added_by(summary, &self.record));
         }
     }
 
@@ -104,17 +92,18 @@ impl Connection {
     }
 
     pub fn flush(&mut self, shared: &mut Shared) {
-        self.decode(shared, |observer, record, lift| {
-            observer.flush(record, lift);
-            lift.flush(record);
+        self.decode(shared, |observer, record, dispatcher| {
+            observer.flush(record, dispatcher);
+            dispatcher.flush(record);
         });
     }
 
     /// After a panic, the connection's packets are counted and no more.
     #[inline(always)]
-    fn decode(&mut self, shared: &mut Shared, work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Lift<'_>)) {
-        let mut lift = Lift { parties: &self.parties, carried: &mut self.carried, shared };
-        if self.broke_at.is_none() && guarded(|| work(&mut *self.observer, &mut self.record, &mut lift)).is_none() {
+    fn decode(&mut self, shared: &mut Shared, work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Dispatcher<'_>)) {
+        let mut dispatcher = Dispatcher { parties: &self.parties, app_layer: &mut self.app_layer, shared };
+        if self.broke_at.is_none() && guarded(|| work(&mut *self.observer, &mut self.record, &mut dispatcher)).is_none()
+        {
             self.broke_at = Some(self.record.last.into());
             shared.reached.note(Limit::DecoderPanic);
         }
@@ -122,19 +111,19 @@ impl Connection {
 
     /// The app layer's place in the list, and its name for this connection.
     pub fn session(&self) -> Option<(usize, usize)> {
-        match self.carried {
-            Carried::App { layer, session } => Some((layer.into(), session)),
+        match self.app_layer {
+            AppLayer::App { layer, session } => Some((layer.into(), session)),
             _ => None,
         }
     }
 
-    pub fn judge(&self, company: &Company, now: Time, apps: &[Box<dyn App>]) -> Verdict {
-        let scene = Scene { record: &self.record, company, now };
+    pub fn judge(&self, others: &OtherClients, now: Time, apps: &[Box<dyn App>]) -> Verdict {
+        let observed = Observed { record: &self.record, others, now };
         let ask_app = |quit| match self.session() {
-            Some((layer, session)) => apps[layer].explain(session, &scene, quit),
+            Some((layer, session)) => apps[layer].explain(session, &observed, quit),
             None => quit,
         };
-        let judge = || self.name_oversize(diagnosis::judge(&scene, ask_app), &scene, apps);
+        let judge = || self.name_oversize(diagnosis::judge(&observed, ask_app), &observed, apps);
         let verdict = self.broke_at.is_none().then(|| guarded(judge));
         verdict.flatten().unwrap_or_else(|| {
             Verdict::new(Cause::Unknown, None, Confidence::Possible, "A bug in dropscope stopped its decoding.")
@@ -143,10 +132,10 @@ impl Connection {
         })
     }
 
-    /// A receiver hangs up on the mere length of a payload that is too large. Its first bytes still say what it was.
-    fn name_oversize(&self, verdict: Verdict, scene: &Scene<'_>, apps: &[Box<dyn App>]) -> Verdict {
+    /// A receiver disconnects on the mere length of a payload that is too large. Its first bytes still say what it was.
+    fn name_oversize(&self, verdict: Verdict, observed: &Observed<'_>, apps: &[Box<dyn App>]) -> Verdict {
         let session = self.session().filter(|_| verdict.cause == Cause::Oversize);
-        match session.and_then(|(layer, session)| apps[layer].name_oversize(session, scene)) {
+        match session.and_then(|(layer, session)| apps[layer].name_oversize(session, observed)) {
             Some(name) => verdict.and(format!("The message was {name}.")).blame(name),
             None => verdict,
         }
@@ -164,7 +153,7 @@ impl Connection {
         let (record, library) = (&self.record, self.record.library);
         let layer = self.session().map(|(layer, _)| &app::ALL[layer]);
         let stack = layer.map_or(library.title.into(), |layer| format!("{} over {}", layer.title, library.title));
-        let duration = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at).since(record.first);
+        let duration = record.disconnect.as_ref().map_or(record.last, |disconnect| disconnect.at).since(record.first);
         Box::new(ConnectionReport {
             id: self.parties.handle.id,
             revision: self.revision,
@@ -195,7 +184,7 @@ impl Connection {
         let stats = &peer.stats;
         let app = self.session().and_then(|(layer, session)| apps[layer].version(session, sender));
         let versions: Vec<&str> = app.as_deref().into_iter().chain(peer.version).collect();
-        let end = self.record.goodbye.as_ref().map_or(self.record.last, |goodbye| goodbye.at);
+        let end = self.record.disconnect.as_ref().map_or(self.record.last, |disconnect| disconnect.at);
         let unfinished = self.record.stall(sender, end).map(|stall| stall.length()).unwrap_or_default();
         DirectionReport {
             sender: (!versions.is_empty()).then(|| versions.join(", ")),

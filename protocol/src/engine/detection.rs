@@ -6,11 +6,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::GameAddress;
-use super::identity::{Hints, identify};
-use super::tally::Tally;
-use crate::limits::{self, Limit, Reached};
-use crate::net::{Control, Endpoint, Flow, Other, Packet};
-use crate::time::{Time, secs};
+use super::capture_stats::CaptureStats;
+use super::identify::{Hints, identify};
+use crate::base::address::{Address, Flow};
+use crate::base::limits::{self, Limit, LimitsReached};
+use crate::base::time::{Time, secs};
+use crate::net::{Control, Other, Packet};
 use crate::transport::{self, Detected};
 
 /// More than a second of a busy game, and so enough to hold a keep-alive of any transport.
@@ -36,7 +37,7 @@ pub(super) struct Detection {
 pub(super) struct Held {
     packets: Vec<(Packet<'static>, Vec<u8>)>,
     /// It is a game's whatever it holds: the user says so, sends it through the proxy, or has a game on that TCP port.
-    is_vouched_for: bool,
+    is_known_game: bool,
 }
 
 pub(super) struct Claim {
@@ -72,40 +73,40 @@ impl Detection {
     pub fn handle(
         &mut self,
         packet: &Packet<'_>,
-        is_server: impl Fn(Endpoint) -> bool,
-        tally: &mut Tally,
-        reached: &mut Reached,
+        is_server: impl Fn(Address) -> bool,
+        stats: &mut CaptureStats,
+        reached: &mut LimitsReached,
     ) -> Option<Claim> {
-        let is_vouched_for = packet.proxied
+        let is_known_game = packet.proxied
             || self.is_game(packet.flow.source)
             || self.is_game(packet.flow.target)
             || (packet.tcp.is_some() && (is_server(packet.flow.source) || is_server(packet.flow.target)));
-        if !self.wants(packet, is_vouched_for, tally) {
-            tally.foreign(Other::of(packet), packet.frames);
-            tally.has_sealed |= transport::sealed::starts_with_record(packet.payload);
+        if !self.wants(packet, is_known_game, stats) {
+            stats.foreign(Other::of(packet), packet.frames);
+            stats.has_encrypted |= transport::encrypted::starts_with_record(packet.payload);
             return None;
         }
         // The oldest flow makes way, so that a flood of strays cannot keep a new player out.
         while self.flows.len() >= limits::UNDETECTED_FLOWS || self.bytes >= limits::UNDETECTED_BYTES {
             reached.note(Limit::Undetected);
             let (_, (_, oldest)) = self.by_age.first_key_value()?;
-            give_up(self.release(*oldest)?, tally);
+            give_up(self.release(*oldest)?, stats);
         }
         let key = packet.flow.undirected();
         let held = self.flows.entry(key).or_insert_with(|| {
             self.by_age.insert(packet.at.frame, (packet.at.time, key));
-            Held { packets: Vec::new(), is_vouched_for }
+            Held { packets: Vec::new(), is_known_game }
         });
         held.packets.push((packet.with_payload(&[]), packet.payload.into()));
         self.bytes += cost(packet.payload);
         let count = held.packets.len();
         let is_closed = packet.closes();
-        // Looking again at every packet would cost foreign traffic dearly.
+        // Looking again at every packet would cost other traffic dearly.
         if count > 16 && !count.is_multiple_of(16) && !is_closed {
             return None;
         }
         let is_last = is_closed || count >= if packet.tcp.is_some() { HELD_SEGMENTS } else { HELD_PACKETS };
-        self.decide(key, is_server, is_last || count >= ORIENTATION_PACKETS, is_last, tally)
+        self.decide(key, is_server, is_last || count >= ORIENTATION_PACKETS, is_last, stats)
     }
 
     #[inline]
@@ -117,27 +118,27 @@ impl Detection {
     pub fn poll(
         &mut self,
         now: Option<Time>,
-        is_server: impl Fn(Endpoint) -> bool,
-        tally: &mut Tally,
+        is_server: impl Fn(Address) -> bool,
+        stats: &mut CaptureStats,
     ) -> Option<Claim> {
         loop {
             let &(since, key) = self.by_age.first_key_value()?.1;
             if now.is_some_and(|now| now.since(since) < PATIENCE) {
                 return None;
             }
-            if let Some(claim) = self.decide(key, &is_server, true, true, tally) {
+            if let Some(claim) = self.decide(key, &is_server, true, true, stats) {
                 return Some(claim);
             }
         }
     }
 
-    fn is_game(&self, endpoint: Endpoint) -> bool {
+    fn is_game(&self, endpoint: Address) -> bool {
         self.games.iter().any(|game| game.names(endpoint))
     }
 
     /// A datagram is judged alone. A stream is judged by its first bytes, and then every segment of it is needed.
-    fn wants(&mut self, packet: &Packet<'_>, is_vouched_for: bool, tally: &mut Tally) -> bool {
-        let may_be = || transport::candidates(packet, is_vouched_for).any(|transport| (transport.may_be)(packet));
+    fn wants(&mut self, packet: &Packet<'_>, is_known_game: bool, stats: &mut CaptureStats) -> bool {
+        let may_be = || transport::candidates(packet, is_known_game).any(|transport| (transport.may_be)(packet));
         let Some(tcp) = packet.tcp else { return may_be() };
         let key = packet.flow.undirected();
         match self.flows.get(&key) {
@@ -145,7 +146,7 @@ impl Detection {
             None => may_be(),
             Some(held) if packet.size() == 0 || held.has_payload() || may_be() => true,
             Some(_) => {
-                self.release(key).into_iter().for_each(|held| give_up(held, tally));
+                self.release(key).into_iter().for_each(|held| give_up(held, stats));
                 false
             }
         }
@@ -154,10 +155,10 @@ impl Detection {
     fn decide(
         &mut self,
         key: Flow,
-        is_server: impl Fn(Endpoint) -> bool,
+        is_server: impl Fn(Address) -> bool,
         may_guess: bool,
         is_last: bool,
-        tally: &mut Tally,
+        stats: &mut CaptureStats,
     ) -> Option<Claim> {
         let held = self.flows.get(&key)?;
         let is_shared = |endpoint| {
@@ -165,14 +166,14 @@ impl Detection {
             others.flat_map(|(_, other)| [other.source, other.target]).any(|end| end == endpoint)
         };
         let hints = Hints {
-            is_vouched_for: held.is_vouched_for,
+            is_known_game: held.is_known_game,
             is_server: &|endpoint| is_server(endpoint) || self.is_game(endpoint),
             is_shared: &is_shared,
             may_guess,
         };
         match identify(&held.packets(), &hints) {
             Some((detected, flow)) => return Some(Claim { detected, flow, held: self.release(key)? }),
-            None if is_last => give_up(self.release(key)?, tally),
+            None if is_last => give_up(self.release(key)?, stats),
             None => {}
         }
         None
@@ -186,12 +187,12 @@ impl Detection {
     }
 }
 
-pub(super) fn give_up(held: Held, tally: &mut Tally) {
+pub(super) fn give_up(held: Held, stats: &mut CaptureStats) {
     for packet in held.packets() {
         // Binding to Relay is a game's traffic, and makes a connection of its own only where it fails.
         match transport::relay::message(&packet) {
-            Some(_) => tally.decoded += u64::from(packet.frames),
-            None => tally.foreign(Other::of(&packet), packet.frames),
+            Some(_) => stats.decoded += u64::from(packet.frames),
+            None => stats.foreign(Other::of(&packet), packet.frames),
         }
     }
 }

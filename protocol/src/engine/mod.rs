@@ -1,86 +1,56 @@
 //! The one engine behind replay, sniffer and proxy.
 
-mod carried;
+mod capture_stats;
 mod clock;
 mod connection;
 mod detection;
-mod games;
-mod host;
-mod identity;
-mod listing;
-mod lookahead;
-mod meddling;
+mod dispatch;
+pub mod dissect;
+mod dry_run;
+mod game_address;
+mod identify;
+mod injected_faults;
+mod link_counters;
+mod options;
+mod prefetch;
 mod relaying;
 mod review;
-mod routes;
+mod route_table;
 mod routing;
-mod tally;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::convert::Infallible;
-use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashMap;
 use slab::Slab;
 
 use crate::app;
-use crate::builds::Builds;
-use crate::findings::Findings;
-use crate::game_rules::{GameRules, Referee, trusted_seats};
-use crate::guard::guarded;
-use crate::limits::{Limit, Reached};
-use crate::message::MessageBuffer;
-use crate::net::{self, Content, Endpoint, Frame, LinkType, PlainDatagram};
-use crate::report::{CaptureReport, Event, Finding};
-use crate::rules::{self, Rule};
-use crate::sighting::Sighting;
-use crate::time::{Moment, Time};
+use crate::base::address::Address;
+use crate::base::ids::ConnectionId;
+use crate::base::limits::{Limit, LimitsReached};
+use crate::base::panic_guard::guarded;
+use crate::base::time::{Moment, Time};
+use crate::diagnosis::Server;
+use crate::findings::rules::{self, Rule};
+use crate::findings::store::Findings;
+use crate::game_rules::{RuleRunner, trusted_seats};
+use crate::model::message::MessageBuffer;
+use crate::model::packet_summary::PacketSummary;
+use crate::model::report::{CaptureReport, Event, Finding};
+use crate::net::{self, Content, Frame, LinkType, PlainDatagram};
 use crate::transport::Bounced;
-use crate::transport::utp::Pipeline;
-use carried::Shared;
+use capture_stats::CaptureStats;
 use clock::Clock;
 use connection::Connection;
-pub(crate) use connection::{Handle, Parties};
 use detection::Detection;
-pub use games::GameAddress;
-pub(crate) use host::Host;
-pub(crate) use listing::{Lister, Listing};
-use meddling::Faults;
+use dispatch::Shared;
+pub use dry_run::DryRun;
+pub use game_address::GameAddress;
+use injected_faults::Faults;
+pub use options::Options;
 use relaying::Carriers;
-use routes::Routes;
-use tally::Tally;
-
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// Whether [`Engine::poll_messages`] gives any.
-    pub lists_messages: bool,
-    /// Whether [`Engine::poll_sightings`] gives any.
-    pub lists_packets: bool,
-    /// Whether open connections report their figures every second.
-    pub reports_figures: bool,
-    /// Whether a connection is reported only once, as it is forgotten.
-    pub reports_only_last: bool,
-    /// Whether a connection is kept through any silence or gap, as where the middle of a recording is left out.
-    pub forgets_nothing: bool,
-    pub builds: Builds,
-    pub rules: Option<Arc<GameRules>>,
-    /// Servers whose traffic is followed even where it is sealed, or never gets under way.
-    pub games: Vec<GameAddress>,
-    /// The timeout that the game is meant to have.
-    pub expected_timeout: Option<Duration>,
-    /// Unity Transport's pipelines whose stages are not to be inferred.
-    pub pipelines: Vec<Pipeline>,
-}
-
-impl Options {
-    /// The rules that can give a finding, the game's own included.
-    pub fn finding_names(&self) -> Vec<&'static str> {
-        crate::findings::NAMES.iter().copied().chain(self.rules.iter().flat_map(|rules| rules.names())).collect()
-    }
-}
+use route_table::Routes;
 
 /// Frames and time in; verdicts, findings and messages out.
 ///
@@ -94,24 +64,24 @@ pub struct Engine {
     net: net::Decoder,
     detection: Detection,
     routes: Routes,
-    tokens: HashMap<(Endpoint, u64), usize>,
+    tokens: HashMap<(Address, u64), usize>,
     carriers: Carriers,
     faults: Faults,
     /// Boxed, so that one can be loaded ahead without a look at it first.
     connections: Slab<Box<Connection>>,
     last_id: u64,
     /// Those whose verdict is not `open`; they make way at the cap.
-    ended: BTreeSet<Handle>,
-    hosts: Slab<Host>,
-    host_slots: HashMap<Endpoint, usize>,
-    reviews: BinaryHeap<Reverse<(Time, Handle)>>,
+    ended: BTreeSet<ConnectionId>,
+    servers: Slab<Server>,
+    server_slots: HashMap<Address, usize>,
+    reviews: BinaryHeap<Reverse<(Time, ConnectionId)>>,
     shared: Shared,
     rules: Vec<Box<dyn Rule>>,
     findings: Findings,
     /// What the source suggests in place of rules. They wait for the game's first connection.
     source_notes: Vec<Finding>,
     events: VecDeque<Event>,
-    tally: Tally,
+    stats: CaptureStats,
 }
 
 impl Engine {
@@ -128,21 +98,21 @@ impl Engine {
             connections: Slab::new(),
             last_id: 0,
             ended: BTreeSet::new(),
-            hosts: Slab::new(),
-            host_slots: HashMap::default(),
+            servers: Slab::new(),
+            server_slots: HashMap::default(),
             reviews: BinaryHeap::new(),
             shared: Shared {
-                apps: app::ALL.iter().map(|layer| (layer.start)(&options)).collect(),
+                apps: app::ALL.iter().map(|layer| (layer.start)(&options.builds)).collect(),
                 messages: options.lists_messages.then(MessageBuffer::default),
-                sightings: options.lists_packets.then(Vec::new),
-                referee: Referee::new(&options),
-                reached: Reached::default(),
+                packets: options.lists_packets.then(Vec::new),
+                rules_runner: RuleRunner::new(options.rules.clone(), &options.builds),
+                reached: LimitsReached::default(),
             },
-            rules: rules::all(&options),
+            rules: rules::all(options.expected_timeout),
             findings: Findings::new(options.rules.as_ref().map(|rules| rules.severities.clone()).unwrap_or_default()),
             source_notes: if options.rules.is_none() { trusted_seats(&options.builds) } else { Vec::new() },
             events: VecDeque::new(),
-            tally: Tally::default(),
+            stats: CaptureStats::default(),
             options,
         }
     }
@@ -165,7 +135,7 @@ impl Engine {
         self.catch_up();
     }
 
-    /// Gives every connection its last verdict. Frames after this are another vantage, with a clock of its own.
+    /// Gives every connection its last verdict. Frames after this are from another place, with a clock of its own.
     pub fn finish(&mut self) {
         let Ok(()) = self.finish_polling(|_| Ok::<(), Infallible>(()));
     }
@@ -175,8 +145,9 @@ impl Engine {
         self.guard_detection(|engine| engine.open_overdue(None));
         self.forget_all(self.clock.now(), poll)?;
         self.faults = Faults::default();
-        (self.clock, self.net, self.rules) = (Clock::default(), net::Decoder::default(), rules::all(&self.options));
-        self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options)).collect();
+        (self.clock, self.net, self.rules) =
+            (Clock::default(), net::Decoder::default(), rules::all(self.options.expected_timeout));
+        self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options.builds)).collect();
         Ok(())
     }
 
@@ -197,32 +168,32 @@ impl Engine {
     }
 
     /// The packets that were given to connections since the last call.
-    pub fn poll_sightings(&mut self) -> impl Iterator<Item = Sighting> {
-        self.shared.sightings.iter_mut().flat_map(|sightings| sightings.drain(..))
+    pub fn poll_sightings(&mut self) -> impl Iterator<Item = PacketSummary> {
+        self.shared.packets.iter_mut().flat_map(|packets| packets.drain(..))
     }
 
     pub fn capture(&self) -> CaptureReport {
-        let mut report = self.tally.report();
+        let mut report = self.stats.report();
         report.warnings.extend(self.shared.reached.warnings());
-        report.warnings.extend(self.shared.referee.iter().flat_map(Referee::warnings));
+        report.warnings.extend(self.shared.rules_runner.iter().flat_map(RuleRunner::warnings));
         report.warnings.extend(Limit::Findings.warning(self.findings.forgotten));
         report
     }
 
     /// Set if there were frames, and all were of link types that cannot be read.
     pub fn unsupported_link(&self) -> Option<LinkType> {
-        self.tally.unsupported_link()
+        self.stats.unsupported_link()
     }
 
     #[inline(always)]
     fn advance_to(&mut self, stamp: Time) -> Moment {
         if self.clock.handle_stamp(stamp) {
-            self.tally.clock_steps += 1;
+            self.stats.clock_steps += 1;
             self.gap = Some(self.clock.now());
         }
         self.catch_up();
-        self.tally.packets += 1;
-        Moment { time: self.clock.now(), frame: self.tally.packets }
+        self.stats.packets += 1;
+        Moment { time: self.clock.now(), frame: self.stats.packets }
     }
 
     #[inline(never)]
@@ -238,9 +209,9 @@ impl Engine {
             Ok(Content::Bounce { bounce, flow }) => {
                 self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
             }
-            Ok(Content::Duplicate) => self.tally.duplicates += 1,
+            Ok(Content::Duplicate) => self.stats.duplicates += 1,
             Ok(Content::Fragment) => {}
-            Err(other) => self.tally.foreign(other, 1),
+            Err(other) => self.stats.foreign(other, 1),
         }
     }
 
@@ -265,15 +236,15 @@ impl Engine {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::side::Side;
+    use crate::model::report::Cause;
     use crate::net::Packet;
-    use crate::report::Cause;
-    use crate::side::Side;
-    use crate::transport::{Above, Observer, Record};
+    use crate::transport::{DeliverySink, Observer, Record};
 
     struct Faulty;
 
     impl Observer for Faulty {
-        fn handle(&mut self, _: &Packet<'_>, _: Side, _: &mut Record, _: &mut dyn Above) {
+        fn handle(&mut self, _: &Packet<'_>, _: Side, _: &mut Record, _: &mut dyn DeliverySink) {
             panic!("a bug");
         }
 
@@ -285,7 +256,7 @@ mod tests {
             None
         }
 
-        fn flush(&mut self, _: &mut Record, _: &mut dyn Above) {}
+        fn flush(&mut self, _: &mut Record, _: &mut dyn DeliverySink) {}
     }
 
     #[test]

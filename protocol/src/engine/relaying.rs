@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use super::review::SETTLE;
-use crate::net::{Endpoint, Flow, Packet};
-use crate::side::Side;
+use crate::base::address::{Address, Flow};
+use crate::base::side::Side;
+use crate::net::Packet;
 use crate::transport::relay::{self, wire::Message};
 
 /// The slots of the relayed connections, by the undirected flow that carries them.
@@ -25,7 +26,7 @@ impl Carriers {
 /// The player's packet inside one of Relay's.
 pub(super) fn forwarded<'a>(message: Message<'a>, packet: &Packet<'_>) -> Option<Packet<'a>> {
     let Message::Forward { from, to, payload, .. } = message else { return None };
-    let flow = Flow { source: Endpoint::relayed(from), target: Endpoint::relayed(to) };
+    let flow = Flow { source: Address::relayed(from), target: Address::relayed(to) };
     Some(Packet { flow, ..packet.with_payload(payload) })
 }
 
@@ -55,20 +56,20 @@ impl Engine {
         if !is_in_use && !matches!(message, Message::Ping { .. }) {
             return self.detect(packet);
         }
-        self.tally.decoded += u64::from(packet.frames);
+        self.stats.decoded += u64::from(packet.frames);
         let (Message::Error { id, .. } | Message::Disconnect { from: id, .. }) = message else { return };
         for slot in self.carriers.slots(carrier).collect::<Vec<_>>() {
             let connection = &mut self.connections[slot];
             let ends = [connection.parties.client, connection.parties.server];
-            let Some(side) = Side::BOTH.into_iter().find(|&side| ends[side as usize] == Endpoint::relayed(id)) else {
+            let Some(side) = Side::BOTH.into_iter().find(|&side| ends[side as usize] == Address::relayed(id)) else {
                 continue;
             };
             match message {
                 Message::Error { code, .. } => connection.record.handle_notice(relay::notice(code, side, packet.at)),
-                // It stands in for the transport's own goodbye, where that was lost.
-                Message::Disconnect { to, .. } if ends.contains(&Endpoint::relayed(to)) => {
+                // It stands in for the transport's own disconnect, where that was lost.
+                Message::Disconnect { to, .. } if ends.contains(&Address::relayed(to)) => {
                     connection.flush(&mut self.shared);
-                    connection.record.handle_goodbye(side, packet.at);
+                    connection.record.handle_disconnect(side, packet.at);
                 }
                 _ => continue,
             }

@@ -4,17 +4,17 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::Engine;
-use super::connection::Handle;
-use crate::diagnosis::Scene;
-use crate::report::{Cause, Confidence, ConnectionReport, Event, Verdict};
-use crate::rules::{Outcome, Signal, Subject};
-use crate::side::Side;
-use crate::time::{Time, millis, secs};
+use crate::base::ids::ConnectionId;
+use crate::base::side::Side;
+use crate::base::time::{Time, millis, secs};
+use crate::diagnosis::Observed;
+use crate::findings::rules::{Outcome, Signal, Subject};
+use crate::model::report::{Cause, Confidence, ConnectionReport, Event, Verdict};
 
 /// A verdict waits this long for what the server does to its other clients, and for ICMP errors.
 pub(super) const SETTLE: Duration = millis(300);
-const CHECKUP: Duration = secs(1);
-/// A connection is kept this long after its last packet: for a frozen peer that wakes, and for a loop's next lap.
+const REVIEW_PERIOD: Duration = secs(1);
+/// A connection is kept this long after its last packet: for a frozen peer that wakes, and for a loop's next attempt.
 const LINGER: Duration = secs(120);
 
 impl Engine {
@@ -48,20 +48,23 @@ impl Engine {
 
     pub(super) fn signal(&mut self, slot: usize, signal: Signal<'_>) {
         let connection = &self.connections[slot];
-        let subject =
-            Subject { parties: &connection.parties, record: &connection.record, host: &self.hosts[connection.host] };
+        let subject = Subject {
+            parties: &connection.parties,
+            record: &connection.record,
+            server: &self.servers[connection.server],
+        };
         for rule in &mut self.rules {
             rule.handle(signal, &subject, &mut self.findings);
         }
     }
 
-    /// Judges everything for the last time. All goodbyes settle first, since one can change another's verdict.
+    /// Judges everything for the last time. All disconnects settle first, since one can change another's verdict.
     pub(super) fn forget_all<E>(
         &mut self,
         now: Time,
         mut poll: impl FnMut(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut handles: Vec<Handle> = self.connections.iter().map(|(_, known)| known.parties.handle).collect();
+        let mut handles: Vec<ConnectionId> = self.connections.iter().map(|(_, known)| known.parties.handle).collect();
         handles.sort_unstable();
         for handle in &handles {
             self.connections[handle.slot].flush(&mut self.shared);
@@ -81,7 +84,7 @@ impl Engine {
         oldest.inspect(|handle| self.forget(handle.slot, self.clock.now())).is_some()
     }
 
-    fn is_kept(&self, handle: Handle) -> bool {
+    fn is_kept(&self, handle: ConnectionId) -> bool {
         self.connections.get(handle.slot).is_some_and(|connection| connection.parties.handle == handle)
     }
 
@@ -93,27 +96,27 @@ impl Engine {
         if now >= leaves_at {
             return self.forget(slot, now);
         }
-        let settles_at = connection.record.goodbye.as_ref().map(|goodbye| goodbye.at.time + SETTLE);
+        let settles_at = connection.record.disconnect.as_ref().map(|disconnect| disconnect.at.time + SETTLE);
         if let Some(later) = settles_at.filter(|&settles_at| settles_at > now) {
             return self.schedule(slot, later);
         }
         self.settle(slot, now);
         self.review(slot, now, false);
-        self.schedule(slot, if settles_at.is_some() { leaves_at } else { now + CHECKUP });
+        self.schedule(slot, if settles_at.is_some() { leaves_at } else { now + REVIEW_PERIOD });
     }
 
-    /// Once for each goodbye: fixes what the other connections showed, and lets the app layer compare notes.
+    /// Once for each disconnect: fixes what the other connections showed, and lets the app layer compare notes.
     fn settle(&mut self, slot: usize, now: Time) {
         let connection = &mut self.connections[slot];
-        if connection.record.goodbye.is_none() || connection.company.is_some() {
+        if connection.record.disconnect.is_none() || connection.others.is_some() {
             return;
         }
         connection.flush(&mut self.shared);
         connection.record.shrink();
-        let company = *connection.company.insert(self.hosts[connection.host].company(&connection.record));
+        let others = *connection.others.insert(self.servers[connection.server].others(&connection.record));
         let Some((layer, session)) = connection.session() else { return };
-        let scene = Scene { record: &connection.record, company: &company, now };
-        for handle in self.shared.apps[layer].handle_goodbye(session, &scene) {
+        let observed = Observed { record: &connection.record, others: &others, now };
+        for handle in self.shared.apps[layer].handle_disconnect(session, &observed) {
             if self.is_kept(handle) {
                 self.review(handle.slot, now, false);
             }
@@ -122,25 +125,25 @@ impl Engine {
 
     fn review(&mut self, slot: usize, now: Time, is_last: bool) {
         let connection = &mut self.connections[slot];
-        let host = &mut self.hosts[connection.host];
+        let server = &mut self.servers[connection.server];
         connection.handle_gap(self.gap);
-        let company = connection.company.unwrap_or_else(|| host.company(&connection.record));
-        let mut verdict = connection.judge(&company, now, &self.shared.apps);
-        if let Some(referee) = &mut self.shared.referee {
+        let others = connection.others.unwrap_or_else(|| server.others(&connection.record));
+        let mut verdict = connection.judge(&others, now, &self.shared.apps);
+        if let Some(rules_runner) = &mut self.shared.rules_runner {
             let (id, record) = (connection.parties.handle.id, &connection.record);
-            verdict = referee.explain(id, record, verdict);
-            referee.raise_findings(id, record, (!is_last).then_some(now), &mut self.findings);
+            verdict = rules_runner.explain(id, record, verdict);
+            rules_runner.raise_findings(id, record, (!is_last).then_some(now), &mut self.findings);
         }
         let is_open = verdict.cause == Cause::Open;
         let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
-        host.live = host.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));
+        server.live = server.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));
         match is_open {
             true if !was_open => _ = self.ended.remove(&connection.parties.handle),
             false if was_open => _ = self.ended.insert(connection.parties.handle),
             _ => {}
         }
         if let Some((layer, session)) = connection.session() {
-            let end = (is_last || connection.company.is_some()).then_some(&verdict);
+            let end = (is_last || connection.others.is_some()).then_some(&verdict);
             self.shared.apps[layer].raise_findings(session, end, &mut self.findings);
             for (place, note) in self.source_notes.drain(..).enumerate() {
                 self.findings.set(place as u64, note);
@@ -151,7 +154,7 @@ impl Engine {
             self.report(slot, &verdict, is_last, if is_news { Event::Connection } else { Event::Figures });
         }
         if was_open {
-            self.signal(slot, Signal::Checkup);
+            self.signal(slot, Signal::Periodic);
         }
         if was_open && (!is_open || is_last) {
             self.end_stalls(slot, &verdict);
@@ -159,8 +162,8 @@ impl Engine {
         if is_news && !is_open {
             self.signal(slot, Signal::Ended(&verdict));
         }
-        if self.connections[slot].record.goodbye.is_some() {
-            self.signal(slot, Signal::Aftermath(&verdict));
+        if self.connections[slot].record.disconnect.is_some() {
+            self.signal(slot, Signal::AfterDisconnect(&verdict));
         }
         self.connections[slot].verdict = Some(verdict);
     }
@@ -170,9 +173,9 @@ impl Engine {
         let connection = &mut self.connections[slot];
         connection.revision += 1;
         let is_wanted = is_last || !self.options.reports_only_last;
-        if is_wanted || self.shared.referee.is_some() {
+        if is_wanted || self.shared.rules_runner.is_some() {
             let report = connection.report(verdict.clone(), &self.shared.apps);
-            self.shared.referee.iter_mut().for_each(|referee| referee.handle_report(&report));
+            self.shared.rules_runner.iter_mut().for_each(|rules_runner| rules_runner.handle_report(&report));
             self.events.extend(is_wanted.then(|| event(report)));
         }
     }
@@ -182,16 +185,16 @@ impl Engine {
         let connection = &self.connections[slot];
         let record = &connection.record;
         let is_timeout = verdict.cause == Cause::Timeout;
-        if let (Some(by), Some(budget), Some(_)) = (verdict.by, verdict.timeout_s, &record.goodbye)
+        if let (Some(by), Some(timeout), Some(_)) = (verdict.by, verdict.timeout_s, &record.disconnect)
             && is_timeout
             && verdict.confidence >= Confidence::Likely
         {
-            self.hosts[connection.host].budgets[by] = Some(Duration::from_secs_f64(budget));
+            self.servers[connection.server].timeouts[by] = Some(Duration::from_secs_f64(timeout));
         }
         if matches!(verdict.cause, Cause::Reset | Cause::AddressChange | Cause::NoAnswer) {
             return;
         }
-        let end = record.goodbye.as_ref().map_or(record.last, |goodbye| goodbye.at);
+        let end = record.disconnect.as_ref().map_or(record.last, |disconnect| disconnect.at);
         for stall in Side::BOTH.map(|side| record.stall(side, end)).into_iter().flatten() {
             self.signal(slot, Signal::Stall(stall, if is_timeout { Outcome::Dropped } else { Outcome::Unfinished }));
         }
@@ -202,20 +205,20 @@ impl Engine {
         self.review(slot, now, true);
         self.unroute(slot);
         let connection = self.connections.remove(slot);
-        if let Some(referee) = &mut self.shared.referee {
-            referee.close(connection.parties.handle.id, &mut self.findings);
+        if let Some(rules_runner) = &mut self.shared.rules_runner {
+            rules_runner.close(connection.parties.handle.id, &mut self.findings);
         }
         if let Some((layer, session)) = connection.session() {
             self.shared.apps[layer].close(session);
         }
-        let host = &mut self.hosts[connection.host];
-        host.live -= u32::from(connection.is_live);
-        host.connections -= 1;
-        if host.connections == 0 {
-            self.hosts.remove(connection.host);
-            self.host_slots.remove(&connection.parties.server);
+        let server = &mut self.servers[connection.server];
+        server.live -= u32::from(connection.is_live);
+        server.connections -= 1;
+        if server.connections == 0 {
+            self.servers.remove(connection.server);
+            self.server_slots.remove(&connection.parties.server);
         }
-        self.tally.not_captured += connection.record.peers.0.iter().map(|peer| peer.stats.not_captured).sum::<u64>();
+        self.stats.not_captured += connection.record.peers.0.iter().map(|peer| peer.stats.not_captured).sum::<u64>();
         self.ended.remove(&connection.parties.handle);
         self.events.push_back(Event::Forgotten(connection.parties.handle.id));
     }

@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
-use super::connection::{Connection, Handle};
+use super::Engine;
+use super::connection::Connection;
 use super::detection::{self, Claim};
 use super::review::SETTLE;
-use super::routes::Route;
-use super::{Engine, Host};
-use crate::limits::{self, Limit};
-use crate::net::{Flow, Other, Packet};
-use crate::rules::{Outcome, Signal};
-use crate::side::Side;
-use crate::time::{Time, secs};
+use super::route_table::Route;
+use crate::base::address::Flow;
+use crate::base::ids::ConnectionId;
+use crate::base::limits::{self, Limit};
+use crate::base::side::Side;
+use crate::base::time::{Time, secs};
+use crate::diagnosis::Server;
+use crate::findings::rules::{Outcome, Signal};
+use crate::net::{Other, Packet};
 use crate::transport::{self, Bounced, Move, relay};
 
 /// A client that moves more often than this is followed no further.
@@ -19,7 +22,7 @@ const ADDRESSES_KEPT: usize = 16;
 /// The connections that are searched for the client whose numbering a stranger goes on with.
 const MOVERS_SEARCHED: usize = 2048;
 /// How often a connection is looked at while a peer talks on after its end.
-const AFTERMATH: Duration = secs(5);
+const AFTER_DISCONNECT: Duration = secs(5);
 
 impl Engine {
     pub(super) fn route(&mut self, packet: &Packet<'_>) {
@@ -75,8 +78,8 @@ impl Engine {
     }
 
     pub(super) fn detect(&mut self, packet: &Packet<'_>) {
-        let is_server = |endpoint| self.host_slots.contains_key(&endpoint);
-        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.tally, &mut self.shared.reached) {
+        let is_server = |endpoint| self.server_slots.contains_key(&endpoint);
+        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.stats, &mut self.shared.reached) {
             self.open(claim);
         }
     }
@@ -84,40 +87,40 @@ impl Engine {
     /// With `now` as `None`, no flow waits any longer.
     #[inline(never)]
     pub(super) fn open_overdue(&mut self, now: Option<Time>) {
-        while let Some(claim) = self.detection.poll(now, |end| self.host_slots.contains_key(&end), &mut self.tally) {
+        while let Some(claim) = self.detection.poll(now, |end| self.server_slots.contains_key(&end), &mut self.stats) {
             self.open(claim);
         }
     }
 
     pub(super) fn route_bounce(&mut self, flow: Flow, bounced: Bounced) {
         let Some(Route { slot, from, .. }) = self.routes.get(flow) else {
-            return self.tally.foreign(Other::Icmp, 1);
+            return self.stats.foreign(Other::Icmp, 1);
         };
-        self.tally.decoded += 1;
-        self.shared.sight(self.connections[slot].parties.handle, from.other(), &[bounced.at]);
+        self.stats.decoded += 1;
+        self.shared.list_frames(self.connections[slot].parties.handle, from.other(), &[bounced.at]);
         self.connections[slot].record.handle_bounce(from.other(), bounced);
         self.schedule(slot, bounced.at.time + SETTLE);
     }
 
     #[inline(always)]
     fn feed(&mut self, Route { slot, from, address }: Route, packet: &Packet<'_>) {
-        self.tally.decoded += u64::from(packet.frames);
-        self.tally.cut += u64::from(packet.cut > 0);
+        self.stats.decoded += u64::from(packet.frames);
+        self.stats.cut += u64::from(packet.cut > 0);
         let connection = &mut self.connections[slot];
         connection.handle_gap(self.gap);
         let record = &mut connection.record;
-        let was_over = record.goodbye.is_some();
-        let had_woken = was_over && record.peers[from].after_goodbye.is_some();
+        let was_over = record.disconnect.is_some();
+        let had_woken = was_over && record.peers[from].after_disconnect.is_some();
         let has_stalled = record.handle_packet(from, packet);
         if from == Side::Server && !packet.is_from_system() {
-            self.hosts[connection.host].handle_sent(packet.at, record.library);
+            self.servers[connection.server].handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
             let is_newest = usize::from(address) + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
         if packet.frames > 1 {
-            self.shared.sight(connection.parties.handle, from, self.net.earlier_pieces(packet));
+            self.shared.list_frames(connection.parties.handle, from, self.net.earlier_pieces(packet));
         }
         connection.observe(packet, from, &mut self.shared);
         if connection.token.is_none()
@@ -127,10 +130,10 @@ impl Engine {
             self.tokens.insert((connection.parties.server, token), slot);
         }
         if was_over {
-            let is_waking = !had_woken && connection.record.peers[from].after_goodbye.is_some();
-            self.schedule(slot, packet.at.time + if is_waking { SETTLE } else { AFTERMATH });
-        } else if let Some(by) = connection.record.goodbye.as_ref().map(|goodbye| goodbye.by) {
-            self.hang_up(slot, by, packet.at.time);
+            let is_waking = !had_woken && connection.record.peers[from].after_disconnect.is_some();
+            self.schedule(slot, packet.at.time + if is_waking { SETTLE } else { AFTER_DISCONNECT });
+        } else if let Some(by) = connection.record.disconnect.as_ref().map(|disconnect| disconnect.by) {
+            self.handle_disconnect_packet(slot, by, packet.at.time);
         }
         if has_stalled && let Some(stall) = self.connections[slot].record.peers[from].stall {
             self.signal(slot, Signal::Stall(stall, Outcome::Survived));
@@ -138,15 +141,15 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn hang_up(&mut self, slot: usize, by: Side, now: Time) {
+    fn handle_disconnect_packet(&mut self, slot: usize, by: Side, now: Time) {
         let connection = &mut self.connections[slot];
         if let Some((layer, session)) = connection.session() {
-            self.shared.apps[layer].handle_hangup(session);
+            self.shared.apps[layer].handle_disconnect_packet(session);
         }
-        let host = &mut self.hosts[connection.host];
-        host.live -= u32::from(std::mem::take(&mut connection.is_live));
+        let server = &mut self.servers[connection.server];
+        server.live -= u32::from(std::mem::take(&mut connection.is_live));
         if by == Side::Server {
-            host.handle_goodbye(now);
+            server.handle_disconnect(now);
         }
         self.schedule(slot, now + SETTLE);
     }
@@ -166,10 +169,10 @@ impl Engine {
     /// numbering it goes on with.
     fn follow_numbering(&mut self, flow: Flow, packets: &[Packet<'_>]) -> Option<Route> {
         let first = packets.first().filter(|_| packets.iter().all(|packet| packet.flow == flow))?;
-        let host = *self.host_slots.get(&flow.target)?;
+        let server = *self.server_slots.get(&flow.target)?;
         let candidates = self.connections.iter().take(MOVERS_SEARCHED).filter(|(_, known)| {
             let (record, client) = (&known.record, &known.record.peers[Side::Client]);
-            known.host == host && record.goodbye.is_none() && client.last.is_some_and(|last| last < first.at)
+            known.server == server && record.disconnect.is_none() && client.last.is_some_and(|last| last < first.at)
         });
         let (_, slot) =
             candidates.filter_map(|(slot, known)| Some((known.observer.continuation(packets)?, slot))).min()?;
@@ -183,7 +186,7 @@ impl Engine {
             return None;
         }
         connection.flows.push(packet.flow);
-        if connection.record.goodbye.is_none() {
+        if connection.record.disconnect.is_none() {
             connection.record.moved = Some(Move { to: packet.flow.source, at: packet.at, followed: false });
         }
         Some(self.routes.insert(packet.flow, slot, address as u8))
@@ -208,25 +211,25 @@ impl Engine {
     fn open(&mut self, Claim { detected, flow, held }: Claim) {
         if self.connections.len() >= limits::CONNECTIONS && !self.forget_oldest_ended() {
             self.shared.reached.note(Limit::Connections);
-            return detection::give_up(held, &mut self.tally);
+            return detection::give_up(held, &mut self.stats);
         }
         let packets = held.packets();
         let Some(first) = packets.first() else { return };
         if let Some(route) = detected.client.is_none().then(|| self.follow_numbering(flow, &packets)).flatten() {
             return self.feed_held(route, flow, &packets);
         }
-        let host = *self.host_slots.entry(flow.target).or_insert_with(|| self.hosts.insert(Host::default()));
-        self.hosts[host].connections += 1;
-        self.hosts[host].live += 1;
+        let server = *self.server_slots.entry(flow.target).or_insert_with(|| self.servers.insert(Server::default()));
+        self.servers[server].connections += 1;
+        self.servers[server].live += 1;
         self.last_id += 1;
-        self.tally.has_game = true;
-        let handle = Handle { id: self.last_id, slot: self.connections.vacant_key() };
-        self.connections.insert(Box::new(Connection::new(handle, flow, host, detected, first)));
+        self.stats.has_game = true;
+        let handle = ConnectionId { id: self.last_id, slot: self.connections.vacant_key() };
+        self.connections.insert(Box::new(Connection::new(handle, flow, server, detected, first)));
         self.connections[handle.slot].gap = self.gap;
-        self.connections[handle.slot].observer.configure(&self.options);
+        self.connections[handle.slot].observer.configure(&self.options.pipelines);
         self.faults.note(&mut self.connections[handle.slot], first.at.time);
-        if let Some(referee) = &mut self.shared.referee {
-            referee.open(&self.connections[handle.slot].parties);
+        if let Some(rules_runner) = &mut self.shared.rules_runner {
+            rules_runner.open(&self.connections[handle.slot].parties);
         }
         let route = self.routes.insert(flow, handle.slot, 0);
         self.feed_held(route, flow, &packets);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::field::Value;
+use crate::model::field::Value;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Datum<'a> {

@@ -6,11 +6,11 @@ use regex::bytes::Regex;
 
 use super::datum::Datum;
 use super::fields::{Field, Kind, Root, Source};
-use super::path::Path;
-use crate::field::Value;
-use crate::message::{Description, Message};
-use crate::report::ConnectionReport;
-use crate::vocabulary::is_named;
+use crate::base::words::is_named;
+use crate::model::field::Value;
+use crate::model::message::{Description, Message};
+use crate::model::path::Path;
+use crate::model::report::ConnectionReport;
 
 #[derive(Debug, Clone)]
 pub(super) enum Expression {

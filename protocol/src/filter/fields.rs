@@ -1,9 +1,11 @@
 //! Every field that a filter can name.
 
+use strum::VariantNames;
+
 use super::datum::Datum;
-use crate::message::{Description, Fate, Message, Method};
-use crate::report::{ConnectionReport, DirectionReport};
-use crate::vocabulary::Carrier;
+use super::names::Carrier;
+use crate::model::message::{Description, Fate, Message, Method};
+use crate::model::report::{Cause, ConnectionReport, DirectionReport};
 use crate::{app, transport};
 
 #[derive(Debug)]
@@ -69,17 +71,12 @@ impl Kind {
     }
 }
 
-const CAUSES: Kind = Kind::Word(|| {
-    let clean = ["open", "quit", "unknown"];
-    let game = ["payload-mismatch", "unknown-message", "handler-exception", "unauthenticated", "refused"];
-    let transport = ["timeout", "no-answer", "dead-link", "choked", "oversize", "protocol-error"];
-    [&clean[..], &game, &transport, &["reset", "address-change", "mtu-black-hole"]].concat()
-});
+const CAUSES: Kind = Kind::Word(|| Cause::VARIANTS.into());
 const SIDES: Kind = Kind::Word(|| vec!["client", "server"]);
 const CONFIDENCES: Kind = Kind::Word(|| vec!["possible", "likely", "certain"]);
 const SEVERITIES: Kind = Kind::Word(|| vec!["note", "warning", "error"]);
 const DIRECTIONS: Kind = Kind::Word(|| vec!["to_server", "to_client"]);
-const TRANSPORTS: Kind = Kind::Word(|| transport::NAMES.into());
+const TRANSPORTS: Kind = Kind::Word(|| transport::names().collect());
 const APPS: Kind = Kind::Word(|| app::ALL.iter().map(|layer| layer.name).collect());
 const METHODS: Kind = Kind::Word(|| Method::ALL.map(Method::name).into());
 const FATES: Kind = Kind::Word(|| Fate::ALL.map(Fate::name).into());

@@ -4,10 +4,10 @@ mod datum;
 mod eval;
 mod fields;
 mod lexer;
+mod message_filter;
+pub mod names;
 mod parser;
-mod path;
 mod scope;
-mod sieve;
 mod term;
 
 use std::fmt;
@@ -16,17 +16,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::engine::Options;
-use crate::message::{Description, Message};
-use crate::report::ConnectionReport;
-use crate::vocabulary::{Carrier, Names};
+use crate::filter::names::{Carrier, Names};
+use crate::model::builds::Builds;
+use crate::model::message::{Description, Message};
+use crate::model::report::ConnectionReport;
 pub(crate) use datum::Datum;
 use eval::Expression;
 pub(crate) use eval::Subject;
 use fields::Source;
-pub(crate) use path::{Path, Step as PathStep};
+pub use message_filter::MessageFilter;
 pub(crate) use scope::Scope;
-pub use sieve::Sieve;
 pub(crate) use term::Term;
 
 const LONGEST: usize = 4096;
@@ -55,11 +54,10 @@ pub struct FilterName {
 }
 
 impl Filter {
-    /// An empty text matches everything.
-    pub fn parse(text: &str, options: &Options) -> Result<Self, FilterError> {
+    pub(crate) fn parse_for(text: &str, builds: &Builds) -> Result<Self, FilterError> {
         match text.trim() {
             "" => Ok(Self(Expression::All(Vec::new()))),
-            _ => Self::parse_in(text, &Scope::new(&Names::of(&options.builds), &[])),
+            _ => Self::parse_in(text, &Scope::new(&Names::of(builds), &[])),
         }
     }
 
@@ -67,9 +65,8 @@ impl Filter {
         parser::expression(text, scope).map(Self).map_err(|fault| fault.in_text(text))
     }
 
-    /// The fields, and then the paths that the game's messages have.
-    pub fn names(options: &Options) -> Vec<FilterName> {
-        let names = Names::of(&options.builds);
+    pub(crate) fn names_in(builds: &Builds) -> Vec<FilterName> {
+        let names = Names::of(builds);
         let fixed = fields::ALL.iter().map(|field| FilterName {
             name: field.name.into(),
             about: field.about,

@@ -9,10 +9,10 @@ use super::datum::Datum;
 use super::eval::{Expression, Operand, Test};
 use super::fields::{self, Field, Kind, Source};
 use super::lexer::{self, Token};
-use super::path::Path;
+use super::names::{Carrier, Named};
 use super::{DEEPEST, Fault, LONGEST, Scope};
-use crate::vocabulary::{Carrier, Named};
-use crate::words::suggestion;
+use crate::base::words::suggestion;
+use crate::model::path::Path;
 
 const COMPARISONS: [(&str, &[Ordering]); 5] =
     [("==", &[Equal]), ("<", &[Less]), ("<=", &[Less, Equal]), (">", &[Greater]), (">=", &[Greater, Equal])];

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::fields::Root;
-use super::path::{Path, Step};
-use crate::vocabulary::{Carrier, Named, Names};
-use crate::words::suggestion;
+use super::names::{Carrier, Named, Names};
+use crate::base::words::suggestion;
+use crate::model::path::{Path, PathStep};
 
 /// The vocabulary follows nested types no further.
 const DEEPEST_CHECKED: usize = 6;
@@ -53,11 +53,11 @@ impl<'a> Scope<'a> {
         };
         let (known, owner) =
             (self.names.paths(carrier, &self.about), self.about.iter().find(|it| it.carrier == carrier));
-        let names: Vec<&str> = path.0.iter().filter_map(Step::name).take(DEEPEST_CHECKED).collect();
-        let (dotted, is_by_position) = (names.join("."), matches!(path.0.first(), Some(Step::Index(_))));
+        let names: Vec<&str> = path.0.iter().filter_map(PathStep::name).take(DEEPEST_CHECKED).collect();
+        let (dotted, is_by_position) = (names.join("."), matches!(path.0.first(), Some(PathStep::Index(_))));
         let is_known = match (path.0.first(), root) {
             (None, _) => true,
-            (Some(&Step::Index(place)), _) => {
+            (Some(&PathStep::Index(place)), _) => {
                 let members = known.iter().filter(|path| !path.contains('.')).count() as i64;
                 let fits =
                     owner.is_none_or(|owner| !self.names.is_from_source(owner)) || (-members..members).contains(&place);

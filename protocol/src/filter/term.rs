@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::datum::Datum;
 use super::eval::{Operand, Subject};
+use super::names::{Carrier, Named};
 use super::{FilterError, Scope, parser};
-use crate::vocabulary::{Carrier, Named};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Term {

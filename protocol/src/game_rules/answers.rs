@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::limits;
-use crate::message::{Kind, Message};
-use crate::net::Endpoint;
-use crate::time::{Moment, Time};
+use crate::base::address::Address;
+use crate::base::limits;
+use crate::base::time::{Moment, Time};
+use crate::model::message::{Kind, Message};
 
 /// On a server with more judged messages than this under way, timing says nothing anyway.
 const MOST_OPEN: usize = 32;
@@ -32,7 +32,7 @@ pub(super) struct Answers {
 
 struct Request {
     ticket: Ticket,
-    server: Endpoint,
+    server: Address,
     kind: Kind,
     until: Time,
     /// What each connection has been sent since. A second copy answers a later request.
@@ -41,7 +41,7 @@ struct Request {
 
 impl Answers {
     /// Give it the lawful messages too: they show what an answer looks like.
-    pub fn handle_request(&mut self, server: Endpoint, kind: Kind, until: Time) {
+    pub fn handle_request(&mut self, server: Address, kind: Kind, until: Time) {
         self.last_ticket += 1;
         if self.open.len() == MOST_OPEN {
             self.open.pop_front();
@@ -56,7 +56,7 @@ impl Answers {
     }
 
     #[inline]
-    pub fn handle_reply(&mut self, server: Endpoint, message: &Message<'_>) {
+    pub fn handle_reply(&mut self, server: Address, message: &Message<'_>) {
         let kind = message.kind();
         if self.sent.len() >= limits::MESSAGE_KINDS || self.followed.len() >= limits::MESSAGE_KINDS {
             (self.sent, self.followed) = Default::default();

@@ -1,17 +1,17 @@
-//! One law broken on one connection: its finding, and what it adds to a verdict.
+//! One rule broken on one connection: its finding, and what it adds to a verdict.
 
-use super::Law;
+use super::GameRule;
 use super::answers::Ticket;
-use crate::findings::FRAMES_KEPT;
-use crate::message::Kind;
-use crate::report::{Cause, Confidence, Finding, Verdict};
-use crate::side::Side;
-use crate::time::{Moment, Time};
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time};
+use crate::base::words::span;
+use crate::findings::store::FRAMES_KEPT;
+use crate::model::message::Kind;
+use crate::model::report::{Cause, Confidence, Finding, Verdict};
 use crate::transport::{Arrival, Record};
-use crate::words::span;
 
 pub(super) struct Breach {
-    pub law: usize,
+    pub rule: usize,
     /// That of the message, call or SyncVar.
     pub name: String,
     pub kind: Kind,
@@ -34,7 +34,7 @@ pub(super) struct Instance {
     pub sentence: String,
 }
 
-impl Law {
+impl GameRule {
     pub fn finding(&self, what: &str) -> Finding {
         let summary = self.says.as_ref().map_or(what.into(), |says| {
             let stop = if says.ends_with(['.', '!', '?']) { "" } else { "." };
@@ -57,7 +57,7 @@ impl Breach {
     }
 
     /// Takes what has not been raised. `answer` is what the server seems to have sent in return.
-    pub fn finding(&mut self, law: &Law, record: &Record, answer: Option<(&str, Moment)>) -> Finding {
+    pub fn finding(&mut self, rule: &GameRule, record: &Record, answer: Option<(&str, Moment)>) -> Finding {
         let (receiver, first) = (self.from.other(), self.first.arrival.at);
         let which = if self.unraised > 1 { "the first" } else { "it" };
         let response = match (self.from, answer) {
@@ -86,12 +86,12 @@ impl Breach {
             message: Some(self.name.clone()),
             count: std::mem::take(&mut self.unraised),
             frames: std::mem::take(&mut self.frames),
-            ..law.finding(&format!("{} {response}", self.first.sentence))
+            ..rule.finding(&format!("{} {response}", self.first.sentence))
         }
     }
 
-    /// Where the receiver hung up on reading it, the verdict says what was wrong with it.
-    pub fn explain(&self, law: &Law, record: &Record, verdict: Verdict) -> Verdict {
+    /// Where the receiver disconnected on reading it, the verdict says what was wrong with it.
+    pub fn explain(&self, rule: &GameRule, record: &Record, verdict: Verdict) -> Verdict {
         let (Instance { arrival, sentence }, by) = (&self.last, self.from.other());
         let is_blamed = verdict.message.as_ref() == Some(&self.name) && verdict.frames.contains(&arrival.at.frame);
         let reaction = record.reaction_to(self.from, *arrival);
@@ -99,7 +99,7 @@ impl Breach {
         if !is_open_question || !(is_blamed || reaction.is_some()) {
             return verdict;
         }
-        let evidence = format!("{} broke the rule {}", self.name, law.name);
+        let evidence = format!("{} broke the rule {}", self.name, rule.name);
         match reaction.filter(|reaction| self.throws && !reaction.acknowledged && !is_blamed) {
             Some(reaction) if verdict.reason.is_none() => {
                 let summary =
@@ -110,13 +110,13 @@ impl Breach {
                     .also([Cause::Quit])
                     .blame(&self.name)
                     .cite(arrival.at, evidence)
-                    .cite(record.goodbye.as_ref().map(|goodbye| goodbye.at), format!("the {by} said goodbye"))
-                    .advise(&law.advice)
+                    .cite(record.disconnect.as_ref().map(|disconnect| disconnect.at), format!("the {by} said goodbye"))
+                    .advise(&rule.advice)
             }
             _ => {
                 let floor = if is_blamed && self.throws { Confidence::Likely } else { Confidence::Possible };
                 Verdict { confidence: verdict.confidence.max(floor), ..verdict }
-                    .and(format!("Just before, the rule {} was broken: {sentence}", law.name))
+                    .and(format!("Just before, the rule {} was broken: {sentence}", rule.name))
                     .cite(arrival.at, evidence)
             }
         }

@@ -4,8 +4,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::RulesError;
+use crate::base::words::suggestion;
 use crate::filter::Datum;
-use crate::words::suggestion;
 
 pub(super) type Loaded<T> = Result<T, RulesError>;
 

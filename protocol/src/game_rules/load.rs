@@ -2,14 +2,13 @@
 
 use super::checks::{self, Form};
 use super::document::{self, Loaded, Node};
-use super::memory::{OWNED, SEAT};
-use super::{GameRules, Law, RulesError, Step};
-use crate::engine::Options;
+use super::state::{OWNED, SEAT};
+use super::{Binding, GameRule, GameRules, RulesError};
+use crate::base::words::suggestion;
 use crate::filter::Scope;
-use crate::findings;
-use crate::report::Severity;
-use crate::vocabulary::Names;
-use crate::words::suggestion;
+use crate::filter::names::Names;
+use crate::model::builds::Builds;
+use crate::model::report::Severity;
 
 const SETTINGS: [&str; 3] = ["expected_timeout", "severity", "calls"];
 const LAW_KEYS: [&str; 4] = ["name", "severity", "says", "advice"];
@@ -19,11 +18,11 @@ const SEVERITIES: [(&str, Severity); 3] =
 /// What a form needs to read its table, and where it puts the result.
 pub(super) struct Loader<'a> {
     pub scope: Scope<'a>,
-    pub options: &'a Options,
+    pub builds: &'a Builds,
     pub rules: GameRules,
 }
 
-pub(super) fn rules(text: &str, options: &Options) -> Loaded<GameRules> {
+pub(super) fn rules(text: &str, builds: &Builds) -> Loaded<GameRules> {
     if text.len() > GameRules::LONGEST {
         return Err(RulesError {
             line: 1,
@@ -34,7 +33,7 @@ pub(super) fn rules(text: &str, options: &Options) -> Loaded<GameRules> {
     let root = Node::root(&tree, text);
     root.only(&Vec::from_iter(checks::FORMS.iter().map(|form| form.table).chain(SETTINGS)))?;
 
-    let (mut names, mut rules) = (Names::of(&options.builds), GameRules::default());
+    let (mut names, mut rules) = (Names::of(builds), GameRules::default());
     rules.expected_timeout = root.optional("expected_timeout", Node::seconds)?;
     for call in root.optional("calls", Node::entries)?.into_iter().flatten() {
         let arguments = call.items().into_iter().map(|name| name.text().map(String::from));
@@ -44,21 +43,21 @@ pub(super) fn rules(text: &str, options: &Options) -> Loaded<GameRules> {
     let variables = variables(root)?;
     rules.variables = variables.clone();
 
-    let mut loader = Loader { scope: Scope::new(&names, &variables), options, rules };
+    let mut loader = Loader { scope: Scope::new(&names, &variables), builds, rules };
     for form in checks::FORMS {
         for table in root.get(form.table).into_iter().flat_map(Node::items) {
             table.only(&[form.keys, if form.finding.is_some() { &LAW_KEYS } else { &[] }].concat())?;
-            loader.rules.laws.push(law(table, form)?);
+            loader.rules.tables.push(rule(table, form)?);
             (form.load)(table, &mut loader)?;
         }
     }
     let mut rules = loader.rules;
     rules.uses_ownership |= loader.scope.has_used(OWNED);
-    rules.steps.sort_by_key(|step| step.action.stage());
+    rules.bindings.sort_by_key(|binding| binding.action.stage());
     for entry in root.optional("severity", Node::entries)?.into_iter().flatten() {
         let own = rules.names();
         let stock = checks::FORMS.iter().filter_map(|form| form.finding.map(|(name, ..)| name));
-        let known: Vec<&str> = findings::NAMES.iter().copied().chain(stock).chain(own).collect();
+        let known: Vec<&str> = super::finding_names().into_iter().chain(stock).chain(own).collect();
         if !known.contains(&entry.key) {
             return Err(entry.error(format!("no finding is called `{}`{}", entry.key, suggestion(entry.key, known))));
         }
@@ -85,14 +84,14 @@ fn variables(root: Node<'_>) -> Loaded<Vec<String>> {
     Ok(names)
 }
 
-fn law(table: Node<'_>, form: &Form) -> Loaded<Law> {
+fn rule(table: Node<'_>, form: &Form) -> Loaded<GameRule> {
     let (name, severity, advice) = form.finding.unwrap_or(("", Severity::Note, ""));
     let words = |key| table.optional(key, |node| node.text().map(|text| text.trim().to_string()));
     // Findings of one name are merged, and each `never` has words of its own.
     let numbered = (form.table == "never").then(|| format!("{name}-{}", table.line()));
     // A finding's name lives as long as the program, which reads its rules once.
     let own = words("name")?.filter(|own| form.finding.is_some() && !own.is_empty()).or(numbered);
-    Ok(Law {
+    Ok(GameRule {
         name: own.map_or(name, |own| own.leak()),
         line: table.line(),
         severity: table.optional("severity", |node| node.choice(&SEVERITIES))?.unwrap_or(severity),
@@ -103,11 +102,11 @@ fn law(table: Node<'_>, form: &Form) -> Loaded<Law> {
 
 impl Loader<'_> {
     /// The place of the table that is being read.
-    pub fn law(&self) -> usize {
-        self.rules.laws.len() - 1
+    pub fn rule(&self) -> usize {
+        self.rules.tables.len() - 1
     }
 
     pub fn add(&mut self, pattern: super::Pattern, action: checks::Action) {
-        self.rules.steps.push(Step { pattern, action, law: self.law() });
+        self.rules.bindings.push(Binding { pattern, action, rule: self.rule() });
     }
 }

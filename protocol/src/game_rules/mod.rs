@@ -1,40 +1,42 @@
 //! A game's own rules: TOML in, findings out.
 //!
-//! A file becomes a list of steps, each a [`Pattern`] with what to do when a message fits it. The [`Referee`] runs them.
+//! A file becomes a list of steps, each a [`Pattern`] with what to do when a message fits it. The [`RuleRunner`] runs them.
 
 mod answers;
 mod breach;
 mod checks;
+mod connection;
 mod document;
+mod finding_names;
 mod load;
-mod memory;
 mod pattern;
-mod player;
-mod referee;
-mod shapes;
+mod runner;
 mod starter;
+mod state;
+mod suggestions;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::engine::Options;
 use crate::filter::Filter;
-use crate::findings::Severities;
-use crate::report::Severity;
+use crate::findings::store::Severities;
+use crate::model::builds::Builds;
+use crate::model::report::Severity;
 use checks::Action;
+pub(crate) use finding_names::finding_names;
 use pattern::Pattern;
-pub(crate) use referee::Referee;
-pub(crate) use shapes::trusted_seats;
+pub(crate) use runner::RuleRunner;
 pub use starter::starter;
+pub(crate) use suggestions::trusted_seats;
 
 #[derive(Debug, Default)]
 pub struct GameRules {
     pub expected_timeout: Option<Duration>,
     pub(crate) severities: Severities,
     /// In the order in which they run on one message.
-    steps: Vec<Step>,
-    laws: Vec<Law>,
-    /// The laws that forbid a kind of connection, whatever its messages.
+    bindings: Vec<Binding>,
+    tables: Vec<GameRule>,
+    /// The rules that forbid a kind of connection, whatever its messages.
     on_connections: Vec<(usize, Filter)>,
     /// Without the `$`.
     variables: Vec<String>,
@@ -51,16 +53,16 @@ pub struct RulesError {
 }
 
 #[derive(Debug)]
-struct Step {
+struct Binding {
     pattern: Pattern,
     action: Action,
-    /// The place in `laws` of the table that it came from.
-    law: usize,
+    /// The place in `tables` of the table that it came from.
+    rule: usize,
 }
 
 /// One table of the file, as its findings speak of it.
 #[derive(Debug)]
-struct Law {
+struct GameRule {
     name: &'static str,
     line: usize,
     severity: Severity,
@@ -73,18 +75,17 @@ impl GameRules {
     /// In bytes.
     pub const LONGEST: usize = 256 << 10;
 
-    /// Names are checked against the builds in `options`.
-    pub fn parse(text: &str, options: &Options) -> Result<Self, RulesError> {
-        load::rules(text, options)
+    pub(crate) fn parse_for(text: &str, builds: &Builds) -> Result<Self, RulesError> {
+        load::rules(text, builds)
     }
 
     /// The names of the findings that it can give.
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.laws.iter().map(|law| law.name).filter(|name| !name.is_empty())
+        self.tables.iter().map(|rule| rule.name).filter(|name| !name.is_empty())
     }
 
     /// The number of its tables that state or serve a rule.
     pub fn count(&self) -> usize {
-        self.laws.len()
+        self.tables.len()
     }
 }

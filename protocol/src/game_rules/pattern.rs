@@ -4,11 +4,11 @@ use dropscope_schema::{CallKind, Schema};
 
 use super::document::{Loaded, Node};
 use super::load::Loader;
-use crate::field::{Field, Value};
+use crate::base::side::Side;
+use crate::filter::names::{Carrier, Named};
 use crate::filter::{Datum, Filter, Scope, Subject, Term};
-use crate::message::Description;
-use crate::side::Side;
-use crate::vocabulary::{Carrier, Named};
+use crate::model::field::{Field, Value};
+use crate::model::message::Description;
 
 const KEYS: [&str; 4] = ["on", "where", "from", "per"];
 
@@ -120,7 +120,7 @@ impl Loader<'_> {
     }
 
     fn schemas(&self) -> impl Iterator<Item = &Schema> {
-        self.options.builds.iter().map(|build| build.schema.as_ref())
+        self.builds.iter().map(|build| build.schema.as_ref())
     }
 
     fn sole_sender(&self, target: &Named) -> Option<Side> {

@@ -2,8 +2,8 @@
 
 use dropscope_schema::{Member, Schema, Shape};
 
-use super::shapes::{self, Payload, is_integer, looks_like_own_seat, words};
-use crate::side::Side;
+use super::suggestions::{self, Payload, is_integer, looks_like_own_seat, words};
+use crate::base::side::Side;
 
 const OPENING: &str = "\
 ## The rules of this game, for dropscope --rules. Each block is a guess from names and types alone.
@@ -26,7 +26,7 @@ const CLOSING: &str = "
 ";
 
 pub fn starter(schema: &Schema) -> String {
-    let payloads: Vec<Payload<'_>> = shapes::payloads(schema).collect();
+    let payloads: Vec<Payload<'_>> = suggestions::payloads(schema).collect();
     let sent_by = |side| payloads.iter().filter(move |payload| payload.from == Some(side));
     let with = |side, test: fn(&Member) -> bool| {
         sent_by(side)
@@ -50,7 +50,7 @@ pub fn starter(schema: &Schema) -> String {
     let actors =
         with(Side::Client, looks_like_own_seat).filter(|_| has_seats).map(|found| on_field("actor", found, ""));
     let ranges = with(Side::Client, is_integer).filter_map(|found @ (_, member)| {
-        let known = schema.enums.iter().find(|(name, _)| crate::vocabulary::is_named(name, &member.declared));
+        let known = schema.enums.iter().find(|(name, _)| crate::base::words::is_named(name, &member.declared));
         let numbers =
             known.map(|(_, it)| std::collections::BTreeSet::from_iter(it.numbers.values())).filter(|it| !it.is_empty());
         let is_id = words(member).last().is_some_and(|word| ["id", "index", "kind", "type"].contains(&word.as_str()));
@@ -116,7 +116,7 @@ fn paths(schema: &Schema, payload: &Payload<'_>, test: impl Fn(&Member) -> bool)
     for member in payload.members {
         paths.extend(test(member).then(|| member.name.clone()));
         if let Shape::Named(name) = &member.shape {
-            let inner = shapes::members(schema, name).iter().filter(|inner| test(inner));
+            let inner = suggestions::members(schema, name).iter().filter(|inner| test(inner));
             paths.extend(inner.map(|inner| format!("{}.{}", member.name, inner.name)));
         }
     }

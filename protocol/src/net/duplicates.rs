@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::time::{Time, millis};
+use crate::base::time::{Time, millis};
 
 /// A machine forwards within microseconds; the margin is for interfaces whose buffers drain in turn.
 const WINDOW: Duration = millis(500);
@@ -18,7 +18,7 @@ pub(super) struct Duplicates {
 }
 
 impl Duplicates {
-    /// The same bytes again on the same interface are a real repeat, such as a goodbye sent five times.
+    /// The same bytes again on the same interface are a real repeat, such as a disconnect sent five times.
     pub fn is_second_sighting(&mut self, packet: u64, interface: u64, now: Time) -> bool {
         while let Some(&(seen, old)) = self.by_age.front()
             && (now.since(seen) > WINDOW || self.by_age.len() >= REMEMBERED)

@@ -7,8 +7,8 @@ use std::time::Duration;
 use etherparse::defrag::IpDefragBuf;
 use etherparse::{IpFragOffset, IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
 
-use crate::limits::{self, Limit, Reached};
-use crate::time::{Moment, Time, secs};
+use crate::base::limits::{self, Limit, LimitsReached};
+use crate::base::time::{Moment, Time, secs};
 
 /// Linux's `ipfrag_time`: after this the receiver has given up too, and the id may be used again.
 const PATIENCE: Duration = secs(30);
@@ -59,7 +59,7 @@ impl Position {
 
 impl Fragments {
     /// The datagram's whole payload and the number of its pieces, once this fragment completes it.
-    pub fn handle(&mut self, ip: &LaxIpSlice<'_>, at: Moment, reached: &mut Reached) -> Option<(Vec<u8>, u32)> {
+    pub fn handle(&mut self, ip: &LaxIpSlice<'_>, at: Moment, reached: &mut LimitsReached) -> Option<(Vec<u8>, u32)> {
         let (position, payload, now) = (Position::of(ip)?, ip.payload(), at.time);
         while self.by_age.front().is_some_and(|oldest| now.since(oldest.since) > PATIENCE) {
             self.by_age.pop_front();

@@ -4,7 +4,7 @@ use etherparse::icmpv4::DestUnreachableHeader;
 use etherparse::icmpv6::DestUnreachableCode;
 use etherparse::{Icmpv4Slice, Icmpv4Type, Icmpv6Slice, Icmpv6Type, IpNumber, LaxIpSlice};
 
-use super::{Endpoint, Flow};
+use crate::base::address::{Address, Flow};
 
 /// Why a packet came back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub(super) fn parse(protocol: IpNumber, bytes: &[u8]) -> Option<(Bounce, Flow)> 
     let (ip, _) = LaxIpSlice::from_slice(quote).ok()?;
     let &[source_high, source_low, target_high, target_low] = ip.payload().payload.first_chunk()?;
     let flow = Flow {
-        source: Endpoint::new(ip.source_addr(), u16::from_be_bytes([source_high, source_low])),
-        target: Endpoint::new(ip.destination_addr(), u16::from_be_bytes([target_high, target_low])),
+        source: Address::new(ip.source_addr(), u16::from_be_bytes([source_high, source_low])),
+        target: Address::new(ip.destination_addr(), u16::from_be_bytes([target_high, target_low])),
     };
     match ip.payload_ip_number() {
         IpNumber::UDP => Some((bounce, flow)),

@@ -2,8 +2,8 @@
 
 pub mod compose;
 mod duplicates;
-mod endpoint;
 mod fragments;
+pub mod frame_buffer;
 mod icmp;
 mod link;
 mod plain;
@@ -14,10 +14,10 @@ use std::net::IpAddr;
 
 use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
 
-use crate::limits::Reached;
-use crate::time::{Moment, Time};
+use crate::base::address::{Address, Flow};
+use crate::base::limits::LimitsReached;
+use crate::base::time::{Moment, Time};
 use duplicates::Duplicates;
-pub(crate) use endpoint::{Endpoint, Flow};
 use fragments::{Fragments, Position};
 pub use icmp::Bounce;
 pub use link::LinkType;
@@ -155,7 +155,7 @@ impl Decoder {
         frame: &Frame<'a>,
         at: Moment,
         whole: &'a mut Vec<u8>,
-        reached: &mut Reached,
+        reached: &mut LimitsReached,
     ) -> Result<Content<'a>, Other> {
         let link = link::unwrap(frame.link, frame.data)?;
         let interface = (frame.interface.is_some() || link.interface.is_some())
@@ -210,7 +210,7 @@ fn datagram(
     let captured = &bytes[UdpHeader::LEN..];
     let payload = &captured[..size.min(captured.len())];
     let (source, target) =
-        (Endpoint::new(source, header.source_port()), Endpoint::new(target, header.destination_port()));
+        (Address::new(source, header.source_port()), Address::new(target, header.destination_port()));
     Some(Packet { at, flow: Flow { source, target }, payload, cut: size - payload.len(), frames, tcp: None, proxied })
 }
 
@@ -244,7 +244,7 @@ fn above_ip(
         IpNumber::TCP => {
             let header = TcpHeaderSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
             let (source, target) =
-                (Endpoint::new(source, header.source_port()), Endpoint::new(target, header.destination_port()));
+                (Address::new(source, header.source_port()), Address::new(target, header.destination_port()));
             let flow = Flow { source, target }.over_tcp();
             let (payload, tcp) = (&bytes[header.slice().len()..], Some(TcpHeader::of(&header)));
             Ok(Content::Packet(Packet { at, flow, payload, cut, frames, tcp, proxied }))

@@ -4,8 +4,9 @@ use std::net::Ipv4Addr;
 
 use etherparse::{IpNumber, Ipv4HeaderSlice, UdpHeader};
 
-use super::{Endpoint, Flow, Frame, Packet, datagram, is_vxlan, link};
-use crate::time::Moment;
+use super::{Frame, Packet, datagram, is_vxlan, link};
+use crate::base::address::{Address, Flow};
+use crate::base::time::Moment;
 
 /// What its headers say. It borrows nothing, so one thread can read it for another.
 #[derive(Debug, Clone, Copy)]
@@ -46,7 +47,7 @@ impl PlainDatagram {
 
     #[inline(always)]
     pub fn flow(self) -> Flow {
-        let endpoint = |end: usize| Endpoint::new(Ipv4Addr::from_bits(self.addresses[end]).into(), self.ports[end]);
+        let endpoint = |end: usize| Address::new(Ipv4Addr::from_bits(self.addresses[end]).into(), self.ports[end]);
         Flow { source: endpoint(0), target: endpoint(1) }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use super::link::LinkStats;
-use crate::cache::warm;
-use crate::limits;
-use crate::time::{Moment, Time, millis, secs};
+use super::link_stats::LinkStats;
+use crate::base::cache::warm;
+use crate::base::limits;
+use crate::base::time::{Moment, Time, millis, secs};
 
 /// Acknowledged segments whose further copies are still counted.
 const LATE_COPIES_KEPT: usize = 256;

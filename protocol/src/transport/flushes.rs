@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
-use crate::time::{Time, millis};
+use crate::base::time::{Time, millis};
 
 /// Packets closer together than this left in one frame.
-const ONE_FLUSH: Duration = millis(4);
+const BURST_GAP: Duration = millis(4);
 
-/// `N` is one more than the flushes that can come between a fatal message and its goodbye.
+/// `N` is one more than the flushes that can come between a fatal message and its disconnect.
 #[derive(Debug)]
 pub(super) struct Flushes<const N: usize> {
     /// When each began, the latest last.
@@ -27,7 +27,7 @@ impl<const N: usize> Flushes<N> {
     /// Returns the time by which whatever had reached the sender has been survived.
     #[inline]
     pub fn handle_sent(&mut self, at: Time) -> Time {
-        if at.since(std::mem::replace(&mut self.last_packet, at)) > ONE_FLUSH {
+        if at.since(std::mem::replace(&mut self.last_packet, at)) > BURST_GAP {
             self.starts.rotate_left(1);
             self.starts[N - 1] = at;
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Peer, Record};
-use crate::fault::Fault;
-use crate::side::Side;
-use crate::time::{Moment, Time};
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time};
+use crate::model::fault::Fault;
 
 /// A fault, and when it was on for one connection.
 #[derive(Debug)]

@@ -1,21 +1,21 @@
 //! Transports: from datagrams to whole messages, and to a [`Record`] of how the connection fared.
 //!
-//! A transport is a folder and a line in [`ALL`] or [`STREAMS`]. The files beside the folders are mechanics that they share.
+//! A transport is a folder and a line in [`ALL`]. The files beside the folders are mechanics that they share.
 
+pub mod encrypted;
 pub mod endpoint;
+mod events;
 mod flight;
 mod flushes;
-mod incidents;
+mod histogram;
 mod injected;
 pub mod kcp2k;
 pub mod lidgren;
-mod link;
+mod link_stats;
 mod record;
 pub mod relay;
 mod reorder;
-pub mod sealed;
 mod sequence;
-mod spread;
 pub mod tcp;
 pub mod telepathy;
 pub mod utp;
@@ -23,53 +23,95 @@ pub mod websocket;
 
 use std::time::Duration;
 
-use crate::cache::warm;
-use crate::engine::Options;
-use crate::field::Field;
-use crate::limits::Limit;
-use crate::message::{Fate, Method};
-use crate::net::{Endpoint, Packet};
-use crate::side::Side;
-pub(crate) use flight::Stuck;
-pub(crate) use incidents::{
-    Abort, Arrival, Bounced, Fault, Goodbye, Move, Notice, Reaction, Reason, Seal, Stall, Violation,
+use crate::base::address::Address;
+use crate::base::cache::warm;
+use crate::base::limits::Limit;
+use crate::base::side::Side;
+use crate::model::field::Field;
+use crate::model::message::{Fate, Method};
+use crate::net::Packet;
+use endpoint::Interceptor;
+pub(crate) use events::{
+    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, Move, Notice, Reaction, Reason, Stall, Violation,
 };
+pub(crate) use flight::Stuck;
+pub(crate) use histogram::Histogram;
 pub(crate) use injected::{Injected, Withheld};
 pub(crate) use record::{Handshake, Peer, Record};
-pub(crate) use spread::Spread;
+use utp::Pipeline;
+
+/// In the order in which they are tried on a flow.
+pub(crate) const ALL: &[Transport] = &[
+    kcp2k::TRANSPORT,
+    lidgren::TRANSPORT,
+    utp::FIRST,
+    utp::SECOND,
+    relay::TRANSPORT,
+    websocket::TRANSPORT,
+    telepathy::TRANSPORT,
+    encrypted::TLS,
+    encrypted::DTLS,
+];
 
 /// As in the JSON.
-pub(crate) const NAMES: [&str; 10] =
-    ["kcp2k", "telepathy", "websocket", "lidgren", "utp1", "utp2", "relay", "tcp", "tls", "dtls"];
-
-/// Those over UDP.
-pub(crate) const ALL: &[Transport] = &[kcp2k::TRANSPORT, lidgren::TRANSPORT, utp::FIRST, utp::SECOND, relay::TRANSPORT];
-/// Those over TCP.
-pub(crate) const STREAMS: &[Transport] = &[websocket::TRANSPORT, telepathy::TRANSPORT];
-
-/// The transports that a packet may belong to. Sealed traffic is a game's only where the user vouches for it.
-pub(crate) fn candidates(packet: &Packet<'_>, is_vouched_for: bool) -> impl Iterator<Item = &'static Transport> {
-    let (clear, sealed) = if packet.tcp.is_some() { (STREAMS, &sealed::TLS) } else { (ALL, &sealed::DTLS) };
-    clear.iter().chain(is_vouched_for.then_some(sealed))
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|transport| transport.library.name).chain([tcp::LIBRARY.name])
 }
 
+/// The transports that a packet may belong to.
+pub(crate) fn candidates(packet: &Packet<'_>, is_known_game: bool) -> impl Iterator<Item = &'static Transport> {
+    let is_stream = packet.tcp.is_some();
+    ALL.iter().filter(move |transport| transport.is_stream == is_stream && (is_known_game || !transport.is_encrypted))
+}
+
+/// All that the rest of the program knows of one transport.
 pub(crate) struct Transport {
+    pub library: &'static Library,
+    /// Whether it runs over TCP.
+    pub is_stream: bool,
+    /// Nothing in encrypted traffic marks a game, so it is followed only where the user says that it is one.
+    pub is_encrypted: bool,
+    /// The names of the findings that only this transport gives.
+    pub findings: &'static [&'static str],
+    pub interceptor: Option<Interceptor>,
     /// A cheap test. A flow's packets are held for detection only if some transport passes them.
     pub may_be: fn(&Packet<'_>) -> bool,
     /// Judges the packets held of one flow, both directions.
-    pub detect: fn(&[Packet<'_>]) -> Option<Detected>,
+    pub detect: Detect,
     /// The token by which a client's packet names its connection, from whatever address it comes.
     pub token: fn(&[u8]) -> Option<u64>,
     /// Takes one packet apart, with nothing known of its connection.
-    pub dissect: fn(&[u8]) -> Option<Dissection<'_>>,
+    pub dissect: fn(&[u8], IsGamePayload) -> Option<Dissection<'_>>,
 }
+
+/// Whether some app layer recognises these bytes.
+pub(crate) type IsGamePayload = fn(&[u8]) -> bool;
+
+impl Transport {
+    /// One over UDP, with none of the optional parts.
+    const fn new(library: &'static Library, may_be: fn(&Packet<'_>) -> bool, detect: Detect) -> Self {
+        Self {
+            library,
+            is_stream: false,
+            is_encrypted: false,
+            findings: &[],
+            interceptor: None,
+            may_be,
+            detect,
+            token: |_| None,
+            dissect: |_, _| None,
+        }
+    }
+}
+
+type Detect = fn(&[Packet<'_>]) -> Option<Detected>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Detected {
     pub library: &'static Library,
     pub observer: fn() -> Box<dyn Observer>,
     /// Unknown where the transport's own packets do not say.
-    pub client: Option<Endpoint>,
+    pub client: Option<Address>,
 }
 
 pub(crate) struct Dissection<'a> {
@@ -90,13 +132,13 @@ pub(crate) struct Library {
     pub keep_alive: Duration,
     /// A silence from this length up is a stall.
     pub stall: Duration,
-    /// Only ever a yardstick: a verdict gives the budget as measured.
+    /// Only ever a yardstick: a verdict gives the timeout as measured.
     pub default_timeout: Duration,
     /// The share of its length by which a timeout may run late: a system's timers are coarser than a game's frames.
     pub timer_lag: f64,
     /// Where the user changes the timeout.
     pub timeout_setting: &'static str,
-    /// The longest from a message's arrival to the goodbye that it causes.
+    /// The longest from a message's arrival to the disconnect that it causes.
     pub reaction: Duration,
     /// Whether acknowledgements leave only once the game has read the message and lived.
     pub acknowledges_after_reading: bool,
@@ -104,9 +146,9 @@ pub(crate) struct Library {
     pub has_own_thread: bool,
     /// The setting that limits resends, if the library ever gives up on a segment.
     pub resend_limit: Option<&'static str>,
-    /// The segments that may queue up before the library hangs up, if it ever does.
+    /// The segments that may queue up before the library disconnects, if it ever does.
     pub queue_limit: Option<u32>,
-    /// What it logs as it hangs up on an exception in the game's code for a new connection, if it catches those.
+    /// What it logs as it disconnects on an exception in the game's code for a new connection, if it catches those.
     pub exception_log: Option<&'static str>,
 }
 
@@ -126,11 +168,11 @@ impl Library {
 /// Follows one connection without taking part in it.
 pub(crate) trait Observer: Send {
     /// Comes before the first packet.
-    fn configure(&mut self, _: &Options) {}
+    fn configure(&mut self, _: &[Pipeline]) {}
 
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above);
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink);
 
-    /// Loads what this packet will touch of the observer, without a look at that: see [`crate::cache`].
+    /// Loads what this packet will touch of the observer, without a look at that: see [`crate::base::cache`].
     /// Returns whether it is likely to touch the reliable channel too.
     fn warm(&self, _payload: &[u8], _from: Side) -> bool {
         warm(self);
@@ -150,11 +192,11 @@ pub(crate) trait Observer: Send {
     }
 
     /// Delivers whatever was only waiting for more evidence.
-    fn flush(&mut self, record: &mut Record, above: &mut dyn Above);
+    fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink);
 }
 
 /// What an observer reports to.
-pub(crate) trait Above {
+pub(crate) trait DeliverySink {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record);
     fn handle_limit(&mut self, limit: Limit);
 }

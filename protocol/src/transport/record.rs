@@ -4,27 +4,27 @@ use std::mem::offset_of;
 use std::time::Duration;
 
 use super::Library;
-use super::flight::{Flight, Stuck};
-use super::incidents::{
-    Abort, Arrival, Bounced, Fault, Goodbye, Move, Notice, Reaction, Reason, Seal, Stall, Violation,
+use super::events::{
+    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, Move, Notice, Reaction, Reason, Stall, Violation,
 };
+use super::flight::{Flight, Stuck};
 use super::injected::{Injected, Withheld};
-use super::link::LinkStats;
-use crate::cache::warm_part;
+use super::link_stats::LinkStats;
+use crate::base::cache::warm_part;
+use crate::base::side::{PerSide, Side};
+use crate::base::time::{Moment, Time, millis};
 use crate::net::{Bounce, Packet};
-use crate::side::{PerSide, Side};
-use crate::time::{Moment, Time, millis};
 
-/// The first goodbye freezes everything that a verdict rests on; only the figures go on counting.
+/// The first disconnect freezes everything that a verdict rests on; only the figures go on counting.
 ///
 /// Here and in [`Peer`], what every packet touches comes first, and so lies in few cache lines.
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct Record {
     pub library: &'static Library,
-    /// The last packet in either direction, after the goodbye too.
+    /// The last packet in either direction, after the disconnect too.
     pub last: Moment,
-    pub goodbye: Option<Box<Goodbye>>,
+    pub disconnect: Option<Box<Disconnect>>,
     pub handshake: Handshake,
     pub first: Moment,
     /// The latest time in which neither side was heard, although each would have kept the connection alive.
@@ -32,12 +32,12 @@ pub(crate) struct Record {
     pub peers: PerSide<Peer>,
     pub violation: Option<Violation>,
     pub moved: Option<Move>,
-    /// Set where the goodbye was a system's reset of the stream.
+    /// Set where the disconnect was a system's reset of the stream.
     pub abort: Option<Abort>,
     notice: Option<(Notice, Duration)>,
-    pub seal: Option<&'static Seal>,
+    pub encryption: Option<&'static Encryption>,
     /// The first of each rule.
-    pub faults: Vec<Fault>,
+    pub discards: Vec<Discard>,
     /// What the proxy has done to it on purpose, oldest first.
     pub injected: Vec<Injected>,
 }
@@ -86,13 +86,13 @@ pub(crate) struct Peer {
     pub heard_renewal: Option<Moment>,
     /// Its game has outlived all that reached it before this time.
     pub survived: Option<Time>,
-    /// Its first packet after the other side's goodbye.
-    pub after_goodbye: Option<Moment>,
-    /// Its last packet after the other side's goodbye.
-    pub last_after_goodbye: Option<Moment>,
+    /// Its first packet after the other side's disconnect.
+    pub after_disconnect: Option<Moment>,
+    /// Its last packet after the other side's disconnect.
+    pub last_after_disconnect: Option<Moment>,
     /// Its system's last acknowledgement, on a transport where those do not depend on the game.
     pub system_acknowledged: Option<Moment>,
-    /// Its port was closed once the goodbye had been said.
+    /// Its port was closed once the disconnect had been said.
     pub closed_port: Option<Moment>,
     /// A router refused a packet of its as too large for this MTU.
     pub path_mtu: Option<(u32, Moment)>,
@@ -127,8 +127,8 @@ impl Peer {
     }
 }
 
-/// Measured round trips hold up to a frame of waiting that a goodbye may not have had.
-const ONE_FRAME: Duration = millis(20);
+/// Measured round trips hold up to a frame of waiting that a disconnect may not have had.
+const FRAME_WAIT: Duration = millis(20);
 
 impl Record {
     pub fn new(library: &'static Library, first: Moment) -> Self {
@@ -139,13 +139,13 @@ impl Record {
             lull: None,
             handshake: Handshake::Unseen,
             peers: PerSide::default(),
-            goodbye: None,
+            disconnect: None,
             violation: None,
             moved: None,
             abort: None,
             notice: None,
-            seal: None,
-            faults: Vec::new(),
+            encryption: None,
+            discards: Vec::new(),
             injected: Vec::new(),
         }
     }
@@ -160,15 +160,15 @@ impl Record {
         peer.stats.bytes += size as u64;
         if packet.is_from_system() {
             // The proxy sees no acknowledgements; what it records only says whether a side takes bytes.
-            if self.goodbye.is_none() && !packet.proxied {
+            if self.disconnect.is_none() && !packet.proxied {
                 (peer.system_acknowledged, peer.bounced) = (Some(at), None);
             }
             return false;
         }
-        if let Some(goodbye) = &self.goodbye {
-            if from != goodbye.by {
-                peer.after_goodbye.get_or_insert(at);
-                peer.last_after_goodbye = Some(at);
+        if let Some(disconnect) = &self.disconnect {
+            if from != disconnect.by {
+                peer.after_disconnect.get_or_insert(at);
+                peer.last_after_disconnect = Some(at);
             }
             return false;
         }
@@ -236,62 +236,62 @@ impl Record {
     }
 
     pub fn handle_renewal(&mut self, from: Side, at: Moment) {
-        if self.goodbye.is_none() && self.peers[from].renewed.is_none_or(|last| last.frame < at.frame) {
+        if self.disconnect.is_none() && self.peers[from].renewed.is_none_or(|last| last.frame < at.frame) {
             self.peers[from].renewed = Some(at);
         }
     }
 
     #[inline]
     pub fn handle_survival(&mut self, side: Side, until: Time) {
-        if self.goodbye.is_none() {
+        if self.disconnect.is_none() {
             self.peers[side].survived = Some(until);
         }
     }
 
     /// `from` sent something that the other side must answer.
     pub fn handle_question(&mut self, from: Side, at: Moment) {
-        if self.goodbye.is_none() {
+        if self.disconnect.is_none() {
             self.peers[from.other()].asked.get_or_insert(at);
             self.peers[from.other()].last_asked = at;
         }
     }
 
     pub fn handle_answer(&mut self, from: Side, at: Moment) {
-        if self.goodbye.is_none() {
+        if self.disconnect.is_none() {
             (self.peers[from].answered, self.peers[from].asked) = (Some(at), None);
         }
     }
 
     /// The capture lacks packets that `side` sent by `until`.
     pub fn handle_blindness(&mut self, side: Side, until: Time) {
-        if self.goodbye.as_ref().is_none_or(|goodbye| until <= goodbye.at.time) {
+        if self.disconnect.as_ref().is_none_or(|disconnect| until <= disconnect.at.time) {
             self.peers[side].blind_until = self.peers[side].blind_until.max(Some(until));
         }
     }
 
-    pub fn handle_goodbye(&mut self, by: Side, at: Moment) {
-        self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: None }.into());
+    pub fn handle_disconnect(&mut self, by: Side, at: Moment) {
+        self.disconnect.get_or_insert_with(|| Disconnect { by, at, reason: None }.into());
     }
 
-    /// After the goodbye nothing more is put in flight, and the record may linger for minutes.
+    /// After the disconnect nothing more is put in flight, and the record may linger for minutes.
     pub fn shrink(&mut self) {
         for peer in &mut self.peers.0 {
             std::iter::once(&mut peer.flight).chain(&mut peer.channels).for_each(Flight::shrink);
         }
     }
 
-    pub fn handle_goodbye_with(&mut self, reason: Reason, by: Side, at: Moment) {
-        self.goodbye.get_or_insert_with(|| Goodbye { by, at, reason: Some(reason) }.into());
+    pub fn handle_disconnect_with(&mut self, reason: Reason, by: Side, at: Moment) {
+        self.disconnect.get_or_insert_with(|| Disconnect { by, at, reason: Some(reason) }.into());
     }
 
     pub fn handle_violation(&mut self, violation: Violation) {
-        if self.goodbye.is_none() {
+        if self.disconnect.is_none() {
             self.violation = Some(violation);
         }
     }
 
     pub fn handle_notice(&mut self, notice: Notice) {
-        if self.goodbye.is_none()
+        if self.disconnect.is_none()
             && self.standing_notice().is_none_or(|(earlier, _)| notice.is_final && !earlier.is_final)
         {
             self.notice = Some((notice, notice.at.since(self.peers[notice.to].last.unwrap_or(notice.at))));
@@ -305,7 +305,7 @@ impl Record {
 
     /// The client asked for a connection, or the server accepted.
     pub fn handle_greeting(&mut self, from: Side, at: Moment) {
-        if self.goodbye.is_none() {
+        if self.disconnect.is_none() {
             self.handshake = match (from, self.handshake) {
                 (Side::Client, Handshake::Unseen) => Handshake::Asked { tries: 1 },
                 (Side::Client, Handshake::Asked { tries }) => Handshake::Asked { tries: tries.saturating_add(1) },
@@ -323,16 +323,16 @@ impl Record {
         }
     }
 
-    pub fn handle_fault(&mut self, fault: Fault) {
-        match self.faults.iter_mut().find(|known| known.rule == fault.rule) {
-            Some(known) => known.count += fault.count,
-            None => self.faults.push(fault),
+    pub fn handle_discard(&mut self, discard: Discard) {
+        match self.discards.iter_mut().find(|known| known.rule == discard.rule) {
+            Some(known) => known.count += discard.count,
+            None => self.discards.push(discard),
         }
     }
 
     /// A packet on its way to `target` came back.
     pub fn handle_bounce(&mut self, target: Side, bounced: Bounced) {
-        match (bounced.bounce, &self.goodbye) {
+        match (bounced.bounce, &self.disconnect) {
             (Bounce::TooBig { mtu }, _) => self.peers[target.other()].path_mtu = Some((mtu, bounced.at)),
             (Bounce::PortClosed, Some(_)) => _ = self.peers[target].closed_port.get_or_insert(bounced.at),
             (Bounce::Unreachable, Some(_)) => {}
@@ -345,7 +345,7 @@ impl Record {
         self.peers[side.other()].stats.median_round_trip()
     }
 
-    /// The longest from the capture of a packet to that of the goodbye with which `side` answers it.
+    /// The longest from the capture of a packet to that of the disconnect with which `side` answers it.
     pub fn slowest_reaction(&self, side: Side) -> Duration {
         match self.peers[side.other()].stats.round_trip.samples() {
             0 => self.library.reaction * 2,
@@ -353,23 +353,24 @@ impl Record {
         }
     }
 
-    /// Set if the goodbye came just when the receiver of this message would have read it.
+    /// Set if the disconnect came just when the receiver of this message would have read it.
     pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
-        let goodbye = self.goodbye.as_ref().filter(|goodbye| goodbye.by != sender && goodbye.at > arrival.at)?;
+        let disconnect =
+            self.disconnect.as_ref().filter(|disconnect| disconnect.by != sender && disconnect.at > arrival.at)?;
         let Peer { flight, stats, .. } = &self.peers[sender];
-        let soonest = stats.round_trip.min().saturating_sub(ONE_FRAME);
+        let soonest = stats.round_trip.min().saturating_sub(FRAME_WAIT);
         let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
         let delay = [Some(arrival.at), resent]
             .into_iter()
             .flatten()
-            .map(|copy| goodbye.at.since(copy))
+            .map(|copy| disconnect.at.since(copy))
             // The median takes long to find, and most messages are ruled out without it.
             .filter(|&delay| (soonest..=(stats.round_trip.max() + self.library.reaction) * 2).contains(&delay))
-            .find(|&delay| delay <= self.slowest_reaction(goodbye.by))?;
+            .find(|&delay| delay <= self.slowest_reaction(disconnect.by))?;
         let acknowledged = self.library.acknowledges_after_reading
-            && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, goodbye.at.time));
-        let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(goodbye.by);
-        let carried_on = self.peers[goodbye.by].survived.is_some_and(|until| until > read_by);
+            && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, disconnect.at.time));
+        let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(disconnect.by);
+        let carried_on = self.peers[disconnect.by].survived.is_some_and(|until| until > read_by);
         Some(Reaction { delay, acknowledged: acknowledged || carried_on })
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::limits;
-use crate::time::{Time, millis};
+use crate::base::limits;
+use crate::base::time::{Time, millis};
 
 /// A capture can hold an acknowledgement slightly ahead of its data.
 const CAPTURE_DISORDER: Duration = millis(50);

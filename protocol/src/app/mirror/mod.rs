@@ -1,78 +1,70 @@
 //! Mirror, in every release since v66.
 
-mod batch;
-mod blame;
-mod builtin;
-mod clashes;
-mod comparison;
-mod components;
-mod context;
-mod decoder;
+mod build_trial;
 mod describe;
 mod editor;
-mod encoder;
-mod era;
-mod familiar;
-mod handlers;
-mod history;
-mod login;
-mod objects;
 mod plan;
-mod readings;
-mod rehearsal;
-mod releases;
 mod session;
-mod suspects;
-mod username;
-mod varint;
-mod vocabulary;
+mod verdicts;
+mod wire;
 
 use slab::Slab;
+use strum::{IntoStaticStr, VariantNames};
 
-use super::{App, Clue, Layer, Outlet};
-use crate::diagnosis::Scene;
-use crate::engine::{Handle, Parties};
-use crate::findings::Findings;
-use crate::report::{Fact, Verdict};
-use crate::side::Side;
+use super::{App, Layer, Outlet, Recognised};
+use crate::base::ids::{ConnectionId, Parties};
+use crate::base::side::Side;
+use crate::diagnosis::Observed;
+use crate::findings::store::Findings;
+use crate::model::report::{Fact, Verdict};
+use crate::model::vocabulary::Vocabulary;
 use crate::transport::{Delivery, Record};
-use batch::{Batch, Content};
-use blame::Inquiry;
-use builtin::Body;
-pub(crate) use editor::{Editor, Wrapping};
-use era::Eras;
+pub(crate) use build_trial::BuildTrial;
+use editor::MirrorEditor;
 use plan::{Plan, SERVER};
-pub use rehearsal::Rehearsal;
-use session::{Common, Session};
-pub use vocabulary::Vocabulary;
+use session::{Session, SharedState};
+use verdicts::{Inquiry, suspects};
+use wire::batch::{Batch, Content};
+use wire::builtin::Body;
+use wire::era::Eras;
 
 pub(super) const LAYER: Layer = Layer {
     name: "mirror",
     title: "Mirror",
     recognise,
-    start: |options| Box::new(Mirror { sessions: Slab::new(), common: Common::new(Plan::new(&options.builds)) }),
-    describer: |options| Box::new(describe::Describer::new(Plan::new(&options.builds))),
-    dissect: |bytes, options| describe::dissect(bytes, &Plan::new(&options.builds)),
+    start: |builds| Box::new(Mirror { sessions: Slab::new(), common: SharedState::new(Plan::new(builds)) }),
+    describer: |builds| Box::new(describe::Describer::new(Plan::new(builds))),
+    dissect: |bytes, builds| describe::dissect(bytes, &Plan::new(builds)),
+    vocabulary: Vocabulary::of,
+    editor: |builds, pose| Ok(Box::new(MirrorEditor::new(builds, pose)?)),
+    findings: MirrorFinding::VARIANTS,
 };
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+enum MirrorFinding {
+    ReleaseMismatch,
+    SourceMismatch,
+}
+
 /// A batch whose sizes add up, or that holds one of Mirror's own messages.
-fn recognise(payload: &[u8]) -> Option<Clue> {
+fn recognise(payload: &[u8]) -> Option<Recognised> {
     let mut eras = Eras::ANY;
     let mut batch = Batch::open(payload, eras).filter(|_| Batch::is_plausible(payload, eras))?;
-    let mut clue = batch.has_sizes.then_some(Clue { sender: None });
+    let mut recognised = batch.has_sizes.then_some(Recognised { sender: None });
     while let Some(item) = batch.next(&mut eras, |_| None) {
         if let Content::Builtin(builtin, Ok(body)) = item.content {
             let sender = if let Body::Clock { sender } = body { sender } else { builtin.sender() };
-            clue = Some(Clue { sender: sender.or(clue.and_then(|clue| clue.sender)) });
+            recognised = Some(Recognised { sender: sender.or(recognised.and_then(|recognised| recognised.sender)) });
         }
     }
-    clue
+    recognised
 }
 
 struct Mirror {
     /// Boxed, so that one can be loaded ahead without a look at it first.
     sessions: Slab<Box<Session>>,
-    common: Common,
+    common: SharedState,
 }
 
 impl App for Mirror {
@@ -88,28 +80,29 @@ impl App for Mirror {
         self.sessions[session].handle_batch(delivery, record, &mut self.common, out);
     }
 
-    fn handle_goodbye(&mut self, session: usize, scene: &Scene<'_>) -> Vec<Handle> {
+    fn handle_disconnect(&mut self, session: usize, observed: &Observed<'_>) -> Vec<ConnectionId> {
         let (session, common) = (&mut self.sessions[session], &mut self.common);
-        let (handle, time) = (session.parties.handle, scene.ended_at());
-        session.find_fatal_clash(&common.plan, scene);
-        let suspects = suspects::before_goodbye(session, common, scene);
+        let (handle, time) = (session.parties.handle, observed.ended_at());
+        session.find_fatal_conflict(&common.plan, observed);
+        let suspects = suspects::before_disconnect(session, common, observed);
         let blamed = suspects.first().filter(|suspect| suspect.is_blamed()).map(|suspect| suspect.kind);
-        let shutdown = suspects::before_shutdown(session, common, scene);
+        let shutdown = suspects::before_shutdown(session, common, observed);
         let catalogue = &mut common.catalogue;
         let closes = blamed.map(|kind| catalogue.of_mut(&session.history.kinds[&kind]).closes.add(handle, time));
         let shutdowns = shutdown.map(|(_, seen)| catalogue.of_mut(seen).shutdowns.add(handle, time));
         closes.into_iter().chain(shutdowns).flatten().collect()
     }
 
-    fn explain(&self, session: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict {
-        let Some(goodbye) = &scene.record.goodbye else { return quit };
+    fn explain(&self, session: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict {
+        let Some(disconnect) = &observed.record.disconnect else { return quit };
         let (session, common) = (&self.sessions[session], &self.common);
-        Inquiry { session, common, plan: &common.plan, scene, goodbye }.explain(quit)
+        Inquiry { session, common, plan: &common.plan, observed, disconnect }.explain(quit)
     }
 
-    fn name_oversize(&self, session: usize, scene: &Scene<'_>) -> Option<String> {
-        let (session, common, goodbye) = (&self.sessions[session], &self.common, scene.record.goodbye.as_ref()?);
-        Inquiry { session, common, plan: &common.plan, scene, goodbye }.oversize_name()
+    fn name_oversize(&self, session: usize, observed: &Observed<'_>) -> Option<String> {
+        let (session, common, disconnect) =
+            (&self.sessions[session], &self.common, observed.record.disconnect.as_ref()?);
+        Inquiry { session, common, plan: &common.plan, observed, disconnect }.oversize_name()
     }
 
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {

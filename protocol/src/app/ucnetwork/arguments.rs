@@ -1,6 +1,6 @@
 //! An RPC's arguments (`UCNetwork.WriteRPCParams`). One bool shifts all that follow it off the byte boundary.
 
-use crate::field::Value;
+use crate::model::field::Value;
 use crate::transport::lidgren::bits::{BitReader, BitWriter, Flaw, Misread, Read, Run, words};
 
 #[derive(Debug, Clone, Copy)]

@@ -5,15 +5,16 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::arguments::signature;
+use super::message_check::{MessageCheck, digest};
 use super::scripts::Scripts;
 use super::session::Session;
-use super::visit::{Visit, digest};
 use super::wire::{NO_OBJECT, Rpc, receiver};
 use super::world::World;
-use crate::limits::{self, Limit};
-use crate::report::{Finding, Severity};
-use crate::side::Side;
-use crate::time::{Moment, secs};
+use crate::base::limits::{self, Limit};
+use crate::base::side::Side;
+use crate::base::time::{Moment, secs};
+use crate::model::finding_kind::FindingKind;
+use crate::model::report::{Finding, Severity};
 
 /// With one client for each shape, a third may yet settle which is the odd one.
 const TIE_PATIENCE: Duration = secs(10);
@@ -47,7 +48,7 @@ pub(super) struct Use {
     unraised: u64,
 }
 
-impl Visit<'_> {
+impl MessageCheck<'_> {
     /// For an RPC that is not known to be a copy.
     pub fn handle_call(&mut self, rpc: &Rpc<'_>, scripts: &Scripts) {
         let (Some(types), from) = (rpc.types, self.delivery.from) else { return };
@@ -112,7 +113,7 @@ pub(super) fn compare(session: &mut Session, world: &World, is_over: bool) {
     odd.sort_unstable_by_key(|&(first, key, _)| (first, key));
     for (first, key, finding) in odd {
         if let Some(used) = session.calls.get_mut(&key) {
-            session.notes.add((finding.rule, used.kind), first, std::mem::take(&mut used.unraised), || finding);
+            session.pending.add((finding.rule, used.kind), first, std::mem::take(&mut used.unraised), || finding);
         }
     }
 }
@@ -125,6 +126,6 @@ fn mismatch(name: &str, own: &Shape, usual: &Shape) -> Finding {
     );
     let advice =
         "Two builds are probably mixed. Give the changed method a new name, or turn old clients away at login.";
-    let finding = Finding::new("shape-mismatch", Severity::Error, summary, advice);
+    let finding = Finding::new(FindingKind::ShapeMismatch, Severity::Error, summary, advice);
     Finding { message: Some(name.into()), frames: vec![usual.first.frame], ..finding }
 }

@@ -1,8 +1,8 @@
 //! What was known of a message when it arrived, packed so that it can be described at any later time.
 
 use super::world::Object;
-use crate::message::{Forwarded, Life};
-use crate::reader::{Reader, Short};
+use crate::base::reader::{Reader, Short};
+use crate::model::message::{Forwarded, Life};
 
 const LIVES: [Life; 3] = [Life::Spawned, Life::Changed, Life::Gone];
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::{Context, Snapshot};
 use super::wire::{APPLICATION, Hail, Kind, Message};
 use crate::app::{Describe, Described};
-use crate::field::{Field, Value};
-use crate::message::{self, Call, Description, Effect, Fate};
-use crate::side::Side;
+use crate::base::side::Side;
+use crate::model::field::{Field, Value};
+use crate::model::message::{self, Call, Description, Effect, Fate};
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
 
@@ -30,7 +30,7 @@ impl Describe for Describer {
 }
 
 /// Each message's name, and the fields that it has when either side sends it.
-pub(crate) fn messages() -> BTreeMap<String, BTreeSet<String>> {
+pub(super) fn messages() -> BTreeMap<String, BTreeSet<String>> {
     /// Zeros enough for any message, and an id beyond any type's.
     const ROOM: usize = 128;
     let blank = |id: usize| [&(id as i32).to_le_bytes()[..], &[0; ROOM]].concat();

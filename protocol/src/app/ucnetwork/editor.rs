@@ -1,7 +1,9 @@
 //! Changes a field of a UCNetwork message.
 
-use crate::edit::{self, Edit, EditError, integer, real};
-use crate::field::{Field, Value};
+use crate::app::editor::{Assignment, Editor};
+use crate::model::edit::{self, Edit, EditError, integer, real};
+use crate::model::field::Value;
+use crate::model::message::Message;
 use crate::transport::lidgren::wire::BitWriter;
 
 type Spelling = fn(&Value) -> Edit<Vec<u8>>;
@@ -17,7 +19,11 @@ const SPELLINGS: [Spelling; 5] = [
     },
 ];
 
-/// The message with a number or a text replaced. One that follows a bool does not start on a byte, and is refused.
-pub(crate) fn respell(bytes: &[u8], old: &Field, new: &Value) -> Edit<Vec<u8>> {
-    edit::respell(bytes, old, new, &SPELLINGS, |spelling, value| spelling(value))
+pub(super) struct UcNetworkEditor;
+
+impl Editor for UcNetworkEditor {
+    /// Replaces a number or a text. One that follows a bool does not start on a byte, and is refused.
+    fn set(&self, message: &Message<'_>, &Assignment { old, new, .. }: &Assignment<'_>) -> Edit<Vec<u8>> {
+        edit::respell(message.bytes, old, new, &SPELLINGS, |spelling, value| spelling(value))
+    }
 }

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::visit::{Visit, digest};
+use super::message_check::{MessageCheck, digest};
 use super::wire::{Kind, Message, SYNC_CHANNEL, receiver};
-use crate::engine::Handle;
-use crate::message::{Forwarded, Method};
-use crate::side::Side;
-use crate::time::{Moment, Time, millis, secs};
-use crate::transport::{Delivery, Spread};
-use crate::words::{count, span};
+use crate::base::ids::ConnectionId;
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time, millis, secs};
+use crate::base::words::{count, span};
+use crate::model::message::{Forwarded, Method};
+use crate::transport::{Delivery, Histogram};
 
 /// A server whose game loop hangs forwards everything when it wakes.
 const PATIENCE: Duration = secs(30);
@@ -32,7 +32,7 @@ const PROMPT: Duration = millis(500);
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Origin {
     pub slot: usize,
-    pub handle: Handle,
+    pub handle: ConnectionId,
     pub at: Moment,
     /// It is a sync that changed nothing.
     pub is_idle: bool,
@@ -104,7 +104,7 @@ pub(super) struct FanOut {
     forwarded: u64,
     copies: u64,
     widest: u32,
-    delay: Spread,
+    delay: Histogram,
 }
 
 impl FanOut {
@@ -122,8 +122,8 @@ impl FanOut {
     }
 }
 
-impl Visit<'_> {
-    /// Keeps a client's message under the digest that [`Visit::trace`] will look for.
+impl MessageCheck<'_> {
+    /// Keeps a client's message under the digest that [`MessageCheck::trace`] will look for.
     #[inline]
     pub fn remember(&mut self, kind: Kind, message: Option<&Message<'_>>, content: u64, is_idle: bool) {
         let digest = match (kind, message.and_then(Message::object)) {
@@ -196,7 +196,7 @@ impl Visit<'_> {
     /// Of several messages with one content, the first that this client is due and has not had.
     #[inline]
     fn choose(&self, digest: u64, message: Option<&Message<'_>>) -> Option<usize> {
-        let (origins, seat) = (&self.world.origins, 1 << self.sessions[self.slot].seat);
+        let (origins, index) = (&self.world.origins, 1 << self.sessions[self.slot].index);
         let newest = origins.place(*origins.newest.get(&digest)?)?;
         if origins.recent[newest].twin.is_none() {
             return Some(newest);
@@ -205,7 +205,7 @@ impl Visit<'_> {
             let origin = &origins.recent[place];
             let is_prompt = self.at.since(origin.at) < PROMPT;
             let is_due = message.is_none_or(|message| self.objection(message, origin).is_none());
-            let is_waiting = origin.served & seat == 0;
+            let is_waiting = origin.served & index == 0;
             (is_due, is_waiting, is_prompt, if is_prompt && is_waiting { !place } else { place })
         })
     }
@@ -213,10 +213,10 @@ impl Visit<'_> {
     #[inline(always)]
     fn serve(&mut self, place: usize) -> Origin {
         self.world.origins.served_up_to = self.world.origins.recent[place].at.time;
-        let (origin, seat) = (&mut self.world.origins.recent[place], 1 << self.sessions[self.slot].seat);
+        let (origin, index) = (&mut self.world.origins.recent[place], 1 << self.sessions[self.slot].index);
         let is_first = origin.served == 0;
-        origin.receivers += u32::from(origin.served & seat == 0);
-        origin.served |= seat;
+        origin.receivers += u32::from(origin.served & index == 0);
+        origin.served |= index;
         if let Some(sender) = self.sessions.get_mut(origin.slot).filter(|sender| sender.parties.handle == origin.handle)
         {
             let fan_out = &mut sender.fan_out;

@@ -1,40 +1,42 @@
 //! UCNetwork, a Unity layer on Lidgren. It never disconnects anyone over a message, so its faults are all findings.
 
-mod advice;
 mod arguments;
 mod calls;
 mod context;
-mod deeds;
 mod describe;
-pub(crate) mod editor;
-mod form;
+mod editor;
+mod format;
 mod forwarding;
-mod notes;
+mod message_check;
+mod ownership;
+mod pending_findings;
 mod routing;
 mod scripts;
 mod session;
-mod visit;
+mod wasted_bandwidth;
 pub mod wire;
 mod world;
 
 use foldhash::HashMap;
 use slab::Slab;
+use strum::{IntoStaticStr, VariantNames};
 
-use super::{App, Clue, Layer, Outlet};
-use crate::diagnosis::Scene;
-use crate::engine::{Handle, Options, Parties};
-use crate::findings::Findings;
-use crate::message::Fate;
-use crate::net::Endpoint;
-use crate::report::{Confidence, Fact, Verdict};
-use crate::side::Side;
+use super::{App, Layer, Outlet, Recognised};
+use crate::base::address::Address;
+use crate::base::ids::{ConnectionId, Parties};
+use crate::base::side::Side;
+use crate::diagnosis::Observed;
+use crate::findings::store::Findings;
+use crate::model::builds::Builds;
+use crate::model::message::Fate;
+use crate::model::report::{Confidence, Fact, Verdict};
+use crate::model::vocabulary::Vocabulary;
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
 use crate::transport::{Delivery, Record};
-pub(crate) use describe::messages;
+use message_check::MessageCheck;
 use scripts::Scripts;
 use session::Session;
-use visit::Visit;
 use wire::{Hail, Message};
 use world::World;
 
@@ -42,19 +44,36 @@ pub(super) const LAYER: Layer = Layer {
     name: "ucnetwork",
     title: "UCNetwork",
     recognise,
-    start: |options| Box::new(UcNetwork::new(options)),
+    start: |builds| Box::new(UcNetwork::new(builds)),
     describer: |_| Box::new(describe::Describer),
     dissect: |bytes, _| describe::dissect(bytes),
+    vocabulary: |_| Vocabulary { messages: describe::messages(), ..Vocabulary::default() },
+    editor: |_, _| Ok(Box::new(editor::UcNetworkEditor)),
+    findings: UcNetworkFinding::VARIANTS,
 };
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+enum UcNetworkFinding {
+    IdOutsidePool,
+    IdleSync,
+    LargeRpc,
+    Misrouted,
+    NotOwner,
+    Unroutable,
+    WideReceiver,
+    WrongChannel,
+    WrongDelivery,
+}
 
 /// The library's own texts (`ServerNetwork.Kick`, `ServerNetwork.OnDestroy`).
 const KICK: &str = "Server kick";
 const SHUTDOWN: &str = "Peace out";
 
 /// The greeting, or a message with enough structure that no other game's would fit by chance.
-fn recognise(payload: &[u8]) -> Option<Clue> {
+fn recognise(payload: &[u8]) -> Option<Recognised> {
     if greeting(payload).is_some_and(|greeting| greeting.application == wire::APPLICATION) {
-        return Some(Clue { sender: Some(Side::Client) });
+        return Some(Recognised { sender: Some(Side::Client) });
     }
     let is_telling = |from| match Message::parse(payload.into(), from) {
         Ok(Message::Sync { receiver, .. }) => (1..64).contains(&receiver),
@@ -65,8 +84,8 @@ fn recognise(payload: &[u8]) -> Option<Clue> {
     };
     match Side::BOTH.map(is_telling) {
         [false, false] => None,
-        [true, true] => Some(Clue { sender: None }),
-        [is_client, _] => Some(Clue { sender: Some(if is_client { Side::Client } else { Side::Server }) }),
+        [true, true] => Some(Recognised { sender: None }),
+        [is_client, _] => Some(Recognised { sender: Some(if is_client { Side::Client } else { Side::Server }) }),
     }
 }
 
@@ -81,15 +100,15 @@ fn payload<'a>(delivery: &Delivery<'a>) -> Bits<'a> {
 struct UcNetwork {
     sessions: Slab<Session>,
     worlds: Slab<World>,
-    by_server: HashMap<Endpoint, usize>,
+    by_server: HashMap<Address, usize>,
     scripts: Scripts,
     /// Reused for each message's context.
     scratch: Vec<u8>,
 }
 
 impl UcNetwork {
-    fn new(options: &Options) -> Self {
-        let scripts = Scripts::new(&options.builds);
+    fn new(builds: &Builds) -> Self {
+        let scripts = Scripts::new(builds);
         Self { sessions: Slab::new(), worlds: Slab::new(), by_server: HashMap::default(), scripts, scratch: Vec::new() }
     }
 
@@ -108,8 +127,8 @@ impl App for UcNetwork {
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let world = &mut self.worlds[self.sessions[session].world];
         let has_reader = out.has_reader();
-        let visit = Visit::new(&mut self.sessions, session, world, delivery, record, out.reached);
-        let (label, context) = visit.handle(&self.scripts, has_reader);
+        let check = MessageCheck::new(&mut self.sessions, session, world, delivery, record, out.reached);
+        let (label, context) = check.handle(&self.scripts, has_reader);
         if has_reader {
             self.scratch.clear();
             context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
@@ -124,29 +143,32 @@ impl App for UcNetwork {
         record: &mut Record,
         out: &mut Outlet<'_>,
     ) {
-        let mut label = visit::label(delivery.bytes, None);
+        let mut label = message_check::label(delivery.bytes, None);
         if delivery.fate != Fate::Hail {
             let read = Message::read(payload(delivery), delivery.from, None);
-            label = visit::label(delivery.bytes, read.as_ref().ok().map(|(message, _)| message));
+            label = message_check::label(delivery.bytes, read.as_ref().ok().map(|(message, _)| message));
         } else if let Some(greeting) = greeting(delivery.bytes).filter(|_| delivery.from == Side::Client) {
             self.sessions[session].handle_greeting(greeting.peer, Hail::parse(greeting.hail).ok());
-            label.kind = visit::HAIL;
+            label.kind = message_check::HAIL;
         }
         out.list(delivery, delivery.bytes, label, &[delivery.spare_bits], record);
     }
 
-    fn handle_hangup(&mut self, session: usize) {
+    fn handle_disconnect_packet(&mut self, session: usize) {
         self.leave(session);
     }
 
-    fn handle_goodbye(&mut self, _: usize, _: &Scene<'_>) -> Vec<Handle> {
+    fn handle_disconnect(&mut self, _: usize, _: &Observed<'_>) -> Vec<ConnectionId> {
         Vec::new()
     }
 
-    fn explain(&self, _: usize, scene: &Scene<'_>, quit: Verdict) -> Verdict {
-        let goodbye =
-            scene.record.goodbye.as_ref().filter(|goodbye| goodbye.by == Side::Server && quit.also.is_empty());
-        let summary = match goodbye.and_then(|goodbye| Some(goodbye.reason.as_ref()?.text.as_str())) {
+    fn explain(&self, _: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict {
+        let disconnect = observed
+            .record
+            .disconnect
+            .as_ref()
+            .filter(|disconnect| disconnect.by == Side::Server && quit.also.is_empty());
+        let summary = match disconnect.and_then(|disconnect| Some(disconnect.reason.as_ref()?.text.as_str())) {
             Some(KICK) => "The game on the server kicked this player, through ServerNetwork.Kick.",
             Some(SHUTDOWN) => "The server shut down: its ServerNetwork object was destroyed.",
             _ => return quit,
@@ -156,11 +178,11 @@ impl App for UcNetwork {
 
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {
         let world = &self.worlds[self.sessions[session].world];
-        routing::resolve_doubts(&mut self.sessions, session, world.now, end.is_some());
+        routing::resolve_misroutes(&mut self.sessions, session, world.now, end.is_some());
         let session = &mut self.sessions[session];
-        deeds::resolve_refusals(session, world.now);
+        ownership::resolve_refusals(session, world.now);
         calls::compare(session, world, end.is_some());
-        session.notes.raise(&session.parties, end.is_none().then_some(world.now), findings);
+        session.pending.raise(&session.parties, end.is_none().then_some(world.now), findings);
         session.waste.raise(&session.parties, findings);
     }
 

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use slab::Slab;
 
+use super::UcNetworkFinding;
 use super::forwarding::Origin;
+use super::message_check::MessageCheck;
 use super::session::{Role, Session};
-use super::visit::Visit;
 use super::wire::{Message, receiver};
-use crate::report::{Finding, Severity};
-use crate::time::{Moment, Time, secs};
+use crate::base::time::{Moment, Time, secs};
+use crate::model::report::{Finding, Severity};
 
 /// The news of a client's change of area and the effects of it travel on different connections.
 const AREA_RACE: Duration = secs(1);
@@ -69,14 +70,14 @@ pub(super) enum Objection {
 
 /// A copy from a sender in another area, unless the news is still to come that the sender had moved.
 #[derive(Debug)]
-pub(super) struct Doubt {
+pub(super) struct SuspectedMisroute {
     origin: Origin,
     at: Moment,
     kind: u64,
     finding: Finding,
 }
 
-impl Visit<'_> {
+impl MessageCheck<'_> {
     /// Why this client should not get a copy of `origin`, if it should not.
     #[inline(always)]
     pub fn objection(&self, message: &Message<'_>, origin: &Origin) -> Option<Objection> {
@@ -94,7 +95,8 @@ impl Visit<'_> {
                 if session.has(id) || !session.is_whole {
                     return None;
                 }
-                let object = self.world.objects.get(&id).filter(|object| !object.is_in_scene && !object.is_doomed)?;
+                let object =
+                    self.world.objects.get(&id).filter(|object| !object.is_in_scene && !object.is_destroyed)?;
                 (!object.areas.may_meet(&session.areas)).then_some(Objection::OutOfSight(id))
             }
             Route::Neighbours => {
@@ -112,7 +114,7 @@ impl Visit<'_> {
             (format!("The server forwarded {name}, addressed to {}, to this client{whom}.", receiver::name(to)), ADVICE)
         };
         if route == Route::Nobody && to != receiver::SINGLE_CLIENT {
-            return self.note("misrouted", Severity::Warning, |name| words(name, ""));
+            return self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, ""));
         }
         let Some((origin, objection)) = origin.and_then(|origin| Some((*origin, self.objection(message, origin)?)))
         else {
@@ -122,25 +124,27 @@ impl Visit<'_> {
             && self.world.origins.last_orphan.is_none_or(|orphan| self.now.since(orphan) > ORPHAN_MEMORY);
         match objection {
             Objection::Echo if sees_all => {
-                self.note("misrouted", Severity::Warning, |name| words(name, ", which sent it"))
+                self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, ", which sent it"))
             }
             Objection::OutOfSight(id) => {
                 // A sync can overtake its object's Instantiate, or trail its Destroy. An RPC keeps its turn.
                 if self.session().role(id).is_none() {
-                    self.cast(id, Role::Stranger);
+                    self.set_role(id, Role::Unaware);
                 }
                 if self.delivery.method.is_ordered() || self.is_late_again(id) {
                     let whom = format!(", which is in no area of object {id} and does not have it");
-                    self.note("misrouted", Severity::Warning, |name| words(name, &whom));
+                    self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, &whom));
                 }
             }
-            Objection::OtherArea if sees_all && self.session().doubts.len() < DOUBTS_KEPT => {
+            Objection::OtherArea if sees_all && self.session().suspected_misroutes.len() < DOUBTS_KEPT => {
                 let (name, sender) = (self.name(), self.sessions[origin.slot].parties.client);
                 let (summary, advice) = words(&name, &format!(", which shares no area with the sender, {sender}"));
-                let finding =
-                    Finding { message: Some(name), ..Finding::new("misrouted", Severity::Warning, summary, advice) };
-                let doubt = Doubt { origin, at: self.at, kind: self.label.kind, finding };
-                self.session().doubts.push(doubt);
+                let finding = Finding {
+                    message: Some(name),
+                    ..Finding::new(UcNetworkFinding::Misrouted, Severity::Warning, summary, advice)
+                };
+                let doubt = SuspectedMisroute { origin, at: self.at, kind: self.label.kind, finding };
+                self.session().suspected_misroutes.push(doubt);
             }
             Objection::Echo | Objection::OtherArea => {}
         }
@@ -152,15 +156,19 @@ fn has_moved(sender: &Session, origin: &Origin) -> bool {
     sender.areas_changed + AREA_RACE > origin.at.time
 }
 
-pub(super) fn resolve_doubts(sessions: &mut Slab<Session>, slot: usize, now: Time, is_over: bool) {
-    for doubt in std::mem::take(&mut sessions[slot].doubts) {
+pub(super) fn resolve_misroutes(sessions: &mut Slab<Session>, slot: usize, now: Time, is_over: bool) {
+    for doubt in std::mem::take(&mut sessions[slot].suspected_misroutes) {
         let sender = sessions.get(doubt.origin.slot).filter(|sender| sender.parties.handle == doubt.origin.handle);
         if sender.is_some_and(|sender| has_moved(sender, &doubt.origin)) {
             continue;
         }
         match is_over || now.since(doubt.at.time) > AREA_RACE / 2 {
-            true => _ = sessions[slot].notes.add(("misrouted", doubt.kind), doubt.at, 1, || doubt.finding),
-            false => sessions[slot].doubts.push(doubt),
+            true => {
+                _ = sessions[slot]
+                    .pending
+                    .add((UcNetworkFinding::Misrouted.into(), doubt.kind), doubt.at, 1, || doubt.finding)
+            }
+            false => sessions[slot].suspected_misroutes.push(doubt),
         }
     }
 }

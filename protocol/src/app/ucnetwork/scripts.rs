@@ -4,13 +4,14 @@ use dropscope_schema::PublicMethod;
 use foldhash::HashMap;
 
 use super::arguments::signature;
-use super::deeds::SET_FOLLOWS_CLIENT;
+use super::message_check::MessageCheck;
+use super::ownership::SET_FOLLOWS_CLIENT;
 use super::routing::Route;
-use super::visit::Visit;
 use super::wire::{Message, NO_OBJECT, Rpc, receiver};
-use crate::builds::{Build, Builds};
-use crate::report::Severity;
-use crate::side::{PerSide, Side};
+use crate::base::side::{PerSide, Side};
+use crate::model::builds::{Build, Builds};
+use crate::model::finding_kind::FindingKind;
+use crate::model::report::Severity;
 
 /// The methods of each side's builds, by name. A side without source is not checked.
 pub(super) struct Scripts(PerSide<HashMap<Box<[u8]>, Vec<Candidate>>>);
@@ -62,7 +63,7 @@ fn are_overloads(candidates: &[Candidate]) -> bool {
     candidates.len() > 1 && candidates.iter().all(|candidate| home(candidate) == home(&candidates[0]))
 }
 
-impl Visit<'_> {
+impl MessageCheck<'_> {
     /// True if the source settles whether the call is sound.
     pub fn check_against_source(&mut self, rpc: &Rpc<'_>, types: &[u8], scripts: &Scripts) -> bool {
         let is_from_client = self.delivery.from == Side::Client;
@@ -85,7 +86,7 @@ impl Visit<'_> {
             return false;
         }
         let Some(candidates @ [(build, method), ..]) = methods.get(rpc.function).map(Vec::as_slice) else {
-            self.note("unknown-message", Severity::Warning, |name| {
+            self.note(FindingKind::UnknownMessage, Severity::Warning, |name| {
                 let names = methods.values().flatten().map(|(_, method)| &method.name);
                 let distance = |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
                 let nearest = names.map(|known| (distance(known), known)).filter(|&(edits, _)| edits <= 2).min();
@@ -97,7 +98,7 @@ impl Visit<'_> {
             return true;
         };
         if are_overloads(candidates) {
-            self.note("shape-mismatch", Severity::Error, |name| {
+            self.note(FindingKind::ShapeMismatch, Severity::Error, |name| {
                 let summary = format!(
                     "The {from} calls {name}, but the {side}'s script has {} public methods of that name ({build}/{}). \
                      Looking it up throws, whatever the arguments.",
@@ -115,7 +116,7 @@ impl Visit<'_> {
         if candidates.iter().any(fits) {
             return candidates.iter().all(fits);
         }
-        self.note("shape-mismatch", Severity::Error, |name| {
+        self.note(FindingKind::ShapeMismatch, Severity::Error, |name| {
             let id = if extra.is_empty() { "" } else { ", after the object's id" };
             let summary = format!(
                 "The {from} calls {name} with {}{id}, but the {side}'s method is {} ({build}/{}). The call fails.",

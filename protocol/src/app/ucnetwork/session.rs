@@ -4,19 +4,19 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::advice::Waste;
 use super::calls::Use;
-use super::deeds::Refusal;
 use super::forwarding::FanOut;
-use super::notes::Notes;
-use super::routing::Doubt;
+use super::ownership::Refusal;
+use super::pending_findings::PendingFindings;
+use super::routing::SuspectedMisroute;
+use super::wasted_bandwidth::WastedBandwidth;
 use super::wire::Hail;
 use super::world::{Areas, Object, Player, World};
-use crate::engine::Parties;
-use crate::limits::{self, Limit, Reached};
-use crate::report::Fact;
-use crate::time::{Moment, Time};
-use crate::words::list;
+use crate::base::ids::Parties;
+use crate::base::limits::{self, Limit, LimitsReached};
+use crate::base::time::{Moment, Time};
+use crate::base::words::list;
+use crate::model::report::Fact;
 
 /// Destroyed objects that are remembered, to tell a race from a fault.
 const GONE_KEPT: usize = 1024;
@@ -26,12 +26,12 @@ pub(super) struct Session {
     pub parties: Parties,
     pub world: usize,
     /// See [`World::admit`].
-    pub seat: u32,
+    pub index: u32,
     pub player: Player,
     username: Option<String>,
     pub is_present: bool,
     pub has_left: bool,
-    pub standings: HashMap<i32, Standing>,
+    pub known_objects: HashMap<i32, KnownObject>,
     /// The oldest first.
     gone: VecDeque<i32>,
     pub areas: Areas,
@@ -45,15 +45,15 @@ pub(super) struct Session {
     pub grants: VecDeque<i32>,
     pub calls: HashMap<u64, Use>,
     pub refusals: Vec<Refusal>,
-    pub doubts: Vec<Doubt>,
+    pub suspected_misroutes: Vec<SuspectedMisroute>,
     pub fan_out: FanOut,
-    pub notes: Notes,
-    pub waste: Waste,
+    pub pending: PendingFindings,
+    pub waste: WastedBandwidth,
 }
 
 /// What this client has been told of one object.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Standing {
+pub(super) struct KnownObject {
     pub role: Role,
     /// The message that gave it this role.
     pub since: Moment,
@@ -70,22 +70,22 @@ pub(super) enum Role {
     Owner,
     Viewer,
     /// A viewer that was the owner, or acted as if it were.
-    Relieved,
+    FormerOwner,
     /// It was told to destroy the object, or has never had it.
-    Stranger,
+    Unaware,
 }
 
 impl Session {
-    pub fn new(parties: Parties, world: usize, seat: u32) -> Self {
+    pub fn new(parties: Parties, world: usize, index: u32) -> Self {
         Self {
             parties,
             world,
-            seat,
+            index,
             player: Player { address: parties.client, peer: None },
             username: None,
             is_present: false,
             has_left: false,
-            standings: HashMap::default(),
+            known_objects: HashMap::default(),
             gone: VecDeque::new(),
             areas: Areas::default(),
             areas_changed: Time(0),
@@ -94,16 +94,17 @@ impl Session {
             grants: VecDeque::new(),
             calls: HashMap::default(),
             refusals: Vec::new(),
-            doubts: Vec::new(),
+            suspected_misroutes: Vec::new(),
             fan_out: FanOut::default(),
-            notes: Notes::default(),
-            waste: Waste::default(),
+            pending: PendingFindings::default(),
+            waste: WastedBandwidth::default(),
         }
     }
 
     pub fn handle_greeting(&mut self, peer: i64, hail: Option<Hail<'_>>) {
         self.player.peer = Some(peer);
-        self.username = hail.map(|hail| hail.username).filter(|name| !name.is_empty()).map(super::notes::name);
+        self.username =
+            hail.map(|hail| hail.username).filter(|name| !name.is_empty()).map(super::pending_findings::name);
     }
 
     pub fn handle_grant(&mut self, start: i32) {
@@ -115,23 +116,23 @@ impl Session {
 
     #[inline]
     pub fn role(&self, id: i32) -> Option<Role> {
-        self.standings.get(&id).map(|standing| standing.role)
+        self.known_objects.get(&id).map(|known| known.role)
     }
 
     #[inline]
     pub fn has(&self, id: i32) -> bool {
-        self.role(id).is_some_and(|role| role != Role::Stranger)
+        self.role(id).is_some_and(|role| role != Role::Unaware)
     }
 
     /// Returns the object, unless no client has it now.
-    pub fn cast<'w>(
+    pub fn set_role<'w>(
         &mut self,
         (id, role): (i32, Role),
         since: Moment,
         world: &'w mut World,
-        reached: &mut Reached,
+        reached: &mut LimitsReached,
     ) -> Option<&'w mut Object> {
-        let (had, has) = (self.has(id), role != Role::Stranger);
+        let (had, has) = (self.has(id), role != Role::Unaware);
         if self.has_left {
             return None;
         }
@@ -139,13 +140,13 @@ impl Session {
             reached.note(Limit::Objects);
             return None;
         }
-        self.standings.insert(id, Standing { role, since, racing_until: None, late_syncs: 0, digest: 0 });
+        self.known_objects.insert(id, KnownObject { role, since, racing_until: None, late_syncs: 0, digest: 0 });
         if !has {
             self.gone.push_back(id);
             if self.gone.len() > GONE_KEPT
                 && let Some(oldest) = self.gone.pop_front().filter(|&oldest| !self.has(oldest))
             {
-                self.standings.remove(&oldest);
+                self.known_objects.remove(&oldest);
             }
             if had {
                 world.release(id, self.parties.handle.id);
@@ -165,20 +166,20 @@ impl Session {
     pub fn leave(&mut self, world: &mut World) {
         if !std::mem::replace(&mut self.has_left, true) {
             world.present -= u32::from(self.is_present);
-            for (&id, _) in self.standings.iter().filter(|(_, standing)| standing.role != Role::Stranger) {
+            for (&id, _) in self.known_objects.iter().filter(|(_, known)| known.role != Role::Unaware) {
                 world.release(id, self.parties.handle.id);
             }
         }
     }
 
     pub fn live_objects(&self) -> u64 {
-        self.standings.values().filter(|standing| standing.role != Role::Stranger).count() as u64
+        self.known_objects.values().filter(|known| known.role != Role::Unaware).count() as u64
     }
 
     pub fn facts(&self, world: &World) -> Vec<Fact> {
         let pools = self.grants.iter().filter_map(|&start| world.pool_of(start));
         let pools = pools.map(|(start, pool)| format!("{start} to {}", pool.end - 1));
-        let mut owned = Vec::from_iter(self.standings.keys().filter(|&&id| self.role(id) == Some(Role::Owner)));
+        let mut owned = Vec::from_iter(self.known_objects.keys().filter(|&&id| self.role(id) == Some(Role::Owner)));
         owned.sort_unstable();
         let facts = [
             (Fact::USERNAME, self.username.clone().unwrap_or_default()),

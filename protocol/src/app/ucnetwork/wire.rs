@@ -3,8 +3,8 @@
 //! Each is one Lidgren payload: an `i32` type and its fields, with no length or trailer.
 
 pub use super::arguments::Argument;
-use crate::field::Field;
-use crate::side::Side;
+use crate::base::side::Side;
+use crate::model::field::Field;
 use crate::transport::lidgren::bits::{BitReader, BitWriter, Bits, Flaw, Misread, Read};
 
 /// The id that Lidgren's handshake carries.

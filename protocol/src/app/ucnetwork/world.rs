@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use super::calls::Calls;
 use super::forwarding::Origins;
-use crate::engine::Parties;
-use crate::limits;
-use crate::net::Endpoint;
-use crate::time::Time;
+use crate::base::address::Address;
+use crate::base::ids::Parties;
+use crate::base::limits;
+use crate::base::time::Time;
 
 /// Far more than a game puts one client or object in.
 const AREAS_KEPT: usize = 256;
@@ -39,7 +39,7 @@ pub(super) struct Object {
     /// It is part of the scene, so clients have it without an Instantiate.
     pub is_in_scene: bool,
     /// A client has asked for its end, which the server always grants.
-    pub is_doomed: bool,
+    pub is_destroyed: bool,
     /// Whether its first Instantiate is in the capture, and so every request for an area.
     pub is_followed: bool,
     /// The clients that have it.
@@ -74,7 +74,7 @@ pub(super) struct Pool {
 /// A client keeps its unused ids when it reconnects, so they belong to more than a connection.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Player {
-    pub address: Endpoint,
+    pub address: Address,
     /// Lidgren's, where the capture has the handshake.
     pub peer: Option<i64>,
 }

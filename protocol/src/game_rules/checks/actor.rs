@@ -1,9 +1,9 @@
 //! `[[actor]]`: a field must name the sender.
 
 use super::{Action, Case, Form};
+use crate::base::side::Side;
 use crate::filter::Term;
-use crate::report::Severity;
-use crate::side::Side;
+use crate::model::report::Severity;
 
 pub(super) const FORM: Form = Form {
     table: "actor",

@@ -1,10 +1,10 @@
 //! `[[index]]`: an index that the receiver holds must fit a list in the payload.
 
 use super::{Action, Case, Form};
+use crate::base::side::Side;
+use crate::base::words::count;
 use crate::filter::{Datum, Term};
-use crate::report::Severity;
-use crate::side::Side;
-use crate::words::count;
+use crate::model::report::Severity;
 
 pub(super) const FORM: Form = Form {
     table: "index",

@@ -11,14 +11,14 @@ mod remember;
 
 use super::document::{Loaded, Node};
 use super::load::Loader;
-use super::memory::{Notes, Sight, Variable};
+use super::state::{Notes, Sight, Variable};
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time};
+use crate::base::words::list;
 use crate::filter::{Datum, Subject, Term};
-use crate::message::Message;
-use crate::report::Severity;
-use crate::side::Side;
-use crate::time::{Moment, Time};
+use crate::model::message::Message;
+use crate::model::report::Severity;
 use crate::transport::Record;
-use crate::words::list;
 pub(super) use once::reset;
 pub(super) use phase::{Phase, Standing};
 
@@ -76,9 +76,9 @@ pub(super) struct Case<'a> {
     pub name: &'a str,
     pub subject: Subject<'a>,
     pub record: &'a Record,
-    pub sight: Sight,
+    pub list_frames: Sight,
     pub variables: &'a [Variable],
-    pub law: usize,
+    pub rule: usize,
     /// The pattern's `per`.
     pub key: &'a str,
 }

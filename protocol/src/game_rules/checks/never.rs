@@ -2,7 +2,7 @@
 
 use super::{Action, Form};
 use crate::game_rules::pattern::{self, Pattern};
-use crate::report::Severity;
+use crate::model::report::Severity;
 
 pub(super) const FORM: Form = Form {
     table: "never",
@@ -13,10 +13,10 @@ pub(super) const FORM: Form = Form {
         if node.text()?.trim().is_empty() {
             return Err(node.expected("a filter"));
         }
-        let (filter, law) = (pattern::filter(node, &loader.scope)?, loader.law());
+        let (filter, rule) = (pattern::filter(node, &loader.scope)?, loader.rule());
         match filter.concerns_messages() {
             true => loader.add(Pattern::anything(filter), Action::Never),
-            false => loader.rules.on_connections.push((law, filter)),
+            false => loader.rules.on_connections.push((rule, filter)),
         }
         Ok(())
     },

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{Action, Case, Form, History};
+use crate::base::side::Side;
+use crate::base::time::millis;
+use crate::base::words::span;
 use crate::filter::Term;
 use crate::game_rules::document::{Loaded, Node};
 use crate::game_rules::load::Loader;
-use crate::report::Severity;
-use crate::side::Side;
-use crate::time::millis;
-use crate::words::span;
+use crate::model::report::Severity;
 
 /// The network itself may deliver an unreliable message twice, within about this time.
 const ECHO: Duration = millis(200);
@@ -42,10 +42,10 @@ fn load(table: Node<'_>, loader: &mut Loader<'_>) -> Loaded<()> {
     Ok(())
 }
 
-/// Results count anew in each lap.
+/// Results count anew in each attempt.
 pub fn reset(case: &Case<'_>, history: &mut History) {
-    let laps = history.resets.get(case.law, case.key).map_or(0, |&(_, laps)| laps);
-    history.resets.set(case.law, case.key, case.now(), laps + 1);
+    let attempts = history.resets.get(case.rule, case.key).map_or(0, |&(_, attempts)| attempts);
+    history.resets.set(case.rule, case.key, case.now(), attempts + 1);
 }
 
 impl Once {
@@ -53,12 +53,12 @@ impl Once {
         let parts = self.key.iter().map(|part| Some(format!(" for {part} {}", part.key(&case.subject)?)));
         let words = parts.collect::<Option<Vec<_>>>()?.join(" and");
         // A server that relays a client's result sends it back too.
-        let lap = history.resets.get(case.law, case.key).map_or(0, |&(_, laps)| laps);
-        let (key, now) = (format!("{} {lap} {}{words}", case.message.from, case.key), case.message.at);
-        let first = history.results.get(case.law, &key).map(|&(_, first)| first);
-        history.results.set(case.law, &key, now.time, now);
+        let attempt = history.resets.get(case.rule, case.key).map_or(0, |&(_, attempts)| attempts);
+        let (key, now) = (format!("{} {attempt} {}{words}", case.message.from, case.key), case.message.at);
+        let first = history.results.get(case.rule, &key).map(|&(_, first)| first);
+        history.results.set(case.rule, &key, now.time, now);
         let first = first?;
-        let may_miss_reset = self.has_reset && (!case.sight.covers(first.time) || history.resets.has_forgotten);
+        let may_miss_reset = self.has_reset && (!case.list_frames.covers(first.time) || history.resets.has_forgotten);
         let is_echo = !case.message.method.is_reliable() && now.since(first) <= ECHO;
         (!may_miss_reset && !is_echo).then(|| {
             format!("{} came again{words}, {} after frame {}.", case.name, span(now.since(first)), first.frame)

@@ -1,14 +1,14 @@
 //! `[[phase]]`: between the message that opens it and the one that closes it, only its owner may act.
 
 use super::{Action, Case, Form};
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time};
+use crate::base::words::{list, span};
 use crate::filter::{Datum, Term};
 use crate::game_rules::document::{Loaded, Node};
 use crate::game_rules::load::Loader;
-use crate::game_rules::memory::Notes;
-use crate::report::Severity;
-use crate::side::Side;
-use crate::time::{Moment, Time};
-use crate::words::{list, span};
+use crate::game_rules::state::Notes;
+use crate::model::report::Severity;
 
 pub(super) const FORM: Form = Form {
     table: "phase",
@@ -79,10 +79,10 @@ impl Open {
 
 impl Act {
     pub fn judge(&self, case: &Case<'_>, phases: &Notes<Phase>) -> Standing {
-        let (name, known) = (case.name, phases.get(case.law, case.key));
+        let (name, known) = (case.name, phases.get(case.rule, case.key));
         let since = known.map_or(Time::default(), |(since, _)| *since);
         // A message that waited behind a gap in the capture is older than what is known of the phase.
-        if !case.sight.covers(since) || since > case.message.at.time {
+        if !case.list_frames.covers(since) || since > case.message.at.time {
             return Standing::Allowed;
         }
         match known.map(|(_, phase)| phase) {

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use super::{Action, Case, Form};
+use crate::base::words::list;
 use crate::filter::{Datum, Term};
 use crate::game_rules::document::{Loaded, Node};
 use crate::game_rules::load::Loader;
-use crate::report::Severity;
-use crate::words::list;
+use crate::model::report::Severity;
 
 pub(super) const FORM: Form = Form {
     table: "range",

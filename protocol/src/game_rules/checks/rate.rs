@@ -6,14 +6,14 @@
 use std::time::Duration;
 
 use super::{Action, Case, Form};
+use crate::base::side::Side;
+use crate::base::time::{Time, millis, secs};
+use crate::base::words::span;
 use crate::filter::Datum;
 use crate::game_rules::document::Node;
-use crate::game_rules::memory::Notes;
-use crate::message::Fate;
-use crate::report::Severity;
-use crate::side::Side;
-use crate::time::{Time, millis, secs};
-use crate::words::span;
+use crate::game_rules::state::Notes;
+use crate::model::message::Fate;
+use crate::model::report::Severity;
 
 /// Frames and queues, on a link that loses nothing.
 const USUAL_DELAY: Duration = millis(100);
@@ -59,9 +59,9 @@ pub struct Pace {
 impl Rate {
     pub fn judge(&self, case: &Case<'_>, pace: &mut Pace) -> Option<String> {
         let (now, earliest) = (case.now(), case.now() - pace.longest_delay(case));
-        let (last, due) = pace.due.get(case.law, case.key).copied().unwrap_or_default();
+        let (last, due) = pace.due.get(case.rule, case.key).copied().unwrap_or_default();
         let is_allowed = due - self.interval * (self.burst - 1) <= now;
-        pace.due.set(case.law, case.key, now, if is_allowed { due.max(earliest) + self.interval } else { due });
+        pace.due.set(case.rule, case.key, now, if is_allowed { due.max(earliest) + self.interval } else { due });
         let burst = if self.burst > 1 { format!(", in bursts of up to {}", self.burst) } else { String::new() };
         (!is_allowed).then(|| {
             let (gap, interval) = (span(now.since(last)), span(self.interval));

@@ -1,18 +1,18 @@
 //! `[[seat]]` and `[[remember]]`: a value from one message, kept for judging later ones.
 
 use super::{Action, Case, Form};
+use crate::base::side::Side;
+use crate::filter::names::Carrier;
 use crate::filter::{Datum, Term};
 use crate::game_rules::document::{Loaded, Node};
 use crate::game_rules::load::Loader;
-use crate::game_rules::memory;
-use crate::side::Side;
-use crate::vocabulary::Carrier;
+use crate::game_rules::state;
 
 pub(super) const SEAT: Form = Form {
     table: "seat",
     keys: &["on", "where", "from", "field", "none"],
     finding: None,
-    load: |table, loader| load(table, loader, memory::SEAT, Some(Side::Server)),
+    load: |table, loader| load(table, loader, state::SEAT, Some(Side::Server)),
 };
 
 pub(super) const FORM: Form = Form {
@@ -39,7 +39,7 @@ fn load(table: Node<'_>, loader: &mut Loader<'_>, name: &str, from: Option<Side>
         let needs_owner = table.key == SEAT.table && pattern.carrier() == Some(Carrier::State);
         loader.rules.uses_ownership |= needs_owner;
         let none = table.optional("none", |none| none.items().into_iter().map(Node::datum).collect())?;
-        let (field, is_seat) = (loader.value(table, "field", &pattern)?, name == memory::SEAT);
+        let (field, is_seat) = (loader.value(table, "field", &pattern)?, name == state::SEAT);
         loader.add(pattern, Action::Remember(Remember { variable, needs_owner, field, none, is_seat }));
     }
     Ok(())

@@ -8,15 +8,15 @@ mod window;
 use std::time::Duration;
 
 pub use super::kcp2k::endpoint::{Kcp2k, Kcp2kRelease};
+use super::lidgren;
 pub use super::lidgren::endpoint::Lidgren;
 pub use super::telepathy::endpoint::Telepathy;
+use super::utp::Pipeline;
 pub use super::utp::endpoint::Utp;
 pub use super::websocket::endpoint::WebSocket;
-use super::{Library, kcp2k, lidgren, telepathy, utp, websocket};
-use crate::engine::Options;
-use crate::message::Method;
-use crate::side::Side;
-use crate::time::Time;
+use crate::base::side::Side;
+use crate::base::time::Time;
+use crate::model::message::Method;
 pub(super) use round_trip::RoundTrip;
 pub(super) use session::{Session, Stage};
 pub(super) use stream::{Framed, Framer, Stream};
@@ -25,23 +25,12 @@ pub(super) use window::{SendWindow, Sent};
 /// A timeout for an endpoint that leaves it to its peer to give up.
 pub const NEVER: Duration = Duration::MAX;
 
-pub(crate) const STAND_INS: &[StandIn] = &[
-    kcp2k::endpoint::STAND_IN,
-    lidgren::endpoint::STAND_IN,
-    utp::endpoint::FIRST_STAND_IN,
-    utp::endpoint::SECOND_STAND_IN,
-    telepathy::endpoint::STAND_IN,
-    websocket::endpoint::STAND_IN,
-];
-
 /// How a transport is intercepted.
-pub(crate) struct StandIn {
-    pub library: &'static Library,
-    pub is_stream: bool,
+pub(crate) struct Interceptor {
     /// Whether a client's first packet is this transport's.
     pub opens: fn(&[u8]) -> bool,
     /// An endpoint that speaks for a real peer, and never times out.
-    pub endpoint: fn(Side, &Options) -> Box<dyn Endpoint>,
+    pub endpoint: fn(Side, &[Pipeline]) -> Box<dyn Endpoint>,
 }
 
 /// One end of one connection.
@@ -60,7 +49,7 @@ pub trait Endpoint: Send {
     /// What is sent during the handshake waits for its end.
     fn send(&mut self, parcel: Parcel) -> Result<(), Unsent>;
 
-    /// Sends once what the window allows, and then the goodbye, with the reason if the transport carries one.
+    /// Sends once what the window allows, and then the disconnect, with the reason if the transport carries one.
     fn close(&mut self, reason: &str, now: Time);
 
     fn poll_packet(&mut self) -> Option<Vec<u8>>;
@@ -131,7 +120,7 @@ pub enum Ending {
     TimedOut,
     /// The handshake was never finished.
     NoAnswer,
-    /// The peer did this, on which the real library hangs up.
+    /// The peer did this, on which the real library disconnects.
     Violation(&'static str),
 }
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Ending, Event, Greeting, Unsent};
-use crate::side::Side;
-use crate::time::Time;
+use crate::base::side::Side;
+use crate::base::time::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -65,7 +65,7 @@ impl Session {
         self.events.push_back(Event::Closed(ending));
     }
 
-    /// Whether there was a peer to say goodbye to.
+    /// Whether there was a peer to disconnects to.
     pub fn close(&mut self) -> bool {
         !matches!(std::mem::replace(&mut self.stage, Stage::Closed), Stage::Idle | Stage::Closed)
     }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{Ending, Endpoint, Event, Greeting, Parcel, Session, Stage, Unsent};
-use crate::limits;
-use crate::message::Method;
-use crate::side::Side;
-use crate::time::Time;
+use crate::base::limits;
+use crate::base::side::Side;
+use crate::base::time::Time;
+use crate::model::message::Method;
 
 /// One framing's part in a [`Stream`].
 pub trait Framer: Default + Send {
@@ -17,7 +17,7 @@ pub trait Framer: Default + Send {
 
     fn message(&mut self, payload: &[u8], side: Side) -> Vec<u8>;
 
-    fn goodbye(&mut self, _reason: &str, _side: Side) -> Vec<u8> {
+    fn disconnect(&mut self, _reason: &str, _side: Side) -> Vec<u8> {
         Vec::new()
     }
 }
@@ -119,7 +119,7 @@ impl<F: Framer> Endpoint for Stream<F> {
 
     fn close(&mut self, reason: &str, _: Time) {
         if self.session.stage == Stage::Open {
-            self.session.post(self.framer.goodbye(reason, self.session.side));
+            self.session.post(self.framer.disconnect(reason, self.session.side));
         }
         self.session.close();
     }

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Unsent;
-use crate::limits;
-use crate::time::Time;
+use crate::base::limits;
+use crate::base::time::Time;
 use crate::transport::sequence::Sequence;
 
 /// Counted for each piece, so that empty ones meet the cap too.

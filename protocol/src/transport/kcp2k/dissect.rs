@@ -2,7 +2,7 @@
 
 use super::dialect::{Dialect, tops_a_clock};
 use super::wire::{Body, Command, Header, SEGMENT_HEADER, Segment, UNRELIABLE, kind};
-use crate::field::{Field, Value};
+use crate::model::field::{Field, Value};
 use crate::transport::Dissection;
 
 pub(super) fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {

@@ -8,12 +8,17 @@ mod stream;
 pub mod wire;
 
 use super::{Detected, Library, Transport};
+use crate::base::time::{millis, secs};
 use crate::net::Packet;
-use crate::time::{millis, secs};
 use observer::Kcp2k;
 use wire::{Body, Datagram, Framing, Segment, kind};
 
-pub(crate) const TRANSPORT: Transport = Transport { may_be, detect, token, dissect: dissect::dissect };
+pub(crate) const TRANSPORT: Transport = Transport {
+    interceptor: Some(endpoint::INTERCEPTOR),
+    token,
+    dissect: |bytes, _| dissect::dissect(bytes),
+    ..Transport::new(&LIBRARY, may_be, detect)
+};
 
 const LIBRARY: Library = Library {
     name: "kcp2k",

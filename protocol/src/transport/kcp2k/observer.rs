@@ -5,16 +5,16 @@ use std::time::Duration;
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
 use super::wire::{Body, Command, Datagram, Header, RELIABLE, Segment, Segments, kind};
-use crate::cache::warm;
-use crate::limits::Limit;
-use crate::message::Method;
+use crate::base::cache::warm;
+use crate::base::limits::Limit;
+use crate::base::side::{PerSide, Side};
+use crate::base::time::{Moment, Time, millis, secs};
+use crate::model::message::Method;
+use crate::model::report::Cause;
 use crate::net::Packet;
-use crate::report::Cause;
-use crate::side::{PerSide, Side};
-use crate::time::{Moment, Time, millis, secs};
 use crate::transport::flight::Transmission;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record, Violation};
+use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record, Violation};
 
 /// How far a repeated hello's stamp may stray from the first one's clock.
 const HELLO_DRIFT: Duration = millis(750);
@@ -59,10 +59,10 @@ impl Default for Sender {
 }
 
 impl Observer for Kcp2k {
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let (known, peer) = (self.senders[from].dialect, self.senders[from.other()].dialect);
         if let Some(datagram) = self.senders[from].dialect.read(packet.payload, peer) {
-            self.handle_datagram(datagram, packet, from, record, above);
+            self.handle_datagram(datagram, packet, from, record, sink);
         }
         if self.senders[from].dialect != known {
             record.peers[from].version = self.senders[from].dialect.version();
@@ -82,20 +82,20 @@ impl Observer for Kcp2k {
         let Some((first_stamp, first_time)) = self.hello else {
             // The capture may begin with the answer to an earlier copy.
             let is_answered = record.handshake != Handshake::Unseen && packet.at.since(record.first) <= HELLO_STRAGGLE;
-            return !is_answered || record.goodbye.is_some();
+            return !is_answered || record.disconnect.is_some();
         };
         let elapsed = packet.at.time.since(first_time);
         let is_resend = millis(hello.stamp.wrapping_sub(first_stamp).into()).abs_diff(elapsed) < HELLO_DRIFT;
-        !is_resend && (record.goodbye.is_some() || elapsed > HELLO_STRAGGLE)
+        !is_resend && (record.disconnect.is_some() || elapsed > HELLO_STRAGGLE)
     }
 
     fn token(&self) -> Option<u64> {
         self.cookie.map(u64::from)
     }
 
-    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
+    fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink) {
         for side in Side::BOTH {
-            self.drain(side, None, record, above);
+            self.drain(side, None, record, sink);
         }
     }
 }
@@ -118,7 +118,7 @@ impl Kcp2k {
         packet: &Packet<'_>,
         from: Side,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
         // The receiver drops a wrong cookie in silence. Zero is what a peer sends before it knows one.
         if let Some(cookie) = datagram.cookie.filter(|&cookie| cookie != 0)
@@ -127,17 +127,17 @@ impl Kcp2k {
             return;
         }
         match datagram.body {
-            Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, above),
+            Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, sink),
             Body::Unreliable { kind, payload } => {
                 self.senders[from].last_unreliable = Some(packet.at);
                 match kind {
-                    Some(kind::UNRELIABLE_GOODBYE) => self.handle_goodbye(from, packet.at, record, above),
+                    Some(kind::UNRELIABLE_GOODBYE) => self.handle_disconnect(from, packet.at, record, sink),
                     Some(kind::UNRELIABLE_DATA) | None => {
                         record.handle_renewal(from, packet.at);
                         if packet.cut == 0 && !payload.is_empty() {
                             let (arrival, method) = (Arrival { at: packet.at, position: None }, Method::Unreliable);
                             let delivery = Delivery::new(from, arrival, method, payload);
-                            above.handle_delivery(&delivery, record);
+                            sink.handle_delivery(&delivery, record);
                         }
                     }
                     Some(kind) => {
@@ -156,29 +156,29 @@ impl Kcp2k {
         packet: &Packet<'_>,
         from: Side,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
         let Some((first, _)) = segments.peek() else { return };
         let (at, to) = (packet.at, from.other());
-        // Acknowledgements come first in a flush, and a goodbye last, so that the record has them when it freezes.
+        // Acknowledgements come first in a flush, and a disconnect last, so that the record has them when it freezes.
         for ack in segments.filter(|segment| segment.header.command == Command::Ack) {
             record.handle_answer(from, at);
             let position = self.senders[to].numbers.position(ack.header.number);
-            if record.goodbye.is_none() {
+            if record.disconnect.is_none() {
                 let peer = &mut record.peers[to];
                 peer.flight.handle_ack(position, Some(ack.header.stamp), at, &mut peer.stats);
             }
         }
         self.handle_progress(first, at, from, record);
-        self.drain(to, Some(at.time), record, above);
+        self.drain(to, Some(at.time), record, sink);
 
         for segment in segments.by_ref().filter(|segment| segment.header.command == Command::Data) {
-            self.handle_data(segment, segment.data.len(), packet, from, record, above);
+            self.handle_data(segment, segment.data.len(), packet, from, record, sink);
         }
         if packet.cut > 0
             && let Some((header @ Header { command: Command::Data, .. }, length)) = segments.peek()
         {
-            self.handle_data(Segment { header, data: &[] }, length.min(packet.size()), packet, from, record, above);
+            self.handle_data(Segment { header, data: &[] }, length.min(packet.size()), packet, from, record, sink);
         }
     }
 
@@ -188,7 +188,7 @@ impl Kcp2k {
         self.senders[from].widest_window = self.senders[from].widest_window.max(header.window);
         let floor = self.senders[to].numbers.position(header.una);
         self.senders[to].stream.window.handle_passed(floor, at.time);
-        if record.goodbye.is_some() {
+        if record.disconnect.is_some() {
             return;
         }
         let shut = &mut record.peers[from].window_shut;
@@ -209,7 +209,7 @@ impl Kcp2k {
         packet: &Packet<'_>,
         from: Side,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
         let (header, at) = (segment.header, packet.at);
         let position = self.senders[from].numbers.position(header.number);
@@ -217,17 +217,17 @@ impl Kcp2k {
             self.handle_hello(segment, at, from, record);
         }
         record.handle_question(from, at);
-        if record.goodbye.is_none() {
+        if record.disconnect.is_none() {
             let copy = Transmission { position, at, stamp: Some(header.stamp), bytes: length, datagram: packet.size() };
             let peer = &mut record.peers[from];
             if !peer.flight.handle_sent(copy, &mut peer.stats) {
-                above.handle_limit(Limit::Unacknowledged);
+                sink.handle_limit(Limit::Unacknowledged);
             }
         }
         let piece = Piece { at, fragments_left: header.fragments_left, cut: segment.data.len() < length };
         let output = self.senders[from].stream.handle_segment(position, piece, segment.data);
-        self.handle_output(output, from, record, above);
-        self.drain(from, Some(at.time), record, above);
+        self.handle_output(output, from, record, sink);
+        self.drain(from, Some(at.time), record, sink);
     }
 
     fn handle_hello(&mut self, hello: Segment<'_>, at: Moment, from: Side, record: &mut Record) {
@@ -248,18 +248,18 @@ impl Kcp2k {
     }
 
     #[inline]
-    fn drain(&mut self, from: Side, now: Option<Time>, record: &mut Record, above: &mut dyn Above) {
+    fn drain(&mut self, from: Side, now: Option<Time>, record: &mut Record, sink: &mut dyn DeliverySink) {
         while let Some(output) = self.senders[from].stream.poll(now) {
-            self.handle_output(output, from, record, above);
+            self.handle_output(output, from, record, sink);
         }
     }
 
-    fn handle_output(&mut self, output: Output<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+    fn handle_output(&mut self, output: Output<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let (arrival, doubtful, pieces, bytes) = match output {
             Output::Message { arrival, doubtful, pieces, bytes } => (arrival, doubtful, pieces, bytes),
             Output::Unreadable(at) => return record.handle_renewal(from, at),
             Output::NotCaptured(count) => return record.peers[from].stats.not_captured += count,
-            Output::Limit(limit) => return above.handle_limit(limit),
+            Output::Limit(limit) => return sink.handle_limit(limit),
             Output::Nothing => return,
         };
         record.handle_renewal(from, arrival.at);
@@ -267,11 +267,11 @@ impl Kcp2k {
             [kind::DATA, _, ..] => {
                 self.check_size(pieces, bytes.len(), from, arrival.at, record);
                 let delivery = Delivery::new(from, arrival, Method::ReliableOrdered, &bytes[1..]);
-                return above.handle_delivery(&Delivery { doubtful, pieces, ..delivery }, record);
+                return sink.handle_delivery(&Delivery { doubtful, pieces, ..delivery }, record);
             }
             [kind::PING, ..] | [kind::PONG, _, _, _, _] => return,
             [kind::RELIABLE_GOODBYE] if self.senders[from].dialect.has_kind != Some(true) => {
-                return self.handle_goodbye(from, arrival.at, record, above);
+                return self.handle_disconnect(from, arrival.at, record, sink);
             }
             _ if doubtful => return,
             [kind::HELLO, ..] if !std::mem::replace(&mut self.senders[from].said_hello, true) => return,
@@ -301,13 +301,13 @@ impl Kcp2k {
         }
     }
 
-    fn handle_goodbye(&mut self, by: Side, at: Moment, record: &mut Record, above: &mut dyn Above) {
-        if record.goodbye.is_some() {
+    fn handle_disconnect(&mut self, by: Side, at: Moment, record: &mut Record, sink: &mut dyn DeliverySink) {
+        if record.disconnect.is_some() {
             return;
         }
         let sender = by.other();
         // The fatal message may still be waiting for an acknowledgement that will not come.
-        self.drain(sender, None, record, above);
+        self.drain(sender, None, record, sink);
         let kinds = (self.senders[sender].dialect.has_kind, self.senders[by].dialect.has_kind);
         if let (Some(sent), Some(expected)) = kinds
             && sent != expected
@@ -319,6 +319,6 @@ impl Kcp2k {
             };
             record.handle_violation(protocol_error(sender, last, what.into(), SAME_RELEASE));
         }
-        record.handle_goodbye(by, at);
+        record.handle_disconnect(by, at);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::limits::{self, Limit};
-use crate::time::{Moment, Time};
+use crate::base::limits::{self, Limit};
+use crate::base::time::{Moment, Time};
 use crate::transport::Arrival;
 use crate::transport::reorder::{Release, Reorder};
 
@@ -15,7 +15,7 @@ pub(super) struct Stream {
     pieces: u32,
     /// The pieces that the current message still lacks.
     to_come: u8,
-    footing: Footing,
+    footing: Alignment,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +27,7 @@ pub(super) struct Piece {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Footing {
+enum Alignment {
     Sure,
     /// The message may have begun earlier: nothing marks a first piece.
     #[default]
@@ -53,7 +53,7 @@ pub(super) enum Output<'a> {
 impl Stream {
     pub fn start_at_hello(&mut self, position: i64) {
         if self.window.start_at(position) {
-            self.footing = Footing::Sure;
+            self.footing = Alignment::Sure;
         }
     }
 
@@ -73,16 +73,16 @@ impl Stream {
             Release::Piece(position, piece, data) => self.join(position, piece, Cow::Owned(data)),
             Release::Skipped(count) => {
                 match u64::from(self.to_come).checked_sub(count) {
-                    Some(0) => self.restart(0, Footing::Sure),
-                    Some(left) => self.restart(left as u8, Footing::Broken),
-                    None => self.restart(0, Footing::Doubtful),
+                    Some(0) => self.restart(0, Alignment::Sure),
+                    Some(left) => self.restart(left as u8, Alignment::Broken),
+                    None => self.restart(0, Alignment::Doubtful),
                 }
                 Output::NotCaptured(count)
             }
         })
     }
 
-    fn restart(&mut self, to_come: u8, footing: Footing) {
+    fn restart(&mut self, to_come: u8, footing: Alignment) {
         (self.unfinished, self.pieces, self.to_come, self.footing) = (Vec::new(), 0, to_come, footing);
     }
 
@@ -90,8 +90,8 @@ impl Stream {
     fn join<'a>(&mut self, position: i64, piece: Piece, data: Cow<'a, [u8]>) -> Output<'a> {
         let is_last = piece.fragments_left == 0;
         let too_large = self.unfinished.len() + data.len() > limits::MESSAGE_BYTES;
-        if too_large || piece.cut || self.footing == Footing::Broken {
-            self.restart(piece.fragments_left, if is_last { Footing::Sure } else { Footing::Broken });
+        if too_large || piece.cut || self.footing == Alignment::Broken {
+            self.restart(piece.fragments_left, if is_last { Alignment::Sure } else { Alignment::Broken });
             return match (too_large, is_last) {
                 (true, _) => Output::Limit(Limit::MessageBytes),
                 (_, true) => Output::Unreadable(piece.at),
@@ -108,8 +108,8 @@ impl Stream {
             }
             Cow::Owned(std::mem::take(&mut self.unfinished))
         };
-        let (doubtful, pieces) = (self.footing == Footing::Doubtful, self.pieces);
-        self.restart(0, Footing::Sure);
+        let (doubtful, pieces) = (self.footing == Alignment::Doubtful, self.pieces);
+        self.restart(0, Alignment::Sure);
         Output::Message { arrival: Arrival { at: piece.at, position: Some(position) }, doubtful, pieces, bytes }
     }
 }

@@ -7,7 +7,7 @@
 //! segment    [u32 conv] [command] [fragments left] [u16 window] [u32 stamp] [u32 number] [u32 una] [u32 length] [data]
 //! ```
 
-use crate::reader::Reader;
+use crate::base::reader::Reader;
 
 pub const RELIABLE: u8 = 1;
 pub const UNRELIABLE: u8 = 2;

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::field::{Field, Value};
-use crate::words::count;
+use crate::base::words::count;
+use crate::model::field::{Field, Value};
 
 /// A payload. The spare bits of its last byte hold whatever the sender's buffer did.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::wire::{Lane, NUMBER_BITS, WINDOW};
-use crate::message::{Fate, Method};
-use crate::time::Time;
+use crate::base::time::Time;
+use crate::model::message::{Fate, Method};
 use crate::transport::sequence::Sequence;
 
 const NUMBERS: i64 = 1 << NUMBER_BITS;
@@ -29,7 +29,7 @@ pub(super) struct Channel {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Ruling {
+pub(super) struct Acceptance {
     pub position: i64,
     /// On the ordered method, a `Delivered` one may yet have to wait.
     pub fate: Fate,
@@ -54,18 +54,18 @@ impl Channel {
 
     /// `gap` is when the capture last may have missed packets.
     #[inline(always)]
-    pub fn accept(&mut self, number: u16, bytes: &[u8], now: Time, gap: Time) -> Ruling {
+    pub fn accept(&mut self, number: u16, bytes: &[u8], now: Time, gap: Time) -> Acceptance {
         let position = self.position(number);
         let follows_gap = std::mem::replace(&mut self.last, now) < gap;
         if position == self.newest + 1 && self.lane.method != Method::Unreliable {
             (self.newest, self.stray) = (self.numbers.position(number.into()), None);
             self.seen.set(position, true);
-            return Ruling { position, fate: Fate::Delivered, resumes: false };
+            return Acceptance { position, fate: Fate::Delivered, resumes: false };
         }
         self.accept_out_of_turn(number, position, bytes, follows_gap)
     }
 
-    fn accept_out_of_turn(&mut self, number: u16, mut position: i64, bytes: &[u8], follows_gap: bool) -> Ruling {
+    fn accept_out_of_turn(&mut self, number: u16, mut position: i64, bytes: &[u8], follows_gap: bool) -> Acceptance {
         let (method, ahead) = (self.lane.method, position - self.newest - 1);
         // A real sender keeps to the window. One message beyond it is a stray; two mean that the capture has a hole.
         let is_beyond = method.is_reliable() && ahead > WINDOW;
@@ -78,7 +78,7 @@ impl Channel {
         }
         let fate = match method {
             Method::Unreliable => self.accept_content(number, bytes),
-            _ if is_beyond && !resumes => return Ruling { position, fate: Fate::Ignored, resumes },
+            _ if is_beyond && !resumes => return Acceptance { position, fate: Fate::Ignored, resumes },
             _ if position > self.newest => Fate::Delivered,
             _ if self.seen.has(position) => Fate::Duplicate,
             Method::UnreliableSequenced | Method::ReliableSequenced => Fate::Stale,
@@ -89,7 +89,7 @@ impl Channel {
             self.newest = self.numbers.position(number.into());
         }
         self.seen.set(position, true);
-        Ruling { position, fate, resumes }
+        Acceptance { position, fate, resumes }
     }
 
     fn accept_content(&mut self, number: u16, bytes: &[u8]) -> Fate {

@@ -2,7 +2,7 @@
 
 use super::bits::BitReader;
 use super::wire::{Chunk, Control, HEADER, Item, Items, Lane, NUMBER_BITS};
-use crate::field::{Field, Value};
+use crate::model::field::{Field, Value};
 use crate::transport::Dissection;
 
 pub(super) fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {

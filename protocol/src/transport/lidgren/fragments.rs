@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::wire::Chunk;
-use crate::limits;
-use crate::time::{Moment, Time};
+use crate::base::limits;
+use crate::base::time::{Moment, Time};
 
 /// Counted for each chunk, so that tiny ones meet the cap too.
 const CHUNK_OVERHEAD: usize = 64;

@@ -7,16 +7,22 @@ mod dissect;
 pub(super) mod endpoint;
 mod fragments;
 mod observer;
-mod pulse;
+mod pings;
 mod reasons;
 mod sender;
 pub mod wire;
 
-use super::{Library, Transport};
-use crate::time::{millis, secs};
+use strum::{IntoStaticStr, VariantNames};
 
-pub(crate) const TRANSPORT: Transport =
-    Transport { may_be: detect::may_be, detect: detect::detect, token: |_| None, dissect: dissect::dissect };
+use super::{Library, Transport};
+use crate::base::time::{millis, secs};
+
+pub(crate) const TRANSPORT: Transport = Transport {
+    findings: LidgrenFinding::VARIANTS,
+    interceptor: Some(endpoint::INTERCEPTOR),
+    dissect: |bytes, _| dissect::dissect(bytes),
+    ..Transport::new(&LIBRARY, detect::may_be, detect::detect)
+};
 
 const LIBRARY: Library = Library {
     name: "lidgren",
@@ -33,3 +39,10 @@ const LIBRARY: Library = Library {
     queue_limit: None,
     exception_log: None,
 };
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+enum LidgrenFinding {
+    LostFragments,
+    MalformedPacket,
+}

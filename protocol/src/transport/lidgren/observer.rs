@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use super::detect::items;
-use super::pulse::{Pong, Pulse};
-use super::reasons::Parting;
+use super::pings::{Pings, Pong};
+use super::reasons::DisconnectText;
 use super::sender::{self, Out, Sender};
 use super::wire::{Acks, Control, Greeting, HEADER, Item, Items, Lane, Malformed, WINDOW, kind};
-use crate::cache::warm;
-use crate::message::{Fate, Method};
+use crate::base::cache::warm;
+use crate::base::side::{PerSide, Side};
+use crate::base::time::{Moment, Time, secs};
+use crate::model::message::{Fate, Method};
 use crate::net::Packet;
-use crate::side::{PerSide, Side};
-use crate::time::{Moment, Time, secs};
-use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record};
+use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record};
 
 /// Five tries, three seconds apart, and the wait after the last.
 const HANDSHAKE: Duration = secs(15);
@@ -24,7 +24,7 @@ const PING_BYTES: usize = HEADER + 1;
 
 pub(super) struct Lidgren {
     senders: PerSide<Sender>,
-    pulses: PerSide<Pulse>,
+    pulses: PerSide<Pings>,
     application: String,
     /// The clock in the client's latest Connect, which tells a new try from the network's copy.
     connect_clock: Option<f32>,
@@ -52,13 +52,13 @@ impl Default for Lidgren {
 }
 
 impl Observer for Lidgren {
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let at = packet.at;
         if at.time.since(std::mem::replace(&mut self.last_packet, at.time)) > LULL {
             self.gap = at.time;
         }
         self.gap = self.gap.max(record.peers[from].blind_until.unwrap_or_default());
-        let out = &mut Out { record, above };
+        let out = &mut Out { record, sink };
         for item in Items(packet.payload) {
             let what = match item {
                 Ok(item) => {
@@ -71,7 +71,7 @@ impl Observer for Lidgren {
                 Err(Malformed::Overrun(_)) => "a message whose stated length runs past its datagram".into(),
                 Err(Malformed::UnusedKind(kind)) => format!("a message of type {kind}, which Lidgren does not have"),
             };
-            out.record.handle_fault(sender::malformed(from, at, what));
+            out.record.handle_discard(sender::malformed(from, at, what));
         }
     }
 
@@ -81,14 +81,14 @@ impl Observer for Lidgren {
         false
     }
 
-    /// While the old connection stands, the server ignores a Connect. So without a goodbye, its answer decides.
+    /// While the old connection stands, the server ignores a Connect. So without a disconnect, its answer decides.
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {
         if !matches!(packet.payload, [kind::CONNECT | kind::CONNECT_RESPONSE, ..]) {
             return false;
         }
         match (items(packet).next().map(|item| Control::parse(&item)), from) {
             (Some(Ok(Control::Connect(greeting))), Side::Client) => {
-                record.goodbye.is_some() && self.connect_clock != Some(greeting.clock)
+                record.disconnect.is_some() && self.connect_clock != Some(greeting.clock)
             }
             (Some(Ok(Control::ConnectResponse(_))), Side::Server) => self.asked_anew.is_some(),
             _ => false,
@@ -119,8 +119,8 @@ impl Observer for Lidgren {
         distances.into_iter().map(i64::unsigned_abs).max().filter(|_| all_follow)
     }
 
-    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
-        let out = &mut Out { record, above };
+    fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink) {
+        let out = &mut Out { record, sink };
         self.senders.0.iter_mut().for_each(|sender| sender.flush(out));
     }
 }
@@ -132,11 +132,11 @@ impl Lidgren {
         let Some(lane) = Lane::of(item.kind) else {
             return match Control::parse(item) {
                 Ok(control) => self.handle_control(control, item, at, from, out),
-                Err(_) if item.kind == kind::DISCONNECT => out.record.handle_goodbye(from, at),
+                Err(_) if item.kind == kind::DISCONNECT => out.record.handle_disconnect(from, at),
                 Err(_) if is_cut => {}
                 Err(misread) => {
                     let what = format!("a library message of type {} in which {misread}", item.kind);
-                    out.record.handle_fault(sender::malformed(from, at, what));
+                    out.record.handle_discard(sender::malformed(from, at, what));
                 }
             };
         };
@@ -153,8 +153,8 @@ impl Lidgren {
     /// `from` sent what only a connected peer does. False if the receiver has no connection for it.
     #[inline]
     fn handle_connected(&mut self, from: Side, record: &mut Record) -> bool {
-        if let Some(goodbye) = &record.goodbye {
-            return from == goodbye.by;
+        if let Some(disconnect) = &record.disconnect {
+            return from == disconnect.by;
         }
         self.is_established |= from == Side::Server || record.handshake == Handshake::Unseen;
         record.handle_established();
@@ -170,7 +170,7 @@ impl Lidgren {
             (Control::Connect(greeting), Side::Client) => self.handle_connect(&greeting, at, out),
             (Control::ConnectResponse(_), Side::Server) if !self.is_established => {
                 self.start();
-                if out.record.goodbye.is_none()
+                if out.record.disconnect.is_none()
                     && matches!(out.record.handshake, Handshake::Unseen | Handshake::Asked { .. })
                 {
                     out.record.handle_greeting(from, at);
@@ -206,7 +206,7 @@ impl Lidgren {
     }
 
     fn handle_connect(&mut self, greeting: &Greeting<'_>, at: Moment, out: &mut Out<'_>) {
-        if self.connect_clock.replace(greeting.clock) == Some(greeting.clock) || out.record.goodbye.is_some() {
+        if self.connect_clock.replace(greeting.clock) == Some(greeting.clock) || out.record.disconnect.is_some() {
             return;
         }
         match out.record.handshake {
@@ -241,7 +241,7 @@ impl Lidgren {
         self.answer(from, at, record);
         match self.pulses[from.other()].handle_pong(number) {
             Pong::Late => return,
-            Pong::Answers(ping) if record.goodbye.is_none() => {
+            Pong::Answers(ping) if record.disconnect.is_none() => {
                 let pinger = &mut record.peers[from.other()];
                 pinger.stats.handle_round_trip(at.since(ping));
                 pinger.channels.iter_mut().for_each(|flight| flight.handle_overtaking(ping, at, PING_BYTES));
@@ -254,7 +254,7 @@ impl Lidgren {
     #[inline]
     fn answer(&mut self, from: Side, at: Moment, record: &mut Record) {
         record.handle_answer(from, at);
-        if record.goodbye.is_none() {
+        if record.disconnect.is_none() {
             let heard = &mut record.peers[from.other()];
             heard.heard_renewal = heard.renewed;
         }
@@ -271,14 +271,14 @@ impl Lidgren {
     }
 
     fn handle_disconnect(&mut self, text: &[u8], at: Moment, by: Side, record: &mut Record) {
-        // A goodbye from an address that the server does not know ends nothing there.
+        // A disconnect from an address that the server does not know ends nothing there.
         if by == Side::Client && record.moved.is_some_and(|moved| !moved.followed) {
             return;
         }
         let Self { application, is_established, asked_anew, .. } = self;
         let (pulse, is_established, asked_anew) = (&self.pulses[by], *is_established, *asked_anew);
-        let reason = Parting { by, at, record, pulse, application, is_established, asked_anew }.reason(text);
-        record.handle_goodbye_with(reason, by, at);
+        let reason = DisconnectText { by, at, record, pulse, application, is_established, asked_anew }.reason(text);
+        record.handle_disconnect_with(reason, by, at);
     }
 }
 
@@ -287,6 +287,6 @@ impl Lidgren {
 fn list_hail(greeting: &Greeting<'_>, item: &Item<'_>, at: Moment, from: Side, out: &mut Out<'_>) {
     if greeting.hail.count() > 0 {
         let delivery = Delivery::new(from, Arrival { at, position: None }, Method::Unreliable, item.payload.bytes());
-        out.above.handle_delivery(&Delivery { fate: Fate::Hail, ..delivery }, out.record);
+        out.sink.handle_delivery(&Delivery { fate: Fate::Hail, ..delivery }, out.record);
     }
 }

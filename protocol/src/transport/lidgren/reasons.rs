@@ -4,10 +4,10 @@
 
 use std::time::Duration;
 
-use super::pulse::Pulse;
-use crate::report::Cause;
-use crate::side::Side;
-use crate::time::{Moment, secs};
+use super::pings::Pings;
+use crate::base::side::Side;
+use crate::base::time::{Moment, secs};
+use crate::model::report::Cause;
 use crate::transport::{Handshake, Reason, Record};
 
 pub(super) const TIMED_OUT: &str = "Connection timed out";
@@ -19,13 +19,13 @@ const UNREADABLE: &str = "Handshake data validation failed";
 /// A ping or message without an answer for this long is not merely on its way.
 const OVERDUE: Duration = secs(1);
 
-/// The state of a connection as one side says goodbye.
-pub(super) struct Parting<'a> {
+/// The state of a connection as one side disconnects.
+pub(super) struct DisconnectText<'a> {
     pub by: Side,
     pub at: Moment,
     pub record: &'a Record,
     /// That side's.
-    pub pulse: &'a Pulse,
+    pub pulse: &'a Pings,
     /// What the client's Connect named.
     pub application: &'a str,
     pub is_established: bool,
@@ -35,7 +35,7 @@ pub(super) struct Parting<'a> {
 
 type Explanation = (String, &'static str);
 
-impl Parting<'_> {
+impl DisconnectText<'_> {
     pub fn reason(&self, text: &[u8]) -> Reason {
         let text = String::from_utf8_lossy(text).into_owned();
         let is_refusal = self.by == Side::Server && matches!(self.record.handshake, Handshake::Asked { .. });

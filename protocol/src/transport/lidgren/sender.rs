@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use super::LidgrenFinding;
 use super::channel::{Channel, Marks};
 use super::fragments::{Groups, Joined};
 use super::wire::{Bits, Chunk, Item, Lane, WINDOW, kind};
-use crate::limits::Limit;
-use crate::message::Fate;
+use crate::base::limits::Limit;
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time, millis, secs};
+use crate::model::message::Fate;
 use crate::net::Packet;
-use crate::side::Side;
-use crate::time::{Moment, Time, millis, secs};
 use crate::transport::flight::{Flight, Transmission};
 use crate::transport::reorder::{Release, Reorder};
-use crate::transport::{Above, Arrival, Delivery, Fault, Record};
+use crate::transport::{Arrival, Delivery, DeliverySink, Discard, Record};
 
 /// Only the acknowledgement of a message sent once, within this time, renews the timeout.
 const FRESH: Duration = secs(2);
@@ -61,7 +62,7 @@ struct Piece {
 /// Where output goes.
 pub(super) struct Out<'a> {
     pub record: &'a mut Record,
-    pub above: &'a mut dyn Above,
+    pub sink: &'a mut dyn DeliverySink,
 }
 
 impl Sender {
@@ -97,7 +98,7 @@ impl Sender {
             let floor = if ruling.resumes { position } else { position - WINDOW + 1 };
             window.raise_floor(floor, self.side, at, out.record);
             window.unresent.take_if(|(acknowledged, ..)| position <= *acknowledged);
-            if out.record.goodbye.is_none() {
+            if out.record.disconnect.is_none() {
                 let peer = &mut out.record.peers[self.side];
                 let copy = Transmission { position, at, stamp: None, bytes: bytes.len(), datagram: packet.size() };
                 peer.channels[window.flight].handle_sent(copy, &mut peer.stats);
@@ -144,7 +145,7 @@ impl Sender {
         let is_fresh =
             |passed| flight.tries(passed).is_some_and(|tries| tries.copies == 1 && at.since(tries.first) < FRESH);
         let renews = (window.floor..floor).any(is_fresh);
-        if out.record.goodbye.is_none() {
+        if out.record.disconnect.is_none() {
             // Messages are also resent behind a gap, or to a slow or frozen peer. Then their acknowledgements keep
             // their turn, or come very late.
             let is_last = position == channel.newest;
@@ -225,7 +226,7 @@ impl Sender {
         let whole = Delivery { channel: lane.channel, fate, spare_bits: piece.spare_bits, ..whole };
         match piece {
             Piece { is_cut: true, .. } => {}
-            Piece { is_chunk: false, .. } => out.above.handle_delivery(&whole, out.record),
+            Piece { is_chunk: false, .. } => out.sink.handle_delivery(&whole, out.record),
             _ if fate.is_delivered() => self.join(&whole, out),
             _ => {}
         }
@@ -238,12 +239,16 @@ impl Sender {
         match parsed.map_or(Joined::Misfit, |chunk| self.groups.handle(&chunk, at)) {
             // The total is rounded up to whole bytes, and so is what the game reads.
             Joined::Whole { bytes, pieces } => {
-                out.above.handle_delivery(&Delivery { pieces, spare_bits: 0, ..chunk.with_bytes(&bytes) }, out.record);
+                out.sink.handle_delivery(&Delivery { pieces, spare_bits: 0, ..chunk.with_bytes(&bytes) }, out.record);
             }
             Joined::Waiting => self.abandon_groups(Time(0), out.record),
-            Joined::TooLarge => out.above.handle_limit(Limit::MessageBytes),
+            Joined::TooLarge => out.sink.handle_limit(Limit::MessageBytes),
             Joined::Misfit => {
-                out.record.handle_fault(malformed(self.side, at, "a fragment that does not fit its own header".into()));
+                out.record.handle_discard(malformed(
+                    self.side,
+                    at,
+                    "a fragment that does not fit its own header".into(),
+                ));
             }
         }
     }
@@ -254,8 +259,8 @@ impl Sender {
             let from = Moment { time: group.first.time - EDGE, frame: 0 };
             if began_inside && record.saw_all_since(self.side, from) && record.peers[self.side].cut.is_none() {
                 let (got, all, size) = (group.chunks.len(), group.pieces(), group.total_bytes);
-                record.handle_fault(Fault {
-                    rule: "lost-fragments",
+                record.handle_discard(Discard {
+                    rule: LidgrenFinding::LostFragments.into(),
                     by: self.side,
                     at: group.first,
                     count: 1,
@@ -296,14 +301,14 @@ impl Window {
         (self.floor, self.unresent) = (floor, None);
         self.order.handle_passed(floor, at.time);
         let peer = &mut record.peers[side];
-        if record.goodbye.is_none() && peer.channels[self.flight].handle_floor(floor, at, &mut peer.stats) {
+        if record.disconnect.is_none() && peer.channels[self.flight].handle_floor(floor, at, &mut peer.stats) {
             record.handle_blindness(side, at.time);
         }
     }
 }
 
-pub(super) fn malformed(by: Side, at: Moment, what: String) -> Fault {
+pub(super) fn malformed(by: Side, at: Moment, what: String) -> Discard {
     let advice = "The receiver drops it and carries on. Look for an unreliable message above 8191 bytes, whose length \
                   overflows, or for a modified peer.";
-    Fault { rule: "malformed-packet", by, at, count: 1, what, advice }
+    Discard { rule: LidgrenFinding::MalformedPacket.into(), by, at, count: 1, what, advice }
 }

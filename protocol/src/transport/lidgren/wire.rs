@@ -10,9 +10,9 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::bits::{BitReader, Read};
 pub use super::bits::{BitWriter, Bits, Flaw, Misread, Run};
-use crate::field::Value;
-use crate::message::Method;
-use crate::reader::Reader;
+use crate::base::reader::Reader;
+use crate::model::field::Value;
+use crate::model::message::Method;
 
 pub const HEADER: usize = 5;
 /// Sequence numbers wrap after this many bits.

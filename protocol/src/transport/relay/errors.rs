@@ -1,9 +1,9 @@
 //! What Relay's errors mean for a connection (`Relay/Messages/RelayMessageError.cs`).
 
 use super::wire::code;
-use crate::report::Cause;
-use crate::side::Side;
-use crate::time::Moment;
+use crate::base::side::Side;
+use crate::base::time::Moment;
+use crate::model::report::Cause;
 use crate::transport::Notice;
 
 const RELAY: &str = "Unity Relay";

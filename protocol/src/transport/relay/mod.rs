@@ -6,16 +6,16 @@
 mod errors;
 pub mod wire;
 
-use super::{Above, Detected, Dissection, Library, Observer, Record, Transport, utp};
-use crate::field::{Field, Value};
+use super::{DeliverySink, Detected, Dissection, IsGamePayload, Library, Observer, Record, Transport, utp};
+use crate::base::side::Side;
+use crate::base::time::secs;
+use crate::model::field::{Field, Value};
 use crate::net::Packet;
-use crate::side::Side;
-use crate::time::secs;
 pub(crate) use errors::notice;
 use wire::{Id, Message};
 
 pub(crate) const TRANSPORT: Transport =
-    Transport { may_be: |packet| message(packet).is_some(), detect, token: |_| None, dissect };
+    Transport { dissect, ..Transport::new(&LIBRARY, |packet| message(packet).is_some(), detect) };
 
 const LIBRARY: Library = Library {
     name: "relay",
@@ -53,7 +53,7 @@ fn detect(packets: &[Packet<'_>]) -> Option<Detected> {
 struct FailedSetup;
 
 impl Observer for FailedSetup {
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, _: &mut dyn Above) {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, _: &mut dyn DeliverySink) {
         let notice = match message(packet) {
             Some(Message::Error { code, .. }) => notice(code, Side::Client, packet.at),
             Some(Message::Rejected) => errors::rejection(packet.at),
@@ -62,7 +62,7 @@ impl Observer for FailedSetup {
         };
         if notice.is_final {
             record.handle_notice(notice);
-            record.handle_goodbye(from, packet.at);
+            record.handle_disconnect(from, packet.at);
         }
     }
 
@@ -75,16 +75,16 @@ impl Observer for FailedSetup {
         None
     }
 
-    fn flush(&mut self, _: &mut Record, _: &mut dyn Above) {}
+    fn flush(&mut self, _: &mut Record, _: &mut dyn DeliverySink) {}
 }
 
-fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {
+fn dissect(bytes: &[u8], is_known: IsGamePayload) -> Option<Dissection<'_>> {
     let id = |name, id: Id, at: usize| Field::new(name, Value::Text(hex::encode(id)), at..at + id.len());
     let (name, fields) = match Message::parse(bytes)? {
         Message::Forward { from, to, payload } => {
             let mut fields = vec![id("from", from, 4), id("to", to, 20)];
             let start = bytes.len() - payload.len();
-            let Some(inner) = utp::dissect_at(bytes, start) else {
+            let Some(inner) = utp::dissect_at(bytes, start, is_known) else {
                 return Some(Dissection { title: "Unity Relay data".into(), fields, payloads: vec![payload] });
             };
             fields.extend(inner.fields);

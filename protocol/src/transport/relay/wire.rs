@@ -5,7 +5,7 @@
 //! forward  ... [sender's id] [receiver's id] [u16 length, big-endian] [one packet of Unity Transport]
 //! ```
 
-use crate::reader::{Reader, Short};
+use crate::base::reader::{Reader, Short};
 
 const SIGNATURE: [u8; 3] = [0xDA, 0x72, 0];
 

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::limits;
-use crate::time::{Time, millis};
+use crate::base::limits;
+use crate::base::time::{Time, millis};
 use crate::transport::flight::ONE_FLUSH;
-use crate::transport::link::LinkStats;
+use crate::transport::link_stats::LinkStats;
 
 /// Bytes that fill a gap later than this are taken for a resend, not for a straggler.
 const STRAGGLE: Duration = millis(30);

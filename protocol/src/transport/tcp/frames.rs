@@ -1,11 +1,11 @@
 //! Cuts a stream into frames that state their length, and finds their boundaries again after a hole.
 
-use crate::limits::{self, Limit};
-use crate::message::Method;
-use crate::report::Cause;
-use crate::side::Side;
-use crate::time::Moment;
-use crate::transport::{Above, Arrival, Delivery, Record, Violation};
+use crate::base::limits::{self, Limit};
+use crate::base::side::Side;
+use crate::base::time::Moment;
+use crate::model::message::Method;
+use crate::model::report::Cause;
+use crate::transport::{Arrival, Delivery, DeliverySink, Record, Violation};
 
 /// The default of both of Mirror's stream transports.
 const DEFAULT_LARGEST: usize = 16 << 10;
@@ -48,7 +48,7 @@ pub(in crate::transport) struct Outlet<'a> {
     /// When the latest bytes came.
     pub at: Moment,
     pub record: &'a mut Record,
-    pub above: &'a mut dyn Above,
+    pub sink: &'a mut dyn DeliverySink,
     /// The frame's start was guessed.
     pub doubtful: bool,
 }
@@ -57,7 +57,7 @@ impl Outlet<'_> {
     pub fn deliver(&mut self, bytes: &[u8]) {
         let delivery =
             Delivery::new(self.from, Arrival { at: self.at, position: None }, Method::ReliableOrdered, bytes);
-        self.above.handle_delivery(&Delivery { doubtful: self.doubtful, ..delivery }, self.record);
+        self.sink.handle_delivery(&Delivery { doubtful: self.doubtful, ..delivery }, self.record);
     }
 
     pub fn protocol_error(&self, what: String) -> Violation {
@@ -148,11 +148,11 @@ impl<F: Framing> Frames<F> {
                 }
             };
             let frame = rest.get(..header.saturating_add(body));
-            if body > DEFAULT_LARGEST.max(self.largest) && out.record.seal.is_none() {
+            if body > DEFAULT_LARGEST.max(self.largest) && out.record.encryption.is_none() {
                 self.note_oversize(frame.unwrap_or(rest), header, body, out);
             }
             if body > limits::MESSAGE_BYTES {
-                out.above.handle_limit(Limit::MessageBytes);
+                out.sink.handle_limit(Limit::MessageBytes);
                 self.handle_hole(u64::MAX, out.from);
                 self.is_oversize = false;
                 return bytes.len();
@@ -165,7 +165,7 @@ impl<F: Framing> Frames<F> {
         bytes.len() - rest.len()
     }
 
-    /// The receiver's limit is not on the wire. It shows if the receiver hangs up on reading the length.
+    /// The receiver's limit is not on the wire. It shows if the receiver disconnects on reading the length.
     fn note_oversize(&mut self, start: &[u8], header: usize, body: usize, out: &mut Outlet<'_>) {
         let what = format!("a message of {body} bytes, where the default limit is {DEFAULT_LARGEST}");
         let advice = "Give both sides the same maximum message size, or send the data in smaller messages.";

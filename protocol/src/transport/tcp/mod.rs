@@ -5,11 +5,12 @@ mod frames;
 mod observer;
 mod stream;
 
-use super::{Detected, Library, Seal};
-use crate::net::{Control, Endpoint, Packet};
-use crate::report::Cause;
-use crate::side::Side;
-use crate::time::{millis, secs};
+use super::{Detected, Encryption, Library};
+use crate::base::address::Address;
+use crate::base::side::Side;
+use crate::base::time::{millis, secs};
+use crate::model::report::Cause;
+use crate::net::{Control, Packet};
 pub(super) use frames::{Framing, Measure, Outlet, are_whole_frames};
 pub(super) use observer::Tcp;
 
@@ -32,14 +33,14 @@ pub(super) const LIBRARY: Library = Library {
     exception_log: None,
 };
 
-const UNKNOWN_PROTOCOL: Seal = Seal {
+const UNKNOWN_PROTOCOL: Encryption = Encryption {
     explanation: "The stream is neither Telepathy nor WebSocket, so only timing is judged.",
     advice: "",
-    hides_goodbyes: false,
+    hides_disconnects: false,
 };
 
 /// The client, where the capture holds the handshake.
-pub(super) fn client(packets: &[Packet<'_>]) -> Option<Endpoint> {
+pub(super) fn client(packets: &[Packet<'_>]) -> Option<Address> {
     packets.iter().find_map(|packet| {
         let header = packet.tcp.filter(|header| header.control == Some(Control::Syn))?;
         Some(if header.opens() { packet.flow.source } else { packet.flow.target })
@@ -79,7 +80,7 @@ impl Framing for Unreadable {
     }
 
     fn handle_frame(&mut self, frame: &[u8], _: usize, out: &mut Outlet<'_>) {
-        out.record.seal = Some(&UNKNOWN_PROTOCOL);
+        out.record.encryption = Some(&UNKNOWN_PROTOCOL);
         if !std::mem::take(&mut self.is_at_start) || out.from == Side::Server {
             return;
         }

@@ -3,13 +3,13 @@
 use super::flight::Flight;
 use super::frames::{Frames, Framing, Outlet};
 use super::stream::{Release, Stream};
-use crate::limits::Limit;
+use crate::base::limits::Limit;
+use crate::base::side::{PerSide, Side};
+use crate::base::time::{Moment, Time};
 use crate::net::{Control, Packet, TcpHeader};
-use crate::side::{PerSide, Side};
-use crate::time::{Moment, Time};
 use crate::transport::flushes::Flushes;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Abort, Above, Observer, Record};
+use crate::transport::{Abort, DeliverySink, Observer, Record};
 
 #[derive(Default)]
 pub(in crate::transport) struct Tcp<F> {
@@ -44,13 +44,13 @@ impl<F: Default> Default for Sender<F> {
 }
 
 impl<F: Framing> Observer for Tcp<F> {
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let (Some(header), at) = (packet.tcp, packet.at) else { return };
         if header.control == Some(Control::Reset) {
-            if record.goodbye.is_none() {
-                self.flush(record, above);
+            if record.disconnect.is_none() {
+                self.flush(record, sink);
                 record.abort = Some(if header.ack.is_some() { Abort::Closed } else { Abort::Unknown });
-                record.handle_goodbye(from, at);
+                record.handle_disconnect(from, at);
             }
             return;
         }
@@ -63,19 +63,19 @@ impl<F: Framing> Observer for Tcp<F> {
         }
         if let Some(ack) = header.ack {
             self.handle_ack(ack, header.window, from, at, record);
-            self.drain(from.other(), Some(at.time), None, record, above);
+            self.drain(from.other(), Some(at.time), None, record, sink);
         }
         if packet.size() > 0 {
             // These bytes may answer some that the capture lacks, before the gap is given up on.
             if self.senders[from.other()].stream.lags() {
                 record.handle_blindness(from.other(), at.time);
             }
-            self.handle_data(position, packet, from, record, above);
+            self.handle_data(position, packet, from, record, sink);
         }
         if header.control == Some(Control::Fin) {
             self.senders[from].fin = Some(position + packet.size() as i64);
-            self.flush(record, above);
-            record.handle_goodbye(from, at);
+            self.flush(record, sink);
+            record.handle_disconnect(from, at);
         }
     }
 
@@ -90,9 +90,9 @@ impl<F: Framing> Observer for Tcp<F> {
         None
     }
 
-    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
+    fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink) {
         for side in Side::BOTH {
-            self.drain(side, None, None, record, above);
+            self.drain(side, None, None, record, sink);
         }
     }
 }
@@ -114,7 +114,7 @@ impl<F: Framing> Tcp<F> {
         let sender = &mut self.senders[from.other()];
         let position = sender.numbers.position(ack);
         sender.stream.handle_passed(sender.fin.map_or(position, |fin| fin.min(position)), at.time);
-        if record.goodbye.is_some() {
+        if record.disconnect.is_some() {
             return;
         }
         if window > 0 && record.peers[from].window_shut.is_some() {
@@ -139,26 +139,27 @@ impl<F: Framing> Tcp<F> {
         packet: &Packet<'_>,
         from: Side,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
         let (sender, at) = (&mut self.senders[from], packet.at);
         let end = position + packet.size() as i64;
-        if record.goodbye.is_none() && sender.flight.handle_sent(position..end, at.time, &mut record.peers[from].stats)
+        if record.disconnect.is_none()
+            && sender.flight.handle_sent(position..end, at.time, &mut record.peers[from].stats)
         {
             record.handle_renewal(from, at);
             record.handle_survival(from, sender.flushes.handle_sent(at.time));
         }
         let fresh = sender.stream.offer(position, packet.payload, at);
         if !fresh.is_empty() {
-            sender.frames.handle_bytes(fresh, &mut Outlet { from, at, record, above, doubtful: false });
+            sender.frames.handle_bytes(fresh, &mut Outlet { from, at, record, sink, doubtful: false });
         } else if sender.stream.is_full() {
-            above.handle_limit(Limit::ReorderBytes);
+            sink.handle_limit(Limit::ReorderBytes);
         }
         if packet.cut > 0 && sender.stream.stands_at(end - packet.cut as i64) {
             sender.stream.skip(packet.cut);
             sender.frames.handle_hole(packet.cut as u64, from);
         }
-        self.drain(from, Some(at.time), (!fresh.is_empty()).then_some(at), record, above);
+        self.drain(from, Some(at.time), (!fresh.is_empty()).then_some(at), record, sink);
     }
 
     /// Bytes that waited behind a gap reach the game only when it is `filled`.
@@ -169,7 +170,7 @@ impl<F: Framing> Tcp<F> {
         now: Option<Time>,
         filled: Option<Moment>,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
         let sender = &mut self.senders[from];
         let mut latest = filled.unwrap_or_default();
@@ -177,9 +178,7 @@ impl<F: Framing> Tcp<F> {
             match release {
                 Release::Bytes(at, bytes) => {
                     latest = latest.max(at);
-                    sender
-                        .frames
-                        .handle_bytes(&bytes, &mut Outlet { from, at: latest, record, above, doubtful: false });
+                    sender.frames.handle_bytes(&bytes, &mut Outlet { from, at: latest, record, sink, doubtful: false });
                 }
                 Release::Skipped(count) => {
                     sender.frames.handle_hole(count, from);

@@ -1,13 +1,11 @@
 //! A live end of a Telepathy connection (`Telepathy/ThreadFunctions.cs`).
 
-use super::{LIBRARY, wire};
-use crate::limits;
-use crate::side::Side;
-use crate::transport::endpoint::{Ending, Framed, Framer, Greeting, NEVER, StandIn, Stream};
+use super::wire;
+use crate::base::limits;
+use crate::base::side::Side;
+use crate::transport::endpoint::{Ending, Framed, Framer, Greeting, Interceptor, NEVER, Stream};
 
-pub(crate) const STAND_IN: StandIn = StandIn {
-    library: &LIBRARY,
-    is_stream: true,
+pub(crate) const INTERCEPTOR: Interceptor = Interceptor {
     opens: |bytes| matches!(bytes, [] | [0, ..]),
     endpoint: |side, _| Box::new(Telepathy::new(side, NEVER)),
 };

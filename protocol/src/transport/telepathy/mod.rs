@@ -1,15 +1,20 @@
-//! Telepathy, Mirror's transport over plain TCP. It has no handshake, ping or goodbye of its own.
+//! Telepathy, Mirror's transport over plain TCP. It has no handshake, ping or disconnect of its own.
 
 pub(super) mod endpoint;
 pub mod wire;
 
 use super::tcp::{self, Framing, Measure, Outlet, Tcp};
 use super::{Detected, Dissection, Library, Transport};
-use crate::field::{Field, Value};
+use crate::base::side::Side;
+use crate::model::field::{Field, Value};
 use crate::net::Packet;
-use crate::side::Side;
 
-pub(crate) const TRANSPORT: Transport = Transport { may_be, detect, token: |_| None, dissect };
+pub(crate) const TRANSPORT: Transport = Transport {
+    is_stream: true,
+    interceptor: Some(endpoint::INTERCEPTOR),
+    dissect: |bytes, _| dissect(bytes),
+    ..Transport::new(&LIBRARY, may_be, detect)
+};
 
 const LIBRARY: Library = Library {
     name: "telepathy",

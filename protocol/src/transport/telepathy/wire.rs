@@ -3,7 +3,7 @@
 
 pub const HEADER: usize = 4;
 
-/// The length that the header at the start of `bytes` states. The receiver hangs up on one below 1.
+/// The length that the header at the start of `bytes` states. The receiver disconnects on one below 1.
 #[inline]
 pub fn length(bytes: &[u8]) -> Option<i32> {
     bytes.first_chunk().copied().map(i32::from_be_bytes)

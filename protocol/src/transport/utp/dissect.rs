@@ -3,17 +3,21 @@
 use super::inference::{self, Sample};
 use super::stages::{NARROW_MASK, Outer, WIDE_MASK};
 use super::wire::{Body, Datagram, Fragment, Generation, Reliable, Sequenced};
-use crate::app;
-use crate::field::{Field, Value};
-use crate::side::Side;
-use crate::transport::Dissection;
+use crate::base::side::Side;
+use crate::model::field::{Field, Value};
+use crate::transport::{Dissection, IsGamePayload};
 
 /// Reads the packet at `start`, of whichever generation.
-pub(in crate::transport) fn dissect_at(bytes: &[u8], start: usize) -> Option<Dissection<'_>> {
-    dissect(bytes, start, Generation::First).or_else(|| dissect(bytes, start, Generation::Second))
+pub(in crate::transport) fn dissect_at(bytes: &[u8], start: usize, is_known: IsGamePayload) -> Option<Dissection<'_>> {
+    dissect(bytes, start, Generation::First, is_known).or_else(|| dissect(bytes, start, Generation::Second, is_known))
 }
 
-pub(super) fn dissect(all: &[u8], start: usize, generation: Generation) -> Option<Dissection<'_>> {
+pub(super) fn dissect(
+    all: &[u8],
+    start: usize,
+    generation: Generation,
+    is_known: IsGamePayload,
+) -> Option<Dissection<'_>> {
     let datagram = Datagram::parse(&all[start..], generation).filter(|it| super::looks_random(it.token))?;
     let (release, token_at) = match (generation, datagram.body) {
         (Generation::First, _) => ("1.x", start + 2),
@@ -37,7 +41,7 @@ pub(super) fn dissect(all: &[u8], start: usize, generation: Generation) -> Optio
         Body::Data { pipeline, bytes } => {
             let at = token_at + 9;
             fields.push(Field::new("pipeline", Value::UInt(pipeline.into()), at - 1..at));
-            let (name, numbers, payload) = stages(bytes);
+            let (name, numbers, payload) = stages(bytes, is_known);
             let field =
                 |(name, value, place): Number| Field::new(name, Value::UInt(value.into()), at + place..at + place + 2);
             fields.extend(numbers.into_iter().map(field));
@@ -52,8 +56,7 @@ pub(super) fn dissect(all: &[u8], start: usize, generation: Generation) -> Optio
 type Number = (&'static str, u16, usize);
 
 /// One packet says little of its stages, so those that leave a payload which an app layer knows go first.
-fn stages(bytes: &[u8]) -> (&'static str, Vec<Number>, Option<&[u8]>) {
-    let is_known = |payload: &[u8]| app::ALL.iter().any(|layer| (layer.recognise)(payload).is_some());
+fn stages(bytes: &[u8], is_known: IsGamePayload) -> (&'static str, Vec<Number>, Option<&[u8]>) {
     let unsplit = |payload| match Fragment::parse(payload) {
         Some(Fragment { is_first: true, is_last: true, payload, .. }) if is_known(payload) => payload,
         _ => payload,

@@ -2,8 +2,8 @@
 
 use super::stages::{NARROW_MASK, Outer, Stages, WIDE_MASK};
 use super::wire::{Body, Datagram, Fragment, Reliable, Sequenced};
-use crate::net::Flow;
-use crate::side::Side;
+use crate::base::address::Flow;
+use crate::base::side::Side;
 use crate::transport::sequence::Sequence;
 
 /// A piece that is not a message's last fills its datagram, and no MTU is set lower than this.

@@ -11,8 +11,8 @@ mod stages;
 pub mod wire;
 
 use super::{Detected, Library, Transport};
+use crate::base::time::{millis, secs};
 use crate::net::Packet;
-use crate::time::{millis, secs};
 pub(super) use dissect::dissect_at;
 use observer::Utp;
 pub use stages::Pipeline;
@@ -20,17 +20,17 @@ use wire::Generation::{self, First, Second};
 use wire::{Body, Datagram};
 
 pub(crate) const FIRST: Transport = Transport {
-    may_be: |packet| read(packet, First).is_some(),
-    detect: |packets| detect(packets, First),
+    interceptor: Some(endpoint::FIRST_INTERCEPTOR),
     token: |bytes| token(bytes, First),
-    dissect: |bytes| dissect::dissect(bytes, 0, First),
+    dissect: |bytes, is_known| dissect::dissect(bytes, 0, First, is_known),
+    ..Transport::new(&FIRST_LIBRARY, |packet| read(packet, First).is_some(), |packets| detect(packets, First))
 };
 
 pub(crate) const SECOND: Transport = Transport {
-    may_be: |packet| read(packet, Second).is_some(),
-    detect: |packets| detect(packets, Second),
+    interceptor: Some(endpoint::SECOND_INTERCEPTOR),
     token: |bytes| token(bytes, Second),
-    dissect: |bytes| dissect::dissect(bytes, 0, Second),
+    dissect: |bytes, is_known| dissect::dissect(bytes, 0, Second, is_known),
+    ..Transport::new(&LIBRARY, |packet| read(packet, Second).is_some(), |packets| detect(packets, Second))
 };
 
 pub(super) const LIBRARY: Library = Library {
@@ -43,7 +43,7 @@ pub(super) const LIBRARY: Library = Library {
     timer_lag: 0.0,
     timeout_setting: "the driver's disconnectTimeoutMS (Mirror's UtpTransport passes its TimeoutMS on only for a \
                       direct client)",
-    // The driver hands a message over, and sends the goodbye, each in an update of its own.
+    // The driver hands a message over, and sends the disconnect, each in an update of its own.
     reaction: millis(350),
     acknowledges_after_reading: false,
     has_own_thread: false,

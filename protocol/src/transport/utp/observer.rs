@@ -1,21 +1,22 @@
 //! Follows one connection of Unity Transport, by the rules of `NetworkDriver.cs` (1.1.0) and
 //! `Layers/SimpleConnectionLayer.cs` (2.7.2).
 
+use super::Pipeline;
 use super::pipelines::Pipelines;
 use super::reliable::Piece;
 use super::wire::{Body, Datagram, Generation};
-use crate::engine::Options;
-use crate::message::{Fate, Method};
-use crate::net::{Endpoint, Packet};
-use crate::side::{PerSide, Side};
+use crate::base::address::Address;
+use crate::base::side::{PerSide, Side};
+use crate::model::message::{Fate, Method};
+use crate::net::Packet;
 use crate::transport::flushes::Flushes;
-use crate::transport::{Above, Arrival, Delivery, Handshake, Observer, Record};
+use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record};
 
 pub(super) struct Utp {
     generation: Generation,
     /// The token in the header of what each side sends, once the connection stands.
     tokens: PerSide<Option<u64>>,
-    client: Option<Endpoint>,
+    client: Option<Address>,
     has_greeted: PerSide<bool>,
     pipelines: Pipelines,
     /// The driver's jobs run a frame behind the game, on the way in and again on the way out.
@@ -23,11 +24,11 @@ pub(super) struct Utp {
 }
 
 impl Observer for Utp {
-    fn configure(&mut self, options: &Options) {
-        self.pipelines.given.clone_from(&options.pipelines);
+    fn configure(&mut self, pipelines: &[Pipeline]) {
+        self.pipelines.given = pipelines.into();
     }
 
-    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, above: &mut dyn Above) {
+    fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let Some(datagram) = Datagram::parse_cut(packet.payload, packet.cut, self.generation) else { return };
         let at = packet.at;
         // A request carries the token that the server's packets will.
@@ -46,7 +47,7 @@ impl Observer for Utp {
                 record.handle_greeting(from, at);
                 if !std::mem::replace(&mut self.has_greeted[from], true) && !hail.is_empty() && packet.cut == 0 {
                     let delivery = Delivery::new(from, Arrival { at, position: None }, Method::Unreliable, hail);
-                    above.handle_delivery(&Delivery { fate: Fate::Hail, ..delivery }, record);
+                    sink.handle_delivery(&Delivery { fate: Fate::Hail, ..delivery }, record);
                 }
             }
             (_, Side::Client) => record.handle_established(),
@@ -60,15 +61,15 @@ impl Observer for Utp {
             Body::Data { pipeline, bytes } => {
                 let piece = Piece { at, cut: packet.cut, datagram: packet.size() };
                 record.handle_survival(from, self.flushes[from].handle_sent(at.time));
-                self.pipelines.handle(pipeline, from, piece, bytes, record, above);
+                self.pipelines.handle(pipeline, from, piece, bytes, record, sink);
             }
-            Body::Disconnect if record.goodbye.is_none() => {
-                self.flush(record, above);
-                record.handle_goodbye(from, at);
+            Body::Disconnect if record.disconnect.is_none() => {
+                self.flush(record, sink);
+                record.handle_disconnect(from, at);
             }
             _ => {}
         }
-        self.pipelines.poll(Some(at.time), record, above);
+        self.pipelines.poll(Some(at.time), record, sink);
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, _: &Record) -> bool {
@@ -83,8 +84,8 @@ impl Observer for Utp {
         self.tokens[Side::Client]
     }
 
-    fn flush(&mut self, record: &mut Record, above: &mut dyn Above) {
-        self.pipelines.poll(None, record, above);
+    fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink) {
+        self.pipelines.poll(None, record, sink);
     }
 }
 

@@ -4,13 +4,13 @@ use super::inference::{self, SMALLEST_FULL_PIECE, Sample};
 use super::reliable::{Piece, ReliableStream};
 use super::stages::{Outer, Stages};
 use super::wire::{Fragment, Reliable, Sequenced};
-use crate::limits::{self, Limit};
-use crate::message::{Fate, Method};
-use crate::side::{PerSide, Side};
-use crate::time::Time;
+use crate::base::limits::{self, Limit};
+use crate::base::side::{PerSide, Side};
+use crate::base::time::Time;
+use crate::model::message::{Fate, Method};
 use crate::transport::flight::ONE_FLUSH;
 use crate::transport::reorder::Release;
-use crate::transport::{Above, Arrival, Delivery, Record};
+use crate::transport::{Arrival, Delivery, DeliverySink, Record};
 
 /// The packets on which the stages are judged.
 const SAMPLES: usize = 16;
@@ -18,7 +18,7 @@ const SAMPLES: usize = 16;
 /// Where a pipeline's results go, and what it shares with the connection's others.
 pub(super) struct Context<'a> {
     pub record: &'a mut Record,
-    pub above: &'a mut dyn Above,
+    pub sink: &'a mut dyn DeliverySink,
     /// The reliable pipelines so far.
     pub lanes: &'a mut usize,
 }
@@ -145,12 +145,12 @@ impl Follower {
             return;
         }
         let stream = self.stream(from, context);
-        let position = stream.handle_sent(packet, piece, context.record, context.above);
+        let position = stream.handle_sent(packet, piece, context.record, context.sink);
         if stream.window.offer(position, piece, packet.payload, at.time) {
             let arrival = Arrival { at, position: stream.place(position) };
             self.join(Delivery::new(from, arrival, Method::ReliableOrdered, packet.payload), piece.cut, context);
         } else if stream.window.is_full() {
-            context.above.handle_limit(Limit::ReorderBytes);
+            context.sink.handle_limit(Limit::ReorderBytes);
         }
         self.drain(from, Some(at.time), context);
     }
@@ -181,7 +181,7 @@ impl Follower {
         let delivery = Delivery { channel: Some(self.id), ..delivery };
         let mut deliver = |bytes: &[u8], pieces| {
             if cut == 0 && !bytes.is_empty() {
-                context.above.handle_delivery(&Delivery { pieces, ..delivery.with_bytes(bytes) }, context.record);
+                context.sink.handle_delivery(&Delivery { pieces, ..delivery.with_bytes(bytes) }, context.record);
             }
         };
         if !self.stages.fragments {
@@ -205,7 +205,7 @@ impl Follower {
         };
         message.extend(payload);
         if message.len() > limits::MESSAGE_BYTES {
-            context.above.handle_limit(Limit::MessageBytes);
+            context.sink.handle_limit(Limit::MessageBytes);
         } else if is_last {
             deliver(&message, pieces);
         } else if cut == 0 {

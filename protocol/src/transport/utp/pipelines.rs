@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::pipeline::{Context, Follower};
 use super::reliable::Piece;
 use super::stages::{Pipeline, Stages};
-use crate::limits::{self, Limit};
-use crate::side::Side;
-use crate::time::{Time, secs};
-use crate::transport::{Above, Handshake, Record};
+use crate::base::limits::{self, Limit};
+use crate::base::side::Side;
+use crate::base::time::{Time, secs};
+use crate::transport::{DeliverySink, Handshake, Record};
 
 /// A quiet pipeline is decoded after this long, or this many packets, on what it has shown so far.
 const PATIENCE: Duration = secs(1);
@@ -34,20 +34,20 @@ impl Pipelines {
         piece: Piece,
         bytes: &[u8],
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) {
-        let Some(place) = self.place(id, record) else { return above.handle_limit(Limit::Pipelines) };
+        let Some(place) = self.place(id, record) else { return sink.handle_limit(Limit::Pipelines) };
         let follower = &mut self.followers[place];
         follower.sample(from, piece, bytes);
-        let mut context = Context { record, above, lanes: &mut self.lanes };
+        let mut context = Context { record, sink, lanes: &mut self.lanes };
         if !follower.has_stages() || !self.waiting.is_empty() || !follower.handle(from, piece, bytes, &mut context) {
             self.waiting.push_back((place, from, piece, bytes.into()));
         }
     }
 
     /// Delivers what has waited long enough; with `now` as `None`, all that waits.
-    pub fn poll(&mut self, now: Option<Time>, record: &mut Record, above: &mut dyn Above) {
-        let mut context = Context { record, above, lanes: &mut self.lanes };
+    pub fn poll(&mut self, now: Option<Time>, record: &mut Record, sink: &mut dyn DeliverySink) {
+        let mut context = Context { record, sink, lanes: &mut self.lanes };
         while let Some((place, from, piece, bytes)) = self.waiting.front() {
             let follower = &mut self.followers[*place];
             if !follower.has_stages() {

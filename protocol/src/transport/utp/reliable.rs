@@ -1,14 +1,14 @@
 //! One direction of a reliable stage, by the rules of `Pipelines/ReliableUtility.cs`.
 
 use super::wire::Reliable;
-use crate::limits::Limit;
-use crate::side::Side;
-use crate::time::Moment;
+use crate::base::limits::Limit;
+use crate::base::side::Side;
+use crate::base::time::Moment;
 use crate::transport::flight::{Flight, Transmission};
-use crate::transport::link::LinkStats;
+use crate::transport::link_stats::LinkStats;
 use crate::transport::reorder::Reorder;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Above, Record};
+use crate::transport::{DeliverySink, Record};
 
 /// One packet's part of a message.
 #[derive(Debug, Clone, Copy)]
@@ -49,7 +49,7 @@ impl ReliableStream {
         packet: &Reliable<'_>,
         piece: Piece,
         record: &mut Record,
-        above: &mut dyn Above,
+        sink: &mut dyn DeliverySink,
     ) -> i64 {
         let position = self.numbers.position(packet.number.into());
         // A copy of what has arrived need not be acknowledged again.
@@ -57,14 +57,14 @@ impl ReliableStream {
             self.highest_sent = self.highest_sent.max(Some(position));
             record.handle_question(self.sender, piece.at);
         }
-        if record.goodbye.is_none() {
+        if record.disconnect.is_none() {
             let bytes = packet.payload.len() + piece.cut;
             let (flight, stats) = self.flight(record);
             if !flight.handle_sent(
                 Transmission { position, at: piece.at, stamp: None, bytes, datagram: piece.datagram },
                 stats,
             ) {
-                above.handle_limit(Limit::Unacknowledged);
+                sink.handle_limit(Limit::Unacknowledged);
             }
         }
         position
@@ -87,7 +87,7 @@ impl ReliableStream {
             record.handle_answer(self.sender.other(), at);
         }
         self.window.handle_passed(floor, at.time);
-        if record.goodbye.is_none() {
+        if record.disconnect.is_none() {
             let (flight, stats) = self.flight(record);
             for position in news.filter(has_arrived) {
                 if position < self.highest_acknowledged {

@@ -8,7 +8,7 @@
 //! body           [reliable or sequenced header] [fragment header] [payload], as the pipeline's stages have it
 //! ```
 
-use crate::reader::Reader;
+use crate::base::reader::Reader;
 
 const HANDSHAKE: &[u8] = b"UTP\x01";
 const HAS_OWN_TOKEN: u8 = 1;

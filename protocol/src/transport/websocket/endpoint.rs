@@ -4,19 +4,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha1::{Digest, Sha1};
 
-use super::LIBRARY;
 use super::framing::{END_OF_HEAD, LONGEST_HEAD};
 use super::wire::{self, Header, opcode};
-use crate::limits;
-use crate::side::Side;
-use crate::transport::endpoint::{Ending, Framed, Framer, Greeting, NEVER, StandIn, Stream};
+use crate::base::limits;
+use crate::base::side::Side;
+use crate::transport::endpoint::{Ending, Framed, Framer, Greeting, Interceptor, NEVER, Stream};
 
-pub(crate) const STAND_IN: StandIn = StandIn {
-    library: &LIBRARY,
-    is_stream: true,
-    opens: |bytes| bytes.starts_with(b"G"),
-    endpoint: |side, _| Box::new(WebSocket::new(side, NEVER)),
-};
+pub(crate) const INTERCEPTOR: Interceptor =
+    Interceptor { opens: |bytes| bytes.starts_with(b"G"), endpoint: |side, _| Box::new(WebSocket::new(side, NEVER)) };
 
 /// RFC 6455, section 1.3.
 const ACCEPT_SUFFIX: &str = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
@@ -120,7 +115,7 @@ impl Framer for Frames {
     }
 
     /// Without a reason it just closes TCP, as SimpleWebTransport always does.
-    fn goodbye(&mut self, reason: &str, side: Side) -> Vec<u8> {
+    fn disconnect(&mut self, reason: &str, side: Side) -> Vec<u8> {
         let code = NORMAL_CLOSURE.to_be_bytes();
         match reason.len() {
             1..=LONGEST_REASON => self.frame(opcode::CLOSE, &[&code, reason.as_bytes()].concat(), side),

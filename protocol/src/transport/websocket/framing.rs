@@ -1,9 +1,9 @@
 //! One direction of a WebSocket, by the rules of `SimpleWeb/ServerHandshake.cs` and `MessageProcessor.cs`.
 
 use super::wire::{Header, opcode};
-use crate::limits::{self, Limit};
-use crate::report::Cause;
-use crate::side::Side;
+use crate::base::limits::{self, Limit};
+use crate::base::side::Side;
+use crate::model::report::Cause;
 use crate::transport::Reason;
 use crate::transport::tcp::{Framing, Measure, Outlet};
 
@@ -84,11 +84,11 @@ impl WebSocket {
             self.message.clear();
             self.is_wanted = header.reserved == 0;
             if !self.is_wanted {
-                out.above.handle_limit(Limit::Compressed);
+                out.sink.handle_limit(Limit::Compressed);
             }
         }
         if self.is_wanted && self.message.len() + payload.len() > limits::MESSAGE_BYTES {
-            out.above.handle_limit(Limit::MessageBytes);
+            out.sink.handle_limit(Limit::MessageBytes);
             self.is_wanted = false;
         }
         if self.is_wanted {
@@ -116,7 +116,7 @@ fn handle_head(head: &[u8], out: &mut Outlet<'_>) {
         );
         let text = status.chars().take(LONGEST_STATUS).collect();
         let reason = Reason { text, cause: Some(Cause::Refused), explanation: Some(explanation) };
-        out.record.handle_goodbye_with(reason, Side::Server, out.at);
+        out.record.handle_disconnect_with(reason, Side::Server, out.at);
     }
 }
 
@@ -134,5 +134,5 @@ fn handle_close(body: &[u8], out: &mut Outlet<'_>) {
         }
         None => String::new(),
     };
-    out.record.handle_goodbye_with(Reason { text, ..Reason::default() }, out.from, out.at);
+    out.record.handle_disconnect_with(Reason { text, ..Reason::default() }, out.from, out.at);
 }

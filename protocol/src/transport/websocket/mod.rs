@@ -6,12 +6,13 @@ pub mod wire;
 
 use super::tcp::{self, Tcp};
 use super::{Detected, Library, Transport};
+use crate::base::side::Side;
+use crate::base::time::secs;
 use crate::net::Packet;
-use crate::side::Side;
-use crate::time::secs;
 use framing::WebSocket;
 
-pub(crate) const TRANSPORT: Transport = Transport { may_be, detect, token: |_| None, dissect: |_| None };
+pub(crate) const TRANSPORT: Transport =
+    Transport { is_stream: true, interceptor: Some(endpoint::INTERCEPTOR), ..Transport::new(&LIBRARY, may_be, detect) };
 
 const LIBRARY: Library = Library {
     name: "websocket",

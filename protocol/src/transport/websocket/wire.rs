@@ -4,7 +4,7 @@
 //! frame  [last, 3 reserved bits, opcode] [masked, 7 bits of length] [u16 or u64 length, big-endian] [key] [payload]
 //! ```
 
-use crate::reader::Reader;
+use crate::base::reader::Reader;
 
 pub mod opcode {
     pub const CONTINUATION: u8 = 0;

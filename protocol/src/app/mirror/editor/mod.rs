@@ -5,43 +5,33 @@ mod tests;
 
 use dropscope_schema::{Primitive, Release};
 
-use super::batch::{CLOCK_BYTES, ID_BYTES, read_builtin};
-use super::builtin::{Body, Builtin, Call};
-use super::context::Context;
-use super::encoder::Encoder;
-use super::era::{Eras, Step};
+use super::describe::context::Context;
 use super::plan::{Carrier, Dialect, Origin, Payload, Plan, Role, SERVER};
-use super::varint;
-use crate::builds::{Build, Builds};
-use crate::edit::{self, Edit, EditError};
-use crate::field::{Field, Value};
-use crate::filter::Path;
-use crate::message::Message;
-use crate::reader::Reader;
-use crate::side::Side;
-use crate::vocabulary::is_named;
+use super::wire::batch::{CLOCK_BYTES, ID_BYTES, read_builtin};
+use super::wire::builtin::{Body, Builtin, Call};
+use super::wire::encoder::Encoder;
+use super::wire::era::{Eras, WireChange};
+use super::wire::varint;
+use crate::app::editor::{Assignment, BatchFormat, Editor, NewMessage, PosedBuild};
+use crate::base::reader::Reader;
+use crate::base::side::Side;
+use crate::base::words::is_named;
+use crate::model::builds::{Build, Builds};
+use crate::model::edit::{self, Edit, EditError};
+use crate::model::field::{Field, Value};
+use crate::model::message::Message;
+use crate::model::path::Path;
 
-/// Every transport carries a batch of this size.
-const SAFE_BATCH: usize = 1000;
 /// What the fields of Mirror's own messages are written as.
 const BUILTIN_PRIMITIVES: [Primitive; 9] = {
     use Primitive::*;
     [Uint, Ulong, Byte, Ushort, Bool, Float, Double, String, Bytes]
 };
 
-pub(crate) struct Editor {
+pub(crate) struct MirrorEditor {
     plan: Plan,
     /// The build that one side poses as, and the fields that it names otherwise.
     pose: Option<(usize, Vec<(String, String)>)>,
-}
-
-/// How one side writes its batches, as one of them shows.
-#[derive(Debug, Clone)]
-pub(crate) struct Wrapping {
-    clock: [u8; CLOCK_BYTES],
-    context: Context,
-    /// A batch of this size is known to get through.
-    room: usize,
 }
 
 /// A message or call of the game's, read by its sender's build.
@@ -54,39 +44,8 @@ struct Opened<'a> {
     call: Option<Call<'a>>,
 }
 
-impl Wrapping {
-    /// `None` unless the payload is a batch of Mirror's, and `message` a whole message of it.
-    pub fn of(payload: &[u8], message: &Message<'_>) -> Option<Self> {
-        let context = context_of(message)?;
-        Some(Self { clock: *payload.first_chunk()?, context, room: payload.len().max(SAFE_BATCH) })
-    }
-
-    /// Stands for a sender that has not been heard yet.
-    pub fn assumed(editor: &Editor) -> Self {
-        let context = Context { client: editor.plan.candidates[0], ..Context::default() };
-        Self { clock: [0; CLOCK_BYTES], context, room: SAFE_BATCH }
-    }
-
-    pub fn join(&self, messages: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-        let mut batches: Vec<Vec<u8>> = Vec::new();
-        for message in messages {
-            let mut framed = Vec::new();
-            if self.context.has_sizes {
-                varint::write(message.len() as u64, &mut framed);
-            }
-            framed.extend(message);
-            match batches.last_mut().filter(|batch| batch.len() + framed.len() <= self.room) {
-                Some(batch) => batch.extend(framed),
-                None => batches.push([&self.clock[..], &framed].concat()),
-            }
-        }
-        batches
-    }
-}
-
-impl Editor {
-    /// `builds` are those that the messages were listed with.
-    pub fn new(builds: &Builds, pose: Option<(&Build, &[(String, String)])>) -> Edit<Self> {
+impl MirrorEditor {
+    pub fn new(builds: &Builds, pose: Option<PosedBuild<'_>>) -> Edit<Self> {
         let clients = builds.clients().iter().chain(pose.map(|(build, _)| build)).cloned().collect();
         let plan = Plan::new(&Builds::new(builds.server().cloned(), clients).map_err(EditError::new)?);
         let place = |posed: &Build| plan.builds.iter().position(|build| build.schema == posed.schema);
@@ -94,13 +53,8 @@ impl Editor {
         Ok(Self { plan, pose })
     }
 
-    /// Whether it is a whole message of Mirror's.
-    pub fn reads(message: &Message<'_>) -> bool {
-        context_of(message).is_some()
-    }
-
     /// Sets a field of the game's message, or an argument of its call.
-    pub fn rewrite(&self, message: &Message<'_>, is_argument: bool, path: &Path, value: &Value) -> Edit<Vec<u8>> {
+    fn rewrite(&self, message: &Message<'_>, is_argument: bool, path: &Path, value: &Value) -> Edit<Vec<u8>> {
         let Some(mut opened) = self.open(message)?.filter(|opened| opened.call.is_some() == is_argument) else {
             return Err(EditError::new("the sender's build has no such message or call"));
         };
@@ -110,59 +64,14 @@ impl Editor {
     }
 
     /// New bytes for a field of one of Mirror's own messages; `None` if it is no such message.
-    pub fn respell(message: &Message<'_>, old: &Field, new: &Value) -> Option<Edit<Vec<u8>>> {
+    fn respell(message: &Message<'_>, old: &Field, new: &Value) -> Option<Edit<Vec<u8>>> {
         let dialect = context_of(message)?.dialect;
         let (_, eras) = Builtin::with_id(Reader::new(message.bytes).u16().ok()?, dialect.eras)?;
-        let era = eras.preferring(dialect.leaning).newest();
+        let era = eras.preferring(dialect.preferred).newest();
         Some(edit::respell(message.bytes, old, new, &BUILTIN_PRIMITIVES, |&primitive, value| {
             let mut encoder = Encoder::new(&era);
             encoder.scalar(primitive, Some(value)).map(|()| encoder.out)
         }))
-    }
-
-    /// The message as the posed build would have written it; `None` if that build has no such message.
-    pub fn pose(&self, message: &Message<'_>) -> Edit<Option<Vec<u8>>> {
-        let opened = if self.pose.is_some() { self.open(message)? } else { None };
-        let (Some((build, renamed)), Some(opened)) = (&self.pose, opened) else {
-            return Ok(Some(message.bytes.into()));
-        };
-        let own = &self.plan.subjects[opened.subject];
-        // A call whose parameters have changed is another subject, with another id.
-        let namesakes = (0..self.plan.subjects.len()).filter(|&other| {
-            let other = &self.plan.subjects[other];
-            (other.carrier, &other.name) == (own.carrier, &own.name)
-        });
-        let mut subjects = std::iter::once(opened.subject).chain(namesakes);
-        let Some(subject) = subjects.find(|&it| self.plan.form(it, *build).is_some()) else { return Ok(None) };
-        self.close(&Opened { subject, build: *build, ..opened }, message.bytes, Some(renamed)).map(Some)
-    }
-
-    /// A message of the game's by its name, or a call on a component of an object.
-    pub fn compose(
-        &self,
-        name: &str,
-        fields: &[Field],
-        (object, component): (Option<u32>, u8),
-        (from, wrapping): (Side, &Wrapping),
-    ) -> Edit<Vec<u8>> {
-        let Context { dialect, client, .. } = wrapping.context;
-        let build = if from == Side::Client { client } else { SERVER };
-        let mut named = self.plan.subjects.iter().enumerate().filter(|(_, subject)| {
-            subject.carrier != Carrier::State && subject.forms[build].is_some() && is_named(&subject.name, name)
-        });
-        let (subject, about) = match (named.next(), named.next()) {
-            (Some(only), None) => only,
-            (None, _) => return Err(EditError::new(format!("the source has no message or call named {name:?}"))),
-            (Some((_, one)), Some((_, other))) => {
-                return Err(EditError::new(format!("{name:?} may be {} or {}", one.name, other.name)));
-            }
-        };
-        let call = (about.carrier == Carrier::Call).then(|| {
-            let net_id = object.ok_or_else(|| EditError::new("a call needs an object"))?;
-            Ok::<_, EditError>(Call { net_id, component, function: 0, arguments: Reader::new(&[]) })
-        });
-        let (eras, call) = (dialect.eras.preferring(dialect.leaning).preferring(self.plan.leaning), call.transpose()?);
-        self.close(&Opened { subject, build, fields: fields.into(), eras, call }, &[], None)
     }
 
     /// `None` for what the source does not describe, and for Mirror's own messages other than a single call.
@@ -204,7 +113,7 @@ impl Editor {
         encoder.call(call.net_id, call.component, id, &body)?;
         let builtin = if form.handler(Side::Server).is_some() {
             Builtin::Command
-        } else if era.since(Step::RpcBuffer) && !era.since(Step::RpcAgain) {
+        } else if era.since(WireChange::RpcBuffer) && !era.since(WireChange::RpcAgain) {
             let call = std::mem::take(&mut encoder.out);
             encoder.bytes(&call);
             Builtin::RpcBuffer
@@ -215,9 +124,80 @@ impl Editor {
     }
 }
 
+impl Editor for MirrorEditor {
+    fn set(
+        &self,
+        message: &Message<'_>,
+        &Assignment { is_argument, path, old, new }: &Assignment<'_>,
+    ) -> Edit<Vec<u8>> {
+        let builtin = if is_argument { None } else { Self::respell(message, old, new) };
+        builtin.unwrap_or_else(|| self.rewrite(message, is_argument, path, new))
+    }
+
+    /// A message of the game's by its name, or a call on a component of an object.
+    fn compose(&self, &NewMessage { name, fields, object, component, from, like }: &NewMessage<'_>) -> Edit<Vec<u8>> {
+        let assumed = || Context { client: self.plan.candidates[0], ..Context::default() };
+        let Context { dialect, client, .. } = like.and_then(|it| Context::decode(&it.context)).unwrap_or_else(assumed);
+        let build = if from == Side::Client { client } else { SERVER };
+        let mut named = self.plan.subjects.iter().enumerate().filter(|(_, subject)| {
+            subject.carrier != Carrier::State && subject.forms[build].is_some() && is_named(&subject.name, name)
+        });
+        let (subject, about) = match (named.next(), named.next()) {
+            (Some(only), None) => only,
+            (None, _) => return Err(EditError::new(format!("the source has no message or call named {name:?}"))),
+            (Some((_, one)), Some((_, other))) => {
+                return Err(EditError::new(format!("{name:?} may be {} or {}", one.name, other.name)));
+            }
+        };
+        let call = (about.carrier == Carrier::Call).then(|| {
+            let net_id = object.ok_or_else(|| EditError::new("a call needs an object"))?;
+            Ok::<_, EditError>(Call { net_id, component, function: 0, arguments: Reader::new(&[]) })
+        });
+        let (eras, call) =
+            (dialect.eras.preferring(dialect.preferred).preferring(self.plan.preferred), call.transpose()?);
+        self.close(&Opened { subject, build, fields: fields.into(), eras, call }, &[], None)
+    }
+
+    fn pose(&self, message: &Message<'_>) -> Edit<Option<Vec<u8>>> {
+        let opened = if self.pose.is_some() { self.open(message)? } else { None };
+        let (Some((build, renamed)), Some(opened)) = (&self.pose, opened) else {
+            return Ok(Some(message.bytes.into()));
+        };
+        let own = &self.plan.subjects[opened.subject];
+        // A call whose parameters have changed is another subject, with another id.
+        let namesakes = (0..self.plan.subjects.len()).filter(|&other| {
+            let other = &self.plan.subjects[other];
+            (other.carrier, &other.name) == (own.carrier, &own.name)
+        });
+        let mut subjects = std::iter::once(opened.subject).chain(namesakes);
+        let Some(subject) = subjects.find(|&it| self.plan.form(it, *build).is_some()) else { return Ok(None) };
+        self.close(&Opened { subject, build: *build, ..opened }, message.bytes, Some(renamed)).map(Some)
+    }
+
+    fn batch_header(&self, message: &Message<'_>) -> Option<usize> {
+        context_of(message).map(|_| CLOCK_BYTES)
+    }
+
+    fn join(&self, format: &BatchFormat, messages: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        let has_sizes = Context::decode(&format.context).is_some_and(|context| context.has_sizes);
+        let mut batches: Vec<Vec<u8>> = Vec::new();
+        for message in messages {
+            let mut framed = Vec::new();
+            if has_sizes {
+                varint::write(message.len() as u64, &mut framed);
+            }
+            framed.extend(message);
+            match batches.last_mut().filter(|batch| batch.len() + framed.len() <= format.room) {
+                Some(batch) => batch.extend(framed),
+                None => batches.push([&format.header[..], &framed].concat()),
+            }
+        }
+        batches
+    }
+}
+
 fn context_of(message: &Message<'_>) -> Option<Context> {
-    let is_mirror = crate::app::ALL.get(usize::from(message.app?))?.name == super::LAYER.name;
-    Context::decode(message.context).filter(|context| is_mirror && !context.is_malformed)
+    Context::decode(message.context).filter(|context| !context.is_malformed)
 }
 
 fn newest_release(eras: Eras) -> Option<(Release, Eras)> {

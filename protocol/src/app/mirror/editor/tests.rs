@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pcap_file::pcap::PcapReader;
 
-use super::Editor;
+use super::MirrorEditor;
 use crate::{Build, Builds, Engine, Frame, LinkType, Options, Time};
 
 fn bundled(path: &str) -> PathBuf {
@@ -25,7 +25,7 @@ fn sources(path: &Path) -> Vec<dropscope_csharp::File> {
 fn rewritten(capture: &str, game: &str) -> BTreeSet<String> {
     let build = Build { label: game.into(), schema: Arc::new(dropscope_csharp::link(sources(&bundled(game)))) };
     let builds = Builds::new(Some(build.clone()), vec![build]).unwrap();
-    let editor = Editor::new(&builds, None).unwrap();
+    let editor = MirrorEditor::new(&builds, None).unwrap();
     let mut engine = Engine::new(Options { lists_messages: true, builds, ..Options::default() });
     let mut reader = PcapReader::new(File::open(bundled(capture)).unwrap()).unwrap();
     while let Some(packet) = reader.next_packet() {

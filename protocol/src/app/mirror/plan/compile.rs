@@ -7,12 +7,12 @@ use dropscope_schema::{
 };
 use foldhash::HashMap;
 
-use super::super::era::Eras;
 use super::state::{self, CHANGES, Class, Serializer, SyncVars};
 use super::values::{Node, Record, Slot};
 use super::{Body, Carrier, Form, Plan, SERVER, Subject, stock};
-use crate::builds::{Build, Builds};
-use crate::side::{PerSide, Side};
+use crate::app::mirror::wire::era::Eras;
+use crate::base::side::{PerSide, Side};
+use crate::model::builds::{Build, Builds};
 
 /// A stored schema is input, and may make a class its own ancestor.
 const MOST_ANCESTORS: usize = 64;
@@ -52,15 +52,15 @@ impl Plan {
         if builds.is_empty() {
             builds.push(Build { label: "Mirror".into(), schema: Arc::default() });
         }
-        let leaning = Release::named_by(&builds[SERVER].schema).map_or(Eras::ANY, Eras::of);
+        let preferred = Release::named_by(&builds[SERVER].schema).map_or(Eras::ANY, Eras::of);
         let (subjects, records, ids) = Default::default();
-        Self { builds, candidates, given: masks, subjects, classes: 0..0, records, ids, leaning }
+        Self { builds, candidates, given: masks, subjects, classes: 0..0, records, ids, preferred }
     }
 }
 
 /// One build together with what comes with Mirror.
 struct Unit<'a> {
-    /// The game's, which wins a clash of names or ids, and then Mirror's.
+    /// The game's, which wins a conflict of names or ids, and then Mirror's.
     schemas: [&'a Schema; 2],
     records: HashMap<&'a str, usize>,
     behaviours: HashMap<&'a str, &'a Behaviour>,

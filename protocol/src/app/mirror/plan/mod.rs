@@ -13,13 +13,13 @@ use std::ops::Range;
 use dropscope_schema::{Code, Handler, Member, Place};
 use foldhash::HashMap;
 
-use super::batch::ID_BYTES;
-use super::builtin::Builtin;
-use super::decoder::{Decoder, Misread, Read, Tree};
-use super::era::{Era, Eras};
-use crate::builds::Build;
-use crate::reader::Reader;
-use crate::side::{PerSide, Side};
+use super::wire::batch::ID_BYTES;
+use super::wire::builtin::Builtin;
+use super::wire::decoder::{Decoder, Misread, Read, Tree};
+use super::wire::era::{Era, Eras};
+use crate::base::reader::Reader;
+use crate::base::side::{PerSide, Side};
+use crate::model::builds::Build;
 pub(super) use primitives::parts as primitive_parts;
 pub(super) use state::{CHANGES, Serializer};
 pub(super) use stock::schema as stock_schema;
@@ -44,7 +44,7 @@ pub(super) struct Plan {
     /// By whether it is a call's, and the id: the subjects, each with the releases that give it that id.
     ids: HashMap<(bool, u32), Vec<(usize, Eras)>>,
     /// The release that the source names, or else any.
-    pub leaning: Eras,
+    pub preferred: Eras,
 }
 
 /// A message, remote call or component, across the builds.
@@ -94,7 +94,7 @@ pub(super) enum Role {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Dialect {
     pub eras: Eras,
-    pub leaning: Eras,
+    pub preferred: Eras,
 }
 
 /// A message's body, a call's arguments or one component's state.
@@ -136,7 +136,7 @@ pub(super) struct Exchange {
     pub is_explained: bool,
     pub harm: Option<Harm>,
     /// The releases to try first from now on.
-    pub leaning: Eras,
+    pub preferred: Eras,
 }
 
 impl Fit {
@@ -187,17 +187,17 @@ impl Plan {
     /// How a payload fits one build, and the releases to read it by.
     #[inline]
     pub fn fit(&self, payload: &Payload<'_>, build: usize, role: Role) -> (Fit, Eras) {
-        let Dialect { eras, leaning } = payload.dialect;
-        let Some(form) = self.form(payload.subject, build) else { return (Fit::Absent, leaning) };
+        let Dialect { eras, preferred } = payload.dialect;
+        let Some(form) = self.form(payload.subject, build) else { return (Fit::Absent, preferred) };
         let trial = |era: &Era| match self.read(form, payload, role, era, None) {
             Ok(()) => Ok(Fit::Exact),
             Err(misread) if misread.is_ours() => Ok(Fit::Opaque),
             Err(Misread::Leftover(_)) => Err(Fit::Leftover),
             Err(_) => Err(Fit::Throws),
         };
-        match trial(&eras.preferring(leaning).newest()) {
-            Ok(fit) => (fit, leaning),
-            Err(misfit) => eras.fit(trial).unwrap_or((misfit, leaning)),
+        match trial(&eras.preferring(preferred).newest()) {
+            Ok(fit) => (fit, preferred),
+            Err(misfit) => eras.fit(trial).unwrap_or((misfit, preferred)),
         }
     }
 
@@ -205,11 +205,11 @@ impl Plan {
     #[inline]
     pub fn exchange(&self, payload: &Payload<'_>, client: usize) -> Exchange {
         let (sender, receiver) = if payload.from == Side::Client { (client, SERVER) } else { (SERVER, client) };
-        let (read, leaning) = self.fit(payload, receiver, Role::Reader);
+        let (read, preferred) = self.fit(payload, receiver, Role::Reader);
         if sender == receiver && read.is_plausible() {
-            return Exchange { is_explained: true, harm: None, leaning };
+            return Exchange { is_explained: true, harm: None, preferred };
         }
-        let (written, leaning) = self.fit(payload, sender, Role::Writer);
+        let (written, preferred) = self.fit(payload, sender, Role::Writer);
         let subject = &self.subjects[payload.subject];
         let harm = match read {
             // A renamed class is still the same component of its prefab.
@@ -221,7 +221,7 @@ impl Plan {
             }
             _ => None,
         };
-        Exchange { is_explained: written.is_plausible(), harm, leaning }
+        Exchange { is_explained: written.is_plausible(), harm, preferred }
     }
 
     /// The fields as one build reads them, and why they stop short, if they do.
@@ -247,7 +247,7 @@ impl Plan {
     /// The length of the game's message that starts `room`, in a batch without sizes.
     ///
     /// It is by the sender's build, unless only another ends at the batch's end or at a known id.
-    pub fn message_length(&self, room: &[u8], sender: usize, Dialect { eras, leaning }: Dialect) -> Option<usize> {
+    pub fn message_length(&self, room: &[u8], sender: usize, Dialect { eras, preferred }: Dialect) -> Option<usize> {
         let id_at = |offset| Reader::new(&room[offset..]).u16().ok();
         let (subject, eras) = self.find(false, id_at(0)?.into(), eras)?;
         let is_known = |id: u16| Builtin::with_id(id, eras).is_some() || self.find(false, id.into(), eras).is_some();
@@ -259,7 +259,7 @@ impl Plan {
         };
         std::iter::once(sender).chain(0..self.builds.len()).find_map(|build| {
             let in_any = || eras.fit(|era| trial(build, era).ok_or(())).ok().map(|(length, _)| length);
-            trial(build, &eras.preferring(leaning).newest()).or_else(in_any)
+            trial(build, &eras.preferring(preferred).newest()).or_else(in_any)
         })
     }
 }

@@ -2,11 +2,11 @@
 
 use dropscope_schema::Primitive;
 
-use super::super::decoder::{Decoder, Read, Tree};
-use super::super::era::{Eras, Step};
-use super::super::varint;
-use crate::field::Value;
-use crate::reader::{Reader, Short};
+use crate::app::mirror::wire::decoder::{Decoder, Read, Tree};
+use crate::app::mirror::wire::era::{Eras, WireChange};
+use crate::app::mirror::wire::varint;
+use crate::base::reader::{Reader, Short};
+use crate::model::field::Value;
 
 const RECT: [&str; 4] = ["x", "y", "width", "height"];
 const COLOR: [&str; 4] = ["r", "g", "b", "a"];
@@ -22,10 +22,10 @@ pub(super) fn read(name: &str, primitive: Primitive, decoder: &mut Decoder<'_, '
         Short => plain(decoder, name, Reader::i16, |value| Value::Int(value.into())),
         Ushort | LayerMask => plain(decoder, name, Reader::u16, |value| Value::UInt(value.into())),
         Char => plain(decoder, name, Reader::u16, |unit| Value::Text(std::string::String::from_utf16_lossy(&[unit]))),
-        Int if decoder.era.since(Step::VarInts) => {
+        Int if decoder.era.since(WireChange::VarInts) => {
             plain(decoder, name, varint::signed, |value| Value::Int((value as i32).into()))
         }
-        Long if decoder.era.since(Step::VarInts) => read(name, VarInt, decoder),
+        Long if decoder.era.since(WireChange::VarInts) => read(name, VarInt, decoder),
         Int | FixedInt => plain(decoder, name, Reader::i32, |value| Value::Int(value.into())),
         Long | FixedLong => plain(decoder, name, Reader::i64, Value::Int),
         Uint => decoder.uint(name).map(drop),
@@ -62,7 +62,7 @@ pub(super) fn read(name: &str, primitive: Primitive, decoder: &mut Decoder<'_, '
 }
 
 /// A value with the parts that every one of its type has, read from any bytes that are enough.
-pub(in super::super) fn parts(primitive: Primitive, bytes: &[u8]) -> Value {
+pub(crate) fn parts(primitive: Primitive, bytes: &[u8]) -> Value {
     let (era, mut tree) = (Eras::ANY.newest(), Tree::default());
     let result = read("", primitive, &mut Decoder::new(Reader::new(bytes), &era, Some(&mut tree)));
     result.ok().and(tree.fields.pop()).map_or(Value::Null, |field| field.value)
@@ -100,7 +100,7 @@ fn behaviour(reader: &mut Reader<'_>) -> Result<u32, Short> {
 
 /// Returns whether there is one. Its pixels stay bytes, since there may be millions.
 fn texture(decoder: &mut Decoder<'_, '_>) -> Read<bool> {
-    if decoder.era.since(Step::TextureSize) {
+    if decoder.era.since(WireChange::TextureSize) {
         if decoder.field("width", |it| Ok(it.reader.i16()?), |&width| Value::Int(width.into()))? == -1 {
             return Ok(false);
         }

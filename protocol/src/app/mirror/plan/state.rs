@@ -1,17 +1,17 @@
 //! One component's state (`Core/NetworkBehaviour.cs`, `SyncList.cs`, `SyncDictionary.cs`, `SyncSet.cs`).
 
-use super::super::decoder::{Decoder, Misread, Read};
-use super::super::era::Step;
 use super::transform::Transform;
 use super::values::{Node, Slot, Walk};
-use crate::field::Value;
+use crate::app::mirror::wire::decoder::{Decoder, Misread, Read};
+use crate::app::mirror::wire::era::WireChange;
+use crate::model::field::Value;
 
 /// Ends the name of a field that holds what happened to a value, and not the value.
-pub(in super::super) const CHANGES: &str = "Changes";
+pub(crate) const CHANGES: &str = "Changes";
 const MASK_BITS: usize = 64;
 
 #[derive(Debug)]
-pub(in super::super) struct Class {
+pub(crate) struct Class {
     pub serializer: Serializer,
     /// The nearest of its lineage that adds to the state. Classes with one owner cannot be told apart by it.
     pub owner: String,
@@ -26,13 +26,13 @@ pub(in super::super) struct Class {
 pub(super) struct SyncVars {
     pub slots: Vec<Slot>,
     pub first_bit: usize,
-    /// Before [`Step::InheritedBits`].
+    /// Before [`WireChange::InheritedBits`].
     pub old_first_bit: usize,
 }
 
 /// Whose `OnSerialize` runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in super::super) enum Serializer {
+pub(crate) enum Serializer {
     Weaver,
     /// As the Weaver's, and the animation's state after a whole one.
     Animator,
@@ -86,7 +86,7 @@ impl Class {
             }
         }
         for &SyncVars { ref slots, first_bit, old_first_bit } in &self.sync_vars {
-            let is_old = first_bit != old_first_bit && !decoder.era.since(Step::InheritedBits);
+            let is_old = first_bit != old_first_bit && !decoder.era.since(WireChange::InheritedBits);
             let first = if is_old { old_first_bit } else { first_bit };
             let dirty = decoder.hidden("the mask of SyncVars", |it| it.ulong(""))?;
             for (slot, bit) in slots.iter().zip(first..MASK_BITS) {
@@ -133,11 +133,11 @@ impl Collection {
     fn read_operation(&self, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         let era = decoder.era;
         let by_code: &[&str] = match self.kind {
-            Kind::List if era.since(Step::ListCodes) => &["add", "set", "insert", "removeAt", "clear"],
+            Kind::List if era.since(WireChange::ListCodes) => &["add", "set", "insert", "removeAt", "clear"],
             Kind::List => &["add", "clear", "insert", "removeAt", "set"],
-            Kind::Dictionary { .. } if era.since(Step::DictionaryCodes) => &["add", "set", "remove", "clear"],
+            Kind::Dictionary { .. } if era.since(WireChange::DictionaryCodes) => &["add", "set", "remove", "clear"],
             Kind::Dictionary { .. } => &["add", "clear", "remove", "set"],
-            _ if era.since(Step::SetCodes) => &["add", "remove", "clear"],
+            _ if era.since(WireChange::SetCodes) => &["add", "remove", "clear"],
             _ => &["add", "clear", "remove"],
         };
         let read = |it: &mut Decoder<'_, '_>| by_code.get(usize::from(it.reader.u8()?)).ok_or(Misread::Implausible);
@@ -152,7 +152,7 @@ impl Collection {
         }
         match (&self.kind, operation) {
             (_, "removeAt") => Ok(()),
-            (Kind::Dictionary { .. }, "remove") if era.since(Step::RemoveByKey) => Ok(()),
+            (Kind::Dictionary { .. }, "remove") if era.since(WireChange::RemoveByKey) => Ok(()),
             _ => walk.value("item", &self.item, decoder),
         }
     }
@@ -161,7 +161,7 @@ impl Collection {
 /// `Components/NetworkAnimator.cs`. The parameters' types are in the animator asset, so they stay bytes.
 fn read_animation(decoder: &mut Decoder<'_, '_>) -> Read<()> {
     const PARAMETER_MASK_BYTES: usize = 8;
-    if !decoder.era.since(Step::AnimatorCounts) {
+    if !decoder.era.since(WireChange::AnimatorCounts) {
         return Err(Misread::Opaque);
     }
     let layers = decoder.hidden("layers", |it| Ok(it.reader.u8()?))?;
@@ -187,9 +187,9 @@ mod tests {
 
     use dropscope_schema::Release;
 
-    use super::super::super::era::Eras;
-    use super::super::{Dialect, Payload, Plan, Role, SERVER};
-    use crate::reader::Reader;
+    use crate::app::mirror::plan::{Dialect, Payload, Plan, Role, SERVER};
+    use crate::app::mirror::wire::era::Eras;
+    use crate::base::reader::Reader;
     use crate::{Build, Builds, Side};
 
     const SOURCE: &str = "using Mirror;
@@ -205,7 +205,7 @@ mod tests {
         let plan = Plan::new(&Builds::new(Some(Build { label: "game".into(), schema }), Vec::new()).unwrap());
         let subject = plan.subjects.iter().position(|subject| subject.name == class).unwrap();
         let (bytes, eras) = ([&[0u8; 8][..], changes].concat(), Eras::of(Release::parse(release).unwrap()));
-        let dialect = Dialect { eras, leaning: eras };
+        let dialect = Dialect { eras, preferred: eras };
         let payload = Payload { subject, bytes: Reader::new(&bytes), from: Side::Server, is_full: false, dialect };
         let (tree, misread) = plan.tree(&payload, SERVER, Role::Writer).unwrap();
         assert_eq!(misread, None);

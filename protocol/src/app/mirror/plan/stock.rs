@@ -96,7 +96,7 @@ const CALLS: &[(&str, &str, &str)] = &[
     ("Experimental.NetworkRigidbody2D", "CmdChangeGravityScale CmdSendDrag CmdSendAngularDrag", "float value"),
 ];
 
-pub(in super::super) fn schema() -> Schema {
+pub(crate) fn schema() -> Schema {
     let mut schema = Schema::default();
     let definition = |fields| TypeDef { place: Place::default(), layout: Layout::Struct(members(fields)) };
     schema.types.insert("Mirror.Stats".into(), definition(STATS));

@@ -4,20 +4,20 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::super::decoder::{Decoder, Misread, Read};
-use super::super::era::Step;
-use super::super::varint;
-use crate::field::{Field, Value};
+use crate::app::mirror::wire::decoder::{Decoder, Misread, Read};
+use crate::app::mirror::wire::era::WireChange;
+use crate::app::mirror::wire::varint;
+use crate::model::field::{Field, Value};
 
 /// The default step of a change in position or scale.
-pub(in super::super) const PRECISION: f32 = 0.01;
+pub(crate) const PRECISION: f32 = 0.01;
 const ROTATION_PRECISION: f32 = 0.001;
 const AXES: [&str; 4] = ["x", "y", "z", "w"];
 /// Integers and text, read as floats, nearly always lie outside this.
 const PLAUSIBLE_SIZE: std::ops::Range<f32> = 1e-20..1e7;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in super::super) struct Transform {
+pub(crate) struct Transform {
     flavour: Flavour,
     has_position: bool,
     /// Whether the rotation is packed, if there is one.
@@ -48,10 +48,10 @@ impl Transform {
 
     pub(super) fn read(self, is_full: bool, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         let exists = match self.flavour {
-            Flavour::Original => !decoder.era.since(Step::Sizes),
-            Flavour::Unreliable => decoder.era.since(Step::PublicFieldsOnly),
-            Flavour::Reliable => decoder.era.since(Step::RpcBuffer),
-            Flavour::Hybrid => decoder.era.since(Step::Baselines),
+            Flavour::Original => !decoder.era.since(WireChange::Sizes),
+            Flavour::Unreliable => decoder.era.since(WireChange::PublicFieldsOnly),
+            Flavour::Reliable => decoder.era.since(WireChange::RpcBuffer),
+            Flavour::Hybrid => decoder.era.since(WireChange::Baselines),
         };
         match self.flavour {
             _ if !exists => Err(Misread::WrongEra),

@@ -2,10 +2,10 @@
 
 use dropscope_schema::Primitive;
 
-use super::super::decoder::{Decoder, Misread, Read};
-use super::super::era::Step;
 use super::{Role, primitives, transform};
-use crate::field::Value;
+use crate::app::mirror::wire::decoder::{Decoder, Misread, Read};
+use crate::app::mirror::wire::era::WireChange;
+use crate::model::field::Value;
 
 /// A recursive type nests as deep as its bytes say.
 const DEEPEST: u8 = 64;
@@ -14,7 +14,7 @@ const FREE_STEPS: usize = 4096;
 const STEPS_PER_BYTE: usize = 8;
 
 #[derive(Debug, Clone)]
-pub(in super::super) enum Node {
+pub(crate) enum Node {
     Value(Primitive),
     Nullable(Box<Node>),
     List(Box<Node>),
@@ -30,7 +30,7 @@ pub(in super::super) enum Node {
 }
 
 #[derive(Debug, Clone)]
-pub(in super::super) struct Slot {
+pub(crate) struct Slot {
     pub name: String,
     pub node: Node,
     /// Written only before v79.0.0.
@@ -48,7 +48,7 @@ pub(super) struct Record {
 }
 
 /// One pass over a payload.
-pub(in super::super) struct Walk<'p> {
+pub(crate) struct Walk<'p> {
     records: &'p [Record],
     role: Role,
     steps_left: usize,
@@ -79,7 +79,7 @@ impl<'p> Walk<'p> {
     #[inline]
     pub fn slots(&mut self, slots: &[Slot], decoder: &mut Decoder<'_, '_>) -> Read<()> {
         for slot in slots {
-            if !slot.is_restricted || !decoder.era.since(Step::PublicFieldsOnly) {
+            if !slot.is_restricted || !decoder.era.since(WireChange::PublicFieldsOnly) {
                 self.value(&slot.name, &slot.node, decoder)?;
             }
         }
@@ -98,7 +98,7 @@ impl<'p> Walk<'p> {
                 decoder.group(name, Value::Struct, |decoder| self.nested(|walk| walk.fields(record, decoder)))
             }
             Node::Replaced { builtin, custom } => {
-                self.value(name, if decoder.era.since(Step::VarInts) { builtin } else { custom }, decoder)
+                self.value(name, if decoder.era.since(WireChange::VarInts) { builtin } else { custom }, decoder)
             }
             Node::SyncData => decoder.group(name, Value::Struct, transform::read_sync_data),
             Node::Opaque => decoder.field(name, |_| Err(Misread::Opaque), |()| Value::Null),

@@ -2,14 +2,14 @@
 
 use dropscope_schema::Primitive;
 
-use super::super::decoder::Decoder;
-use super::super::encoder::Encoder;
-use super::super::era::{Era, Eras, Step};
 use super::values::{Node, Record};
 use super::{Body, Form, Plan, primitives};
-use crate::edit::{Edit, EditError};
-use crate::field::{Field, Value};
-use crate::reader::Reader;
+use crate::app::mirror::wire::decoder::Decoder;
+use crate::app::mirror::wire::encoder::Encoder;
+use crate::app::mirror::wire::era::{Era, Eras, WireChange};
+use crate::base::reader::Reader;
+use crate::model::edit::{Edit, EditError};
+use crate::model::field::{Field, Value};
 
 const DEEPEST: u8 = 64;
 /// Enough for any primitive that has parts.
@@ -17,7 +17,7 @@ const ZEROS: [u8; 64] = [0; 64];
 
 /// Where fields come from.
 #[derive(Clone, Copy)]
-pub(in super::super) struct Origin<'a> {
+pub(crate) struct Origin<'a> {
     /// The message that they were read from, for a value that its field does not show in full.
     pub bytes: &'a [u8],
     /// Set where another build wrote them: each name there, with the name here. What has no place here is then
@@ -54,7 +54,8 @@ impl Writer<'_> {
         // The decoder puts a hand-written type's name and bytes before its values.
         let shown =
             if record.custom.is_some() && fields.first().is_some_and(|it| it.name == "$custom") { 2 } else { 0 };
-        let slots = record.written.iter().filter(|slot| !slot.is_restricted || !era.since(Step::PublicFieldsOnly));
+        let slots =
+            record.written.iter().filter(|slot| !slot.is_restricted || !era.since(WireChange::PublicFieldsOnly));
         self.members(slots.map(|slot| (slot.name.as_str(), &slot.node)), fields.get(shown..).unwrap_or_default())
     }
 
@@ -109,7 +110,7 @@ impl Writer<'_> {
                 return self.record(record, value.map_or(&[], Value::children));
             }
             (Node::Replaced { builtin, custom }, _) => {
-                return self.value(if self.encoder.era.since(Step::VarInts) { builtin } else { custom }, field);
+                return self.value(if self.encoder.era.since(WireChange::VarInts) { builtin } else { custom }, field);
             }
             (Node::SyncData, Some(_)) if !self.bytes_of(field).is_empty() => {
                 self.encoder.out.extend(self.bytes_of(field));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::time::{Moment, Time, millis, secs};
+use crate::base::time::{Moment, Time, millis, secs};
 use crate::transport::endpoint::{RoundTrip, SendWindow, Sent, Unsent};
 use crate::transport::kcp2k::stream::{Output, Piece, Stream};
 use crate::transport::kcp2k::wire::{Command, Header, Segment, Segments};

@@ -8,15 +8,15 @@ use super::LIBRARY;
 use super::dialect::{self, Dialect};
 use super::observer::client_hello;
 use super::wire::{Body, Datagram, SEGMENT_HEADER, Segments, kind};
-use crate::message::Method;
-use crate::side::Side;
-use crate::time::Time;
-use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, NEVER, Parcel, Session, Stage, StandIn, Unsent};
+use crate::base::side::Side;
+use crate::base::time::Time;
+use crate::model::message::Method;
+use crate::transport::endpoint::{
+    Ending, Endpoint, Event, Greeting, Interceptor, NEVER, Parcel, Session, Stage, Unsent,
+};
 use kcp::{Kcp, MOST_FRAGMENTS};
 
-pub(crate) const STAND_IN: StandIn = StandIn {
-    library: &LIBRARY,
-    is_stream: false,
+pub(crate) const INTERCEPTOR: Interceptor = Interceptor {
     opens: |packet| client_hello(packet).is_some(),
     endpoint: |side, _| Box::new(Kcp2k::standing_in(side, NEVER)),
 };
@@ -112,15 +112,15 @@ impl Kcp2k {
 
     fn say_goodbye(&mut self, now: Time) {
         if self.has_kind() {
-            let goodbye = self.unreliable(kind::UNRELIABLE_GOODBYE, &[]);
-            self.session.packets.extend(std::iter::repeat_n(goodbye, GOODBYE_COPIES));
+            let disconnect = self.unreliable(kind::UNRELIABLE_GOODBYE, &[]);
+            self.session.packets.extend(std::iter::repeat_n(disconnect, GOODBYE_COPIES));
         } else {
             self.signal(kind::RELIABLE_GOODBYE, &[]);
             self.flush(now);
         }
     }
 
-    /// Whatever the ending, kcp2k says goodbye, even in answer to one.
+    /// Whatever the ending, kcp2k disconnects, even in answer to one.
     fn end(&mut self, ending: Ending, now: Time) {
         self.say_goodbye(now);
         self.session.end(ending);
@@ -194,7 +194,7 @@ impl Endpoint for Kcp2k {
         self.signal(kind::HELLO, if self.has_cookie_in_hello() { &cookie } else { &[] });
         self.next_ping = now + LIBRARY.keep_alive;
         self.flush(now);
-        // A server hangs up on data that comes before it has accepted the hello.
+        // A server disconnects on data that comes before it has accepted the hello.
         self.kcp.is_held = self.session.stage == Stage::Opening;
     }
 
@@ -272,7 +272,7 @@ impl Endpoint for Kcp2k {
     }
 }
 
-/// The size of a hello tells two releases from the rest, and only those without a kind byte say goodbye reliably.
+/// The size of a hello tells two releases from the rest, and only those without a kind byte disconnects reliably.
 fn learn_from_messages(dialect: &mut Dialect, packet: &[u8]) {
     for segment in dialect::reliable(packet).into_iter().flat_map(|(_, segments)| segments) {
         if segment.is_hello() {

@@ -1,21 +1,21 @@
 //! A live end of a Lidgren connection (`NetConnection.cs`, `NetConnection.Handshake.cs`, `NetConnection.Latency.cs`).
 
-mod lanes;
+mod channels;
 
 use std::time::Duration;
 
 use super::LIBRARY;
 use super::reasons::{NO_RESPONSE, TIMED_OUT};
 use super::wire::{self, Acks, Control, HEADER, Items, Lane};
-use crate::limits;
-use crate::side::Side;
-use crate::time::{Time, millis, secs};
-use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, NEVER, Parcel, Session, Stage, StandIn, Unsent};
-use lanes::{Incoming, Outgoing};
+use crate::base::limits;
+use crate::base::side::Side;
+use crate::base::time::{Time, millis, secs};
+use crate::transport::endpoint::{
+    Ending, Endpoint, Event, Greeting, Interceptor, NEVER, Parcel, Session, Stage, Unsent,
+};
+use channels::{Incoming, Outgoing};
 
-pub(crate) const STAND_IN: StandIn = StandIn {
-    library: &LIBRARY,
-    is_stream: false,
+pub(crate) const INTERCEPTOR: Interceptor = Interceptor {
     opens: |packet| {
         let first = Items(packet).next().and_then(Result::ok);
         first.is_some_and(|item| matches!(Control::parse(&item), Ok(Control::Connect(_))))

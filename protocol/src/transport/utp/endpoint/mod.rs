@@ -10,25 +10,22 @@ use super::inference::{self, Sample};
 use super::stages::{Pipeline, Stages};
 use super::wire::Generation::{self, First, Second};
 use super::wire::{Body, Datagram};
-use super::{FIRST_LIBRARY, LIBRARY};
-use crate::limits;
-use crate::side::Side;
-use crate::time::{Time, millis, secs};
-use crate::transport::endpoint::{Ending, Endpoint, Event, Greeting, NEVER, Parcel, Session, Stage, StandIn, Unsent};
+use crate::base::limits;
+use crate::base::side::Side;
+use crate::base::time::{Time, millis, secs};
+use crate::transport::endpoint::{
+    Ending, Endpoint, Event, Greeting, Interceptor, NEVER, Parcel, Session, Stage, Unsent,
+};
 use pipe::Pipe;
 
-pub(crate) const FIRST_STAND_IN: StandIn = StandIn {
-    library: &FIRST_LIBRARY,
-    is_stream: false,
+pub(crate) const FIRST_INTERCEPTOR: Interceptor = Interceptor {
     opens: |packet| is_request(packet, First),
-    endpoint: |side, options| Box::new(Utp::new(side, First, &options.pipelines, NEVER)),
+    endpoint: |side, pipelines| Box::new(Utp::new(side, First, pipelines, NEVER)),
 };
 
-pub(crate) const SECOND_STAND_IN: StandIn = StandIn {
-    library: &LIBRARY,
-    is_stream: false,
+pub(crate) const SECOND_INTERCEPTOR: Interceptor = Interceptor {
     opens: |packet| is_request(packet, Second),
-    endpoint: |side, options| Box::new(Utp::new(side, Second, &options.pipelines, NEVER)),
+    endpoint: |side, pipelines| Box::new(Utp::new(side, Second, pipelines, NEVER)),
 };
 
 const MTU: usize = 1400;

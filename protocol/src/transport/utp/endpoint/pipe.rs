@@ -1,9 +1,9 @@
 //! One pipeline, in both directions (`NetworkPipeline.cs`, `Pipelines/*.cs`).
 
 use super::reliable::ReliableStage;
-use crate::limits;
-use crate::message::Method;
-use crate::time::Time;
+use crate::base::limits;
+use crate::base::time::Time;
+use crate::model::message::Method;
 use crate::transport::endpoint::Unsent;
 use crate::transport::utp::stages::{Outer, Stages};
 use crate::transport::utp::wire::{Fragment, Sequenced};

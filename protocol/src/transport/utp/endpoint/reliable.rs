@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::time::{Time, millis};
+use crate::base::time::{Time, millis};
 use crate::transport::endpoint::{RoundTrip, SendWindow};
 use crate::transport::reorder::{Release, Reorder};
 use crate::transport::sequence::Sequence;

@@ -1,0 +1,37 @@
+//! What was known when a message arrived. It travels with the message, which is described later and in any order.
+
+use crate::app::mirror::plan::Dialect;
+use crate::app::mirror::wire::era::Eras;
+use crate::base::reader::Reader;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Context {
+    pub dialect: Dialect,
+    pub is_malformed: bool,
+    pub has_sizes: bool,
+    /// The build that the client seemed to run.
+    pub client: usize,
+    /// The class of each component that the message carries or calls, in its order.
+    pub classes: Vec<Option<usize>>,
+}
+
+impl Context {
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.clear();
+        out.extend([self.is_malformed.into(), self.has_sizes.into(), self.client as u8]);
+        let classes = self.classes.iter().map(|class| class.map_or(u32::MAX, |class| class as u32));
+        out.extend(
+            [self.dialect.eras.0, self.dialect.preferred.0].into_iter().chain(classes).flat_map(u32::to_le_bytes),
+        );
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut reader = Reader::new(bytes);
+        let [is_malformed, has_sizes, client] = reader.array().ok()?;
+        let dialect = Dialect { eras: Eras(reader.u32().ok()?), preferred: Eras(reader.u32().ok()?) };
+        let classes =
+            std::iter::from_fn(|| reader.u32().ok()).map(|class| (class != u32::MAX).then_some(class as usize));
+        let (is_malformed, has_sizes) = (is_malformed != 0, has_sizes != 0);
+        Some(Self { dialect, is_malformed, has_sizes, client: client.into(), classes: classes.collect() })
+    }
+}

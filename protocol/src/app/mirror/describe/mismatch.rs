@@ -1,0 +1,164 @@
+//! One payload as two builds read it, side by side and in words.
+
+use std::ops::Range;
+
+use dropscope_schema::{Place, Release, outline};
+
+use crate::app::mirror::plan::{Carrier, Harm, Payload, Plan, Role, SERVER};
+use crate::app::mirror::session::history::Kind;
+use crate::app::mirror::wire::decoder::Misread;
+use crate::base::side::Side;
+use crate::base::words::count;
+use crate::model::field::{Field, Fields, Value};
+use crate::model::mismatch::{Mismatch, Reading, Stop};
+
+const SECRET_WORDS: [&str; 5] = ["password", "passwd", "secret", "token", "ticket"];
+const VALUES_SHOWN: usize = 200;
+
+/// A conflict in words.
+pub(crate) struct Explanation {
+    pub name: String,
+    pub carrier: Carrier,
+    /// Whether the sender's build could have written it.
+    pub is_explained: bool,
+    /// What the receiver makes of the bytes.
+    pub summary: String,
+    pub details: Vec<String>,
+}
+
+/// Such as `game@v2/Net/Messages.cs:9`.
+pub(crate) fn locate(plan: &Plan, build: usize, place: &Place) -> String {
+    format!("{}/{place}", plan.builds[build].label)
+}
+
+/// The bytes of the fields that are named as passwords and their kin are.
+pub(crate) fn secrets(fields: &[Field]) -> Vec<Range<usize>> {
+    let is_secret = |field: &Field| {
+        let name = field.name.to_lowercase();
+        matches!(field.value, Value::Text(_) | Value::Bytes(_)) && SECRET_WORDS.iter().any(|word| name.contains(word))
+    };
+    let within =
+        |field: &Field| if is_secret(field) { vec![field.bytes.clone()] } else { secrets(field.value.children()) };
+    fields.iter().flat_map(within).collect()
+}
+
+/// One line, for a verdict. Verdicts are stored and passed around, so they hold no secret.
+pub(crate) fn show(mut fields: Value, secrets: &[Range<usize>]) -> String {
+    secrets.iter().for_each(|secret| fields.mask(secret));
+    let line = Fields(fields.children()).to_string();
+    match line.char_indices().nth(VALUES_SHOWN) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None if line.is_empty() => "nothing".into(),
+        None => line,
+    }
+}
+
+pub(crate) fn mismatch(plan: &Plan, payload: &Payload<'_>, client: usize) -> Mismatch {
+    let (sender, receiver) = if payload.from == Side::Client { (client, SERVER) } else { (SERVER, client) };
+    let is_explained = plan.fit(payload, sender, Role::Writer).0.is_plausible();
+    Mismatch {
+        sender: reading(plan, payload, [sender, receiver], Role::Writer).filter(|_| is_explained),
+        receiver: reading(plan, payload, [receiver, sender], Role::Reader),
+    }
+}
+
+fn reading(plan: &Plan, payload: &Payload<'_>, [build, other]: [usize; 2], role: Role) -> Option<Reading> {
+    let form = plan.form(payload.subject, build).or_else(|| plan.namesake(payload.subject, build))?;
+    let (schema, label) = (&plan.builds[build].schema, &plan.builds[build].label);
+    let release = Release::of(schema);
+    // Where the two agree at the top, the type that tells them apart lies within.
+    let theirs = plan.form(payload.subject, other).map(|it| outline(&it.members, release));
+    let (mut shape, mut place) = (outline(&form.members, release), &form.place);
+    if theirs.as_ref() == Some(&shape)
+        && let Some((name, definition)) = schema.differing_type(&form.members, &plan.builds[other].schema)
+    {
+        (shape, place) = (format!("{name} {}", outline(definition.layout.written(), release)), &definition.place);
+    }
+    let (tree, misread) = plan.tree(payload, build, role).unwrap_or_default();
+    let stop = misread.filter(|misread| !misread.is_ours()).map(|misread| {
+        let end = payload.bytes.offset() + payload.bytes.rest().len();
+        let member = schema.member_at(&form.members, tree.failed_path());
+        let (field, offset) = match misread {
+            Misread::Leftover(bytes) => (None, end - bytes),
+            _ => (Some(tree.failed_field()), tree.failed_at.unwrap_or(end)),
+        };
+        let Place { file, line } = member.map_or(place, |member| &member.place).clone();
+        Stop { field, offset, problem: misread.to_string(), file, line }
+    });
+    let Place { file, line } = place.clone();
+    Some(Reading { build: label.clone(), shape, file, line, fields: Value::Struct(tree.fields), stop })
+}
+
+pub(crate) fn explanation(
+    plan: &Plan,
+    payload: &Payload<'_>,
+    client: usize,
+    harm: Harm,
+    is_fatal: bool,
+) -> Explanation {
+    let (subject, mismatch) = (&plan.subjects[payload.subject], mismatch(plan, payload, client));
+    let (name, carrier, receiver) = (subject.name.clone(), subject.carrier, payload.from.other());
+    let what = if carrier == Carrier::State { format!("The state of {name}") } else { name.clone() };
+    let summary = match (harm, mismatch.receiver.as_ref().map(|it| (it, it.stop.as_ref()))) {
+        (Harm::Throws, Some((reading, Some(Stop { field: Some(field), offset, problem, file, line })))) => {
+            format!(
+                "{what} does not fit the {receiver}'s build, whose reader fails on {field} ({}/{file}:{line}) at byte \
+                 {offset}: {problem}.",
+                reading.build
+            )
+        }
+        (Harm::Leftover, Some((_, Some(Stop { offset, .. })))) => {
+            let spare = &payload.bytes.rest()[offset - payload.bytes.offset()..];
+            let sequel = match (is_fatal && carrier == Carrier::Message, spare.first_chunk()) {
+                (false, _) => String::new(),
+                (true, id) => format!(
+                    " This release of Mirror puts no sizes in a batch, so it takes what is left for the next message{}.",
+                    id.map(|&id| format!(", of id {}", u16::from_le_bytes(id))).unwrap_or_default()
+                ),
+            };
+            let spare = count(spare.len(), "byte");
+            format!("{what} has {spare} more than the {receiver}'s build reads, from byte {offset} on.{sequel}")
+        }
+        (Harm::Unknown, Some(_)) => {
+            format!("{what} takes other parameter types in the {receiver}'s build, and so has another id there.")
+        }
+        (Harm::Unknown, None) => format!("The {receiver}'s build has no {what}."),
+        _ => format!("{what} fits the {receiver}'s build to the last byte, but its values land in other fields."),
+    };
+    let details = details(&mismatch, payload.from, harm);
+    Explanation { name, carrier, is_explained: mismatch.sender.is_some(), summary, details }
+}
+
+pub(crate) fn of_unknown(plan: &Plan, kind: Kind, client: usize) -> Explanation {
+    let receiver = kind.from.other();
+    let label = &plan.builds[if receiver == Side::Server { SERVER } else { client }].label;
+    Explanation {
+        name: kind.to_string(),
+        carrier: if kind.is_call { Carrier::Call } else { Carrier::Message },
+        is_explained: false,
+        summary: format!("Nothing in the {receiver}'s build, {label}, has the id of {}.", kind.mention()),
+        details: Vec::new(),
+    }
+}
+
+/// The server's shape above the client's, and then the values sent above the values read.
+fn details(Mismatch { sender, receiver }: &Mismatch, from: Side, harm: Harm) -> Vec<String> {
+    let width = sender.iter().chain(receiver).map(|reading| reading.shape.chars().count()).max().unwrap_or(0);
+    let shape = |side: Side| match if side == from { sender } else { receiver } {
+        Some(Reading { shape, build, file, line, .. }) => format!("{side}  {shape:width$}   {build}/{file}:{line}"),
+        None if side == from => format!("{side}  none of the given sources writes these bytes"),
+        None => format!("{side}  does not have it"),
+    };
+    let secrets: Vec<_> =
+        sender.iter().chain(receiver).flat_map(|reading| secrets(reading.fields.children())).collect();
+    let sent = sender.as_ref().map(|reading| format!("sent    {}", show(reading.fields.clone(), &secrets)));
+    let read = receiver.as_ref().filter(|_| harm != Harm::Unknown).map(|reading| {
+        let ending = match &reading.stop {
+            Some(Stop { field: Some(field), .. }) => format!(", then fails on {field}"),
+            Some(Stop { problem, .. }) => format!(", with {problem}"),
+            None => String::new(),
+        };
+        format!("read    {}{ending}", show(reading.fields.clone(), &secrets))
+    });
+    [shape(Side::Server), shape(Side::Client)].into_iter().chain(sent).chain(read).collect()
+}

@@ -1,0 +1,224 @@
+//! A message's name and fields, for whoever looks at it.
+
+pub mod context;
+pub mod mismatch;
+pub mod objects;
+pub mod vocabulary;
+
+use super::plan::{Dialect, Payload, Plan, Role, SERVER};
+use super::session::components::Parts;
+use super::wire::batch::{self, Batch, Content, ID_BYTES};
+use super::wire::builtin::{self, Body, Builtin, Prefab};
+use super::wire::decoder::{Decoder, Tree};
+use super::wire::era::Eras;
+use crate::app::{Describe, Described};
+use crate::base::reader::Reader;
+use crate::base::side::Side;
+use crate::model::field::{Field, Value};
+use crate::model::message::{Call, Description, Effect, Life, Message};
+use crate::model::mismatch::Handler;
+use context::Context;
+use objects::{Objects, Update};
+
+pub(crate) struct Describer {
+    plan: Plan,
+    objects: Objects,
+}
+
+impl Describer {
+    pub fn new(plan: Plan) -> Self {
+        Self { plan, objects: Objects::default() }
+    }
+}
+
+impl Describe for Describer {
+    fn describe(&mut self, message: &Message<'_>) -> Description {
+        Draft::of(&self.plan, message).description
+    }
+
+    fn follow(&mut self, message: &Message<'_>) -> Description {
+        let Draft { mut description, updates, .. } = Draft::of(&self.plan, message);
+        self.objects.apply(message, updates, &mut description, &self.plan);
+        description
+    }
+
+    fn forget(&mut self, connection: u64) {
+        self.objects.forget(connection);
+    }
+}
+
+/// A description in the making.
+struct Draft<'p> {
+    plan: &'p Plan,
+    from: Side,
+    context: Context,
+    description: Description,
+    updates: Vec<Update>,
+}
+
+impl<'p> Draft<'p> {
+    fn of(plan: &'p Plan, message: &Message<'_>) -> Self {
+        Self::new(plan, message.bytes, message.from, Context::decode(message.context).unwrap_or_default())
+    }
+
+    fn new(plan: &'p Plan, bytes: &[u8], from: Side, context: Context) -> Self {
+        let mut draft = Self { plan, from, context, description: Description::default(), updates: Vec::new() };
+        let (mut body, eras) = (Reader::new(bytes), draft.context.dialect.eras);
+        let Some(id) = body.u16().ok().filter(|_| !draft.context.is_malformed) else {
+            draft.description.problem = Some("not a whole message".into());
+            return draft;
+        };
+        draft.description.id = Some(id.into());
+        if let Some((builtin, eras)) = Builtin::with_id(id, eras) {
+            draft.builtin(builtin, bytes, eras);
+        } else if let Some((name, fields)) = draft.by_id(false, id.into(), body) {
+            (draft.description.name, draft.description.fields) = (Some(name), Some(Value::Struct(fields)));
+        }
+        draft
+    }
+
+    fn builtin(&mut self, builtin: Builtin, bytes: &[u8], eras: Eras) {
+        self.context.dialect.eras =
+            batch::read_builtin(builtin, bytes, eras, true).map_or(eras, |(_, fitting)| fitting);
+        let (era, mut tree) = (self.context.dialect.eras.newest(), Tree::default());
+        let mut decoder = Decoder::new(Reader::new(bytes).after(ID_BYTES), &era, Some(&mut tree));
+        let result = builtin.read(&mut decoder).and_then(|body| decoder.finish().map(|()| body));
+        self.description.name = Some(builtin.name().into());
+        self.description.problem = result.as_ref().err().map(|&misread| tree.explain(misread));
+        let mut fields = tree.fields;
+        let (life, mut facts) = match result {
+            Ok(Body::Call(call)) => {
+                self.description.call = self.call(call, 0);
+                (Life::Changed, Vec::new())
+            }
+            Ok(Body::Calls(reader)) => {
+                let mut decoder = Decoder::new(reader, &era, None);
+                let calls = std::iter::from_fn(|| builtin::read_call(&mut decoder).ok()).enumerate();
+                let unnamed = |id: u32| Call { method: format!("Rpc 0x{id:04X}"), args: Vec::new() };
+                let named = calls.map(|(place, call)| self.call(call.clone(), place).unwrap_or(unnamed(call.function)));
+                self.description.calls = named.collect();
+                self.description.fields = Some(Value::Struct(fields));
+                return;
+            }
+            Ok(Body::Spawn { net_id, is_owner, prefab, state }) => {
+                let facts = spawn_facts(&fields, prefab, is_owner);
+                fields.extend(self.state(net_id, state, builtin));
+                (Life::Spawned, facts)
+            }
+            Ok(Body::State { net_id, state }) => {
+                fields.extend(self.state(net_id, state, builtin));
+                (Life::Changed, Vec::new())
+            }
+            Ok(Body::Owner { is_owner, .. }) => (Life::Changed, ownership(&fields, is_owner).into_iter().collect()),
+            Ok(Body::Gone { .. }) => (Life::Gone, Vec::new()),
+            _ => (Life::Changed, Vec::new()),
+        };
+        facts.extend(self.updates.iter().flat_map(|update| update.fields.iter().cloned()));
+        self.description.effect = (life != Life::Changed || !facts.is_empty()).then_some(Effect { life, facts });
+        self.description.fields = Some(Value::Struct(fields));
+    }
+
+    /// `place` is its position among the message's calls.
+    fn call(&mut self, call: builtin::Call<'_>, place: usize) -> Option<Call> {
+        let (method, args) = self.by_id(true, call.function, call.arguments)?;
+        let class = self.context.classes.get(place).copied().flatten();
+        self.updates.extend(Update::of_transform_call(&method, &args, call.net_id, call.component, class));
+        Some(Call { method, args })
+    }
+
+    /// A field that holds each component, by its class or else by its index.
+    fn state(&mut self, net_id: u32, state: Reader<'_>, builtin: Builtin) -> Option<Field> {
+        let whole = state.offset()..state.offset() + state.rest().len();
+        let is_full = matches!(builtin, Builtin::Spawn | Builtin::Baseline);
+        let mut components = Vec::new();
+        for ((index, bytes), class) in Parts::of(state, self.context.dialect.eras).zip(self.context.classes.clone()) {
+            let range = bytes.offset()..bytes.offset() + bytes.rest().len();
+            let unknown = Field::new(&format!("component {index}"), Value::Bytes(bytes.rest().into()), range.clone());
+            match class.and_then(|class| Some((class, self.read(class, bytes.clone(), is_full)?))) {
+                Some((class, fields)) => {
+                    components.push(Field::new(&self.plan.subjects[class].name, Value::Struct(fields.clone()), range));
+                    self.updates.push(Update { net_id, index, class: Some(class), fields, builtin });
+                }
+                None if bytes.is_empty() => {}
+                None => components.push(unknown),
+            }
+        }
+        (!components.is_empty()).then(|| Field::new("components", Value::Struct(components), whole))
+    }
+
+    fn by_id(&mut self, is_call: bool, id: u32, bytes: Reader<'_>) -> Option<(String, Vec<Field>)> {
+        let (subject, eras) = self.plan.find(is_call, id, self.context.dialect.eras)?;
+        self.context.dialect.eras = eras;
+        Some((self.plan.subjects[subject].name.clone(), self.read(subject, bytes, false)?))
+    }
+
+    /// The values by the sender's build, or by another that could have written them.
+    fn read(&mut self, subject: usize, bytes: Reader<'_>, is_full: bool) -> Option<Vec<Field>> {
+        let (plan, from, client) = (self.plan, self.from, self.context.client);
+        let payload = Payload { subject, bytes, from, is_full, dialect: self.context.dialect };
+        let (sender, receiver) = if from == Side::Client { (client, SERVER) } else { (SERVER, client) };
+        let mut builds = std::iter::once(sender).chain(0..plan.builds.len());
+        let fitting = builds.clone().find(|&build| plan.fit(&payload, build, Role::Writer).0.is_plausible());
+        // Bytes that do not fit one of Mirror's own belong to something else with the same id.
+        let is_stock = plan.subjects[subject].is_stock;
+        let build = fitting.or_else(|| builds.find(|&build| !is_stock && plan.form(subject, build).is_some()))?;
+        let (tree, misread) = plan.tree(&payload, build, Role::Writer)?;
+        let description = &mut self.description;
+        description.problem = description.problem.take().or(misread.map(|misread| tree.explain(misread)));
+        description.secrets.extend(mismatch::secrets(&tree.fields));
+        if !is_stock {
+            if description.mismatch.is_none() && plan.exchange(&payload, client).harm.is_some() {
+                description.mismatch = Some(mismatch::mismatch(plan, &payload, client).into());
+            }
+            let handler = plan.form(subject, receiver).and_then(|form| form.handler(from.other()));
+            let handler = handler.map(|handler| Handler::new(&plan.builds[receiver], &handler.code));
+            description.handler = description.handler.take().or(handler);
+        }
+        Some(tree.fields)
+    }
+}
+
+fn spawn_facts(fields: &[Field], prefab: Prefab, is_owner: bool) -> Vec<Field> {
+    let named = |name: &str| fields.iter().find(|field| field.name == name);
+    let source = named(if matches!(prefab, Prefab::Scene(_)) { "sceneId" } else { "assetId" });
+    let prefab = source.map(|field| match (prefab, &field.value) {
+        (Prefab::Scene(id), _) => Field::new("prefab", Value::Text(format!("scene 0x{id:x}")), field.bytes.clone()),
+        (_, Value::UInt(id)) => Field::new("prefab", Value::Text(format!("asset 0x{id:x}")), field.bytes.clone()),
+        (_, guid) => Field::new("prefab", guid.clone(), field.bytes.clone()),
+    });
+    prefab.into_iter().chain(ownership(fields, is_owner)).chain(named("position").cloned()).collect()
+}
+
+/// A client is told only whether the owner is itself.
+fn ownership(fields: &[Field], is_owner: bool) -> Option<Field> {
+    let field = fields.iter().find(|field| field.name == "isOwner" || field.name == "spawnFlags")?;
+    let owner = if is_owner { Value::Text("this client".into()) } else { Value::Null };
+    Some(Field::new("owner", owner, field.bytes.clone()))
+}
+
+/// Pasted bytes are a batch if they split as one, and else a single message.
+pub(crate) fn dissect(bytes: &[u8], plan: &Plan) -> Vec<Described> {
+    let mut dialect = Dialect { eras: Eras::ANY, preferred: plan.preferred };
+    let whole = describe_pasted(plan, bytes, dialect, false);
+    let is_whole_message = whole.name.is_some() && whole.problem.is_none();
+    let batch =
+        Batch::open(bytes, dialect.eras).filter(|_| !is_whole_message && Batch::is_plausible(bytes, dialect.eras));
+    let (mut messages, any) = (Vec::new(), dialect);
+    if let Some(mut batch) = batch {
+        while let Some(item) = batch.next(&mut dialect.eras, |room| plan.message_length(room, SERVER, any)) {
+            let is_malformed = matches!(item.content, Content::Malformed);
+            messages.push((describe_pasted(plan, item.bytes, dialect, is_malformed), item.bytes.into()));
+        }
+    }
+    if messages.is_empty() && bytes.len() >= ID_BYTES {
+        messages.push((whole, bytes.into()));
+    }
+    messages
+}
+
+/// Nothing says who sent it, except which side has a handler for it.
+fn describe_pasted(plan: &Plan, bytes: &[u8], dialect: Dialect, is_malformed: bool) -> Description {
+    let context = Context { dialect, is_malformed, client: plan.candidates[0], ..Context::default() };
+    let [to_server, to_client] = Side::BOTH.map(|from| Draft::new(plan, bytes, from, context.clone()).description);
+    if to_server.handler.is_none() && to_client.handler.is_some() { to_client } else { to_server }
+}

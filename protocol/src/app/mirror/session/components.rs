@@ -1,0 +1,230 @@
+//! Which class sits at which component index. That comes from the prefab, so only the traffic can tell.
+//!
+//! A remote call names a class that the component derives from, and its state fits only some classes.
+
+use foldhash::HashMap;
+
+use crate::app::mirror::plan::{Body, Fit, Payload, Plan, Role, SERVER, Serializer};
+use crate::app::mirror::wire::builtin::Prefab;
+use crate::app::mirror::wire::era::{Eras, WireChange};
+use crate::app::mirror::wire::varint;
+use crate::base::limits;
+use crate::base::reader::Reader;
+
+const MOST_COMPONENTS: usize = 64;
+/// After this many payloads that rule nothing out, the classes that remain are alike on the wire.
+const PATIENCE: u8 = 32;
+/// While that holds for every component that is met, one payload in this many shows whether it still does.
+const CHECK_ONE_IN: u8 = 17;
+/// How often all classes are tried again for a component that none of the remaining ones fits.
+const FRESH_STARTS: u8 = 4;
+const SPLITS_TRIED: u32 = 4096;
+
+/// The parts of a state payload (`Core/NetworkIdentity.cs`), each with its component's index.
+pub(crate) struct Parts<'a> {
+    rest: Reader<'a>,
+    /// The components still to come, since 2022_10.
+    mask: Option<u64>,
+}
+
+impl<'a> Parts<'a> {
+    #[inline]
+    pub fn of(mut rest: Reader<'a>, eras: Eras) -> Self {
+        let mask = eras.newest().since(WireChange::ComponentMask).then(|| varint::unsigned(&mut rest).unwrap_or(0));
+        Self { rest, mask }
+    }
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = (u8, Reader<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let Some(mask) = &mut self.mask else {
+            let (index, length) = (self.rest.u8().ok()?, self.rest.u32().ok()?);
+            return Some((index, self.rest.part(length as usize).ok()?));
+        };
+        let (index, later) = (mask.trailing_zeros() as u8, mask.count_ones().checked_sub(1)?);
+        *mask &= *mask - 1;
+        let length = part_length(self.rest.rest(), later, &mut { SPLITS_TRIED })?;
+        self.rest.u8().ok()?;
+        Some((index, self.rest.part(length).ok()?))
+    }
+}
+
+/// The safety byte is the length modulo 256. The true one lets the `later` parts end with the payload.
+fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
+    let (&safety, rest) = bytes.split_first()?;
+    if later == 0 {
+        return (rest.len() as u8 == safety).then_some(rest.len());
+    }
+    for length in (usize::from(safety)..rest.len()).step_by(256) {
+        *tries = tries.checked_sub(1)?;
+        if part_length(&rest[length..], later - 1, tries).is_some() {
+            return Some(length);
+        }
+    }
+    None
+}
+
+/// What has been learnt of each prefab, on any connection.
+#[derive(Default)]
+pub(crate) struct Layouts {
+    places: HashMap<Prefab, Layout>,
+    components: Vec<Vec<Component>>,
+    /// Since the last one that was not settled.
+    settled_in_a_row: u8,
+    unchecked: u8,
+}
+
+/// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout(u32);
+
+#[derive(Default)]
+pub(crate) struct Component {
+    /// Its subject, once the traffic has singled one out.
+    pub class: Option<usize>,
+    /// The classes that it may be, each with whether its state has fitted to the last byte.
+    viable: Vec<(usize, bool)>,
+    calls: Vec<usize>,
+    idle_rounds: u8,
+    fresh_starts: u8,
+}
+
+impl Layouts {
+    /// `None` if there is no room for another prefab.
+    pub fn of(&mut self, prefab: Prefab) -> Option<Layout> {
+        if self.components.len() >= limits::OBJECTS {
+            return self.places.get(&prefab).copied();
+        }
+        Some(*self.places.entry(prefab).or_insert_with(|| {
+            self.components.push(Vec::new());
+            Layout(self.components.len() as u32 - 1)
+        }))
+    }
+
+    /// False where the next state is worth reading for what it tells of its classes.
+    #[inline]
+    pub fn skips_state(&mut self) -> bool {
+        let skips = self.settled_in_a_row >= PATIENCE && self.unchecked + 1 < CHECK_ONE_IN;
+        self.unchecked += u8::from(skips);
+        skips
+    }
+
+    #[inline]
+    pub fn handle_sample(&mut self) {
+        self.unchecked = 0;
+    }
+
+    #[inline]
+    pub fn handle_check(&mut self, is_settled: bool) {
+        self.settled_in_a_row = if is_settled { self.settled_in_a_row.saturating_add(1) } else { 0 };
+    }
+
+    #[inline]
+    pub fn component(&mut self, Layout(place): Layout, index: u8) -> Option<&mut Component> {
+        let (components, index) = (&mut self.components[place as usize], usize::from(index));
+        if index >= MOST_COMPONENTS {
+            return None;
+        }
+        if components.len() <= index {
+            components.resize_with(index + 1, Component::default);
+        }
+        components.get_mut(index)
+    }
+}
+
+impl Component {
+    /// Returns whether the call is news.
+    #[inline]
+    pub fn handle_call(&mut self, call: usize, plan: &Plan) -> bool {
+        if self.calls.contains(&call) || plan.form(call, SERVER).is_none() {
+            return false;
+        }
+        self.calls.push(call);
+        self.viable.retain(|&(class, _)| has_call(plan, class, call));
+        if self.viable.is_empty() {
+            self.viable = classes_with(plan, &[call]).collect();
+        }
+        self.choose(plan);
+        true
+    }
+
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.idle_rounds >= PATIENCE
+    }
+
+    /// `state` is from the server, and its subject is not read.
+    pub fn handle_state(&mut self, state: &Payload<'_>, plan: &Plan) {
+        let fit = |subject| plan.fit(&Payload { subject, ..state.clone() }, SERVER, Role::Writer).0;
+        let is_settled = self.is_settled() && self.class.is_none_or(|class| fit(class).is_plausible());
+        if is_settled || state.bytes.is_empty() {
+            return;
+        }
+        let fitting = |(class, is_exact): &mut (usize, bool)| {
+            let fit = fit(*class);
+            *is_exact = fit == Fit::Exact;
+            fit.is_plausible()
+        };
+        let before = self.viable.len();
+        self.viable.retain_mut(fitting);
+        if self.viable.is_empty() && self.fresh_starts < FRESH_STARTS {
+            self.fresh_starts += 1;
+            self.viable = classes_with(plan, &self.calls).collect();
+            self.viable.retain_mut(fitting);
+        }
+        self.idle_rounds = if self.viable.len() == before { self.idle_rounds.saturating_add(1) } else { 0 };
+        self.choose(plan);
+    }
+
+    fn choose(&mut self, plan: &Plan) {
+        let has_exact = self.viable.iter().any(|&(_, is_exact)| is_exact);
+        let best = self.viable.iter().filter(|&&(_, is_exact)| is_exact == has_exact);
+        let classes = best.filter_map(|&(subject, _)| match &plan.form(subject, SERVER)?.body {
+            Body::State(class) => Some((subject, class)),
+            Body::Record(_) => None,
+        });
+        let is_transform = |serializer| matches!(serializer, Serializer::Transform(_));
+        let mut transforms = classes.clone().filter(|(_, class)| is_transform(class.serializer));
+        let mut own =
+            classes.clone().filter(|(at, class)| !plan.subjects[*at].is_stock && !is_transform(class.serializer));
+        let chosen = match (own.clone().next(), transforms.clone().next()) {
+            (Some(_), Some(_)) => None,
+            // An opaque class fits anything, so only a call can point to one.
+            (Some(_), None) if !has_exact && self.calls.is_empty() => None,
+            (Some(first), None) if own.clone().all(|(_, class)| class.owner == first.1.owner) => {
+                own.find(|(at, class)| plan.subjects[*at].name == class.owner).or(Some(first))
+            }
+            (None, Some(first)) => transforms.find(|(at, _)| plan.subjects[*at].is_stock).or(Some(first)),
+            (None, None) if classes.clone().count() == 1 => classes.clone().next(),
+            _ => None,
+        };
+        self.class = chosen.map(|(subject, _)| subject);
+    }
+}
+
+fn classes_with<'a>(plan: &'a Plan, calls: &'a [usize]) -> impl Iterator<Item = (usize, bool)> + 'a {
+    let is_concrete = |&class: &usize| {
+        plan.form(class, SERVER).is_some_and(|form| matches!(&form.body, Body::State(class) if !class.is_abstract))
+    };
+    let classes = plan.classes.clone().filter(is_concrete);
+    classes.filter(|&class| calls.iter().all(|&call| has_call(plan, class, call))).map(|class| (class, false))
+}
+
+fn has_call(plan: &Plan, class: usize, call: usize) -> bool {
+    plan.subjects[call].lineage.iter().all(|declarer| plan.subjects[class].lineage.contains(declarer))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_of_more_than_255_bytes_is_found_by_where_the_rest_ends() {
+        let payload = [&[0b101, (300 % 256) as u8][..], &[7; 300], &[2, 8, 9]].concat();
+        let parts = Parts::of(Reader::new(&payload), Eras::ANY).map(|(index, part)| (index, part.rest().len()));
+        assert_eq!(parts.collect::<Vec<_>>(), [(0, 300), (2, 2)]);
+    }
+}

@@ -1,0 +1,189 @@
+//! Batches (`Core/Batching/Batcher.cs`): the sender's clock, then messages, each behind its size since v81.0.0.
+
+use super::builtin::{Body, Builtin};
+use super::decoder::{Decoder, Misread, Read};
+use super::era::{Eras, WireChange};
+use super::varint;
+use crate::base::reader::Reader;
+use crate::model::message::Label;
+
+pub(crate) const CLOCK_BYTES: usize = 8;
+pub(crate) const ID_BYTES: usize = 2;
+/// A batch of several messages is no longer than a datagram.
+const TAIL_SEARCHED: usize = 1500;
+/// Seconds since the process started: some 30 years at most.
+const PLAUSIBLE_CLOCK: std::ops::Range<f64> = 1e-6..1e9;
+
+pub(crate) struct Batch<'a> {
+    rest: Reader<'a>,
+    pub has_sizes: bool,
+}
+
+/// One message of a batch.
+pub(crate) struct Item<'a> {
+    /// With the id.
+    pub bytes: &'a [u8],
+    pub content: Content<'a>,
+}
+
+pub(crate) enum Content<'a> {
+    Builtin(Builtin, Read<Body<'a>>),
+    Game(u16),
+    /// Too short for an id, or behind a size that runs past the batch.
+    Malformed,
+}
+
+impl Item<'_> {
+    #[inline]
+    pub fn label(&self) -> Label {
+        let (builtin, body) = match &self.content {
+            Content::Builtin(builtin, body) => (*builtin, body.as_ref().ok()),
+            &Content::Game(id) => return Label { kind: id.into(), ..Label::default() },
+            Content::Malformed => return Label { kind: u64::MAX, ..Label::default() },
+        };
+        let (function, object) = match body {
+            Some(Body::Call(call)) => (call.function, Some(call.net_id)),
+            Some(
+                &(Body::Spawn { net_id, .. }
+                | Body::State { net_id, .. }
+                | Body::Owner { net_id, .. }
+                | Body::Gone { net_id }),
+            ) => (0, Some(net_id)),
+            _ => (0, None),
+        };
+        Label {
+            routine: builtin.is_routine() && body.is_some(),
+            kind: builtin.kind(function),
+            object: object.map(i64::from),
+            is_owner: match body {
+                Some(&(Body::Spawn { is_owner, .. } | Body::Owner { is_owner, .. })) => Some(is_owner),
+                _ => None,
+            },
+        }
+    }
+}
+
+impl<'a> Batch<'a> {
+    /// `None` if it is too short even for its clock.
+    #[inline]
+    pub fn open(payload: &'a [u8], eras: Eras) -> Option<Self> {
+        let rest = Reader::new(payload.get(CLOCK_BYTES..)?);
+        let has_sizes = eras.agree_on(WireChange::Sizes).unwrap_or_else(|| sizes_fit(rest.clone()));
+        Some(Self { rest, has_sizes })
+    }
+
+    /// The start of the one message in a batch of `length` bytes that begins with `head`. A large one travels alone.
+    pub fn lone_message(head: &'a [u8], length: usize, eras: Eras) -> Option<Reader<'a>> {
+        let (bare, mut sized) = (Reader::new(head.get(CLOCK_BYTES..)?), Reader::new(head).after(CLOCK_BYTES));
+        let size = varint::unsigned(&mut sized).ok();
+        match size == Some(length.saturating_sub(head.len() - sized.rest().len()) as u64) {
+            true => Some(sized),
+            false => (eras.agree_on(WireChange::Sizes) == Some(false)).then_some(bare),
+        }
+    }
+
+    /// Whether a payload can be a batch at all, for one that may be the tail of something else.
+    pub fn is_plausible(payload: &[u8], eras: Eras) -> bool {
+        Reader::new(payload).f64().is_ok_and(|clock| clock == 0.0 || PLAUSIBLE_CLOCK.contains(&clock))
+            && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
+    }
+
+    /// Lets `take` move past whole messages, if the batch has sizes.
+    #[inline(always)]
+    pub fn skip(&mut self, take: impl FnOnce(&mut &'a [u8])) {
+        if self.has_sizes {
+            let mut rest = self.rest.rest();
+            take(&mut rest);
+            self.rest = Reader::new(rest);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// A built-in message narrows `eras` to the releases that it fits.
+    ///
+    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
+    #[inline]
+    pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(&[u8]) -> Option<usize>) -> Option<Item<'a>> {
+        let rest = self.rest.rest();
+        if rest.is_empty() {
+            return None;
+        }
+        let framed = eras.preferring(Eras::on_side_of(WireChange::Sizes, self.has_sizes));
+        let room = if self.has_sizes { sized(&mut self.rest) } else { Some(rest) };
+        let Some((room, id)) = room.and_then(|room| Some((room, Reader::new(room).u16().ok()?))) else {
+            self.rest = Reader::new(&[]);
+            return Some(Item { bytes: rest, content: Content::Malformed });
+        };
+        let (length, content) = match Builtin::with_id(id, framed) {
+            None if self.has_sizes => (room.len(), Content::Game(id)),
+            None => (game_length(room).unwrap_or_else(|| length_before_builtins(room, framed)), Content::Game(id)),
+            Some((builtin, candidates)) => match read_builtin(builtin, room, candidates, self.has_sizes) {
+                Ok(((body, length), fitting)) => {
+                    *eras = fitting;
+                    (length, Content::Builtin(builtin, Ok(body)))
+                }
+                Err(misread) => (room.len(), Content::Builtin(builtin, Err(misread))),
+            },
+        };
+        if !self.has_sizes {
+            self.rest = Reader::new(&room[length..]);
+        }
+        Some(Item { bytes: &room[..length], content })
+    }
+}
+
+/// For a message of unknown shape: it ends where built-in messages fill the rest of the batch exactly.
+#[cold]
+fn length_before_builtins(room: &[u8], eras: Eras) -> usize {
+    let fills = |mut rest: &[u8]| {
+        while let Some((builtin, eras)) = Reader::new(rest).u16().ok().and_then(|id| Builtin::with_id(id, eras)) {
+            let Ok(((_, length), _)) = read_builtin(builtin, rest, eras, false) else { break };
+            rest = &rest[length..];
+        }
+        rest.is_empty()
+    };
+    let earliest = room.len().saturating_sub(TAIL_SEARCHED).max(ID_BYTES);
+    (earliest..room.len()).find(|&end| fills(&room[end..])).unwrap_or(room.len())
+}
+
+type Fitted<'a> = Result<((Body<'a>, usize), Eras), Misread>;
+
+/// The body and its length with the id. Without sizes, more may follow it in `room`.
+#[inline]
+pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Fitted<'_> {
+    let read_if = |ends_well: fn(&[u8], Eras) -> bool| {
+        eras.fit(|era| {
+            let mut decoder = Decoder::new(Reader::new(room), era, None);
+            decoder.reader.take(ID_BYTES)?;
+            let body = builtin.read(&mut decoder)?;
+            if !ends_well(decoder.reader.rest(), eras) {
+                decoder.finish()?;
+            }
+            Ok((body, decoder.reader.offset()))
+        })
+    };
+    if is_exact {
+        return read_if(|_, _| false);
+    }
+    // A release that reads less also "fits", so one that ends at the next known id, or at the end, goes first.
+    read_if(|rest, eras| Reader::new(rest).u16().is_ok_and(|id| Builtin::with_id(id, eras).is_some()))
+        .or_else(|_| read_if(|_, _| true))
+}
+
+#[inline(always)]
+fn sized<'a>(reader: &mut Reader<'a>) -> Option<&'a [u8]> {
+    let size = varint::unsigned(reader).ok()?;
+    reader.take(size.try_into().ok()?).ok()
+}
+
+fn sizes_fit(mut reader: Reader<'_>) -> bool {
+    while sized(&mut reader).is_some_and(|message| message.len() >= ID_BYTES) {
+        if reader.is_empty() {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,67 @@
+//! Which connection a flow belongs to. It is looked up for every packet, so both directions share one small entry.
+
+use foldhash::HashMap;
+
+use crate::base::address::Flow;
+use crate::base::side::Side;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Route {
+    pub slot: usize,
+    pub from: Side,
+    /// Which of the client's addresses it is.
+    pub address: u8,
+}
+
+/// By the undirected flow, with that one's route.
+#[derive(Default)]
+pub(super) struct Routes {
+    /// IPv4, whose entries take half the room.
+    short: HashMap<(u64, u64), Route>,
+    long: HashMap<Flow, Route>,
+    /// Routes that were looked up hold for as long as this stays the same.
+    pub revision: u64,
+}
+
+impl Routes {
+    #[inline(always)]
+    pub fn get(&self, flow: Flow) -> Option<Route> {
+        match short_key(flow) {
+            Some((key, is_reversed)) => self.short.get(&key).map(|route| route.turned_if(is_reversed)),
+            None => self.long.get(&flow.undirected()).map(|route| route.turned_if(flow.source > flow.target)),
+        }
+    }
+
+    /// `flow` runs from the client.
+    pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
+        self.revision += 1;
+        let route = Route { slot, from: Side::Client, address };
+        match short_key(flow) {
+            Some((key, is_reversed)) => self.short.insert(key, route.turned_if(is_reversed)),
+            None => self.long.insert(flow.undirected(), route.turned_if(flow.source > flow.target)),
+        };
+        route
+    }
+
+    pub fn remove(&mut self, flow: Flow) {
+        self.revision += 1;
+        match short_key(flow) {
+            Some((key, _)) => self.short.remove(&key),
+            None => self.long.remove(&flow.undirected()),
+        };
+    }
+}
+
+/// With whether the flow runs against the key.
+#[inline(always)]
+fn short_key(flow: Flow) -> Option<((u64, u64), bool)> {
+    let (source, target) = (flow.source.packed()?, flow.target.packed()?);
+    Some(((source.min(target), source.max(target)), source > target))
+}
+
+impl Route {
+    #[inline]
+    fn turned_if(self, is_reversed: bool) -> Self {
+        Self { from: if is_reversed { self.from.other() } else { self.from }, ..self }
+    }
+}

@@ -1,0 +1,4 @@
+//! Findings: their store, and the built-in rules that hold on every transport.
+
+pub mod rules;
+pub mod store;

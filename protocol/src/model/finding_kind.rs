@@ -1,0 +1,20 @@
+//! The findings that any game can have. A transport or an app layer names its own in its descriptor.
+
+use strum::{IntoStaticStr, VariantNames};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum FindingKind {
+    BadLink,
+    ClientStall,
+    GhostPeer,
+    HostStall,
+    ReconnectLoop,
+    ShapeMismatch,
+    StuckStream,
+    TimeoutBudget,
+    TimeoutMismatch,
+    TrustedSeat,
+    UnknownMessage,
+    UnknownObject,
+}

@@ -1,0 +1,85 @@
+//! The health of one direction of a connection, in figures.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use super::histogram::Histogram;
+
+/// What every packet touches comes before `segments`.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub(crate) struct LinkStats {
+    pub packets: u64,
+    pub bytes: u64,
+    pub messages: u64,
+    /// The time between packets.
+    pub silence: Histogram,
+    pub segments: u64,
+    pub resends: u64,
+    pub lost: u64,
+    /// Those of `lost` where it may have been the acknowledgement that was.
+    pub unanswered: u64,
+    pub not_captured: u64,
+    pub bytes_in_flight: u64,
+    pub peak_bytes_in_flight: u64,
+    /// From the point of capture to the receiver and back, its frame delay included.
+    pub round_trip: Histogram,
+    pub last_round_trip: Option<Duration>,
+    jitter: Option<Duration>,
+    /// It takes long to find, and one verdict asks for it many times.
+    median_round_trip: Cell<Option<Duration>>,
+}
+
+impl LinkStats {
+    pub fn handle_new_segment(&mut self, bytes: u64, first_copy_lost: bool) {
+        self.segments += 1;
+        self.lost += u64::from(first_copy_lost);
+        self.resends += u64::from(first_copy_lost);
+        self.bytes_in_flight += bytes;
+        self.peak_bytes_in_flight = self.peak_bytes_in_flight.max(self.bytes_in_flight);
+    }
+
+    pub fn handle_round_trip(&mut self, sample: Duration) {
+        self.round_trip.record(sample);
+        self.median_round_trip.set(None);
+        if let Some(last) = self.last_round_trip.replace(sample) {
+            // Smoothed as in RFC 3550.
+            let change = sample.abs_diff(last);
+            self.jitter = Some(self.jitter.map_or(change, |jitter| (jitter * 15 + change) / 16));
+        }
+    }
+
+    /// The segments that were lost on their way, given the loss that the way back is known to have.
+    pub fn lost_beside(&self, back: &LinkStats) -> u64 {
+        let lost_answers = (self.segments * (back.lost - back.unanswered)).checked_div(back.segments).unwrap_or(0);
+        // With few segments on the way back, its loss is not known, and is taken to be the same.
+        let is_measured = back.segments * 4 >= self.segments;
+        self.lost - if is_measured { lost_answers.min(self.unanswered) } else { self.unanswered / 2 }
+    }
+
+    /// Zero without samples.
+    pub fn median_round_trip(&self) -> Duration {
+        let median = self.median_round_trip.get().unwrap_or_else(|| self.round_trip.quantile(0.5));
+        self.median_round_trip.set(Some(median));
+        median
+    }
+
+    pub fn jitter(&self) -> Option<Duration> {
+        self.jitter
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_follows_further_round_trips() {
+        let mut stats = LinkStats::default();
+        let medians = [3, 9, 9].map(|micros| {
+            stats.handle_round_trip(Duration::from_micros(micros));
+            stats.median_round_trip().as_micros()
+        });
+        assert_eq!(medians, [3, 3, 9]);
+    }
+}
