@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use dropscope_protocol::FilterError;
 
-use crate::system::log;
+use crate::system::{log, signals};
 
 /// It packs the heap into huge pages, where the engine's many small tables cost fewer misses.
 #[global_allocator]
@@ -24,14 +24,17 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const WRONG_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
-    match cli::Cli::run() {
+    signals::block_unwanted();
+    let status = match cli::Cli::run() {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             log::error(format_args!("{error:#}"));
             if error.is::<FilterError>() { ExitCode::from(WRONG_USAGE) } else { ExitCode::FAILURE }
         }
-    }
+    };
+    log::drain();
+    status
 }
 
 /// The reader, such as `head`, has seen enough.

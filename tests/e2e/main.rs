@@ -15,6 +15,7 @@ mod fleet;
 mod history;
 mod intercept;
 mod operations;
+mod output_files;
 mod poor_captures;
 mod probe;
 mod proxy;
@@ -22,6 +23,8 @@ mod real_captures;
 mod recorder;
 mod relay;
 mod replay;
+#[cfg(target_os = "linux")]
+mod resilience;
 mod rules;
 mod scenarios;
 mod schema;

@@ -97,3 +97,13 @@ fn the_example_config_is_understood_and_logs_json() {
 fn completions_know_the_flags() {
     assert!(run(["completions", "bash"]).out.contains("--server-source"));
 }
+
+#[test]
+fn the_log_level_adds_debug_lines_in_both_formats() {
+    let log = |more: &[&str]| run([&["replay", CASE], more].concat()).err;
+    assert!(!log(&[]).contains("debug"));
+    assert!(log(&["--log-level", "debug"]).starts_with("debug: starting version="));
+    let json = log(&["--log-level", "DEBUG", "--log", "json"]);
+    let first: serde_json::Value = serde_json::from_str(json.lines().next().unwrap()).unwrap();
+    assert_eq!((&first["level"], &first["version"]), (&"debug".into(), &env!("CARGO_PKG_VERSION").into()));
+}

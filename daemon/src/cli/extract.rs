@@ -15,6 +15,7 @@ use crate::cli::Status;
 use crate::cli::query::{Query, QueryArgs, Reports, Selection};
 use crate::input::capture::{self, Writer};
 use crate::input::{Input, Needs, Sink};
+use crate::output::file::{Kind, OutputFile};
 use crate::pipeline::Analysis;
 use crate::system::log;
 
@@ -31,8 +32,7 @@ pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
     let is_piped = args.out == Path::new("-");
     ensure!(!(is_piped && io::stdout().is_terminal()), "pcapng is not for a terminal; name a file after -w");
-    let is_input = query.files.iter().any(|file| same_file::is_same_file(file, &args.out).unwrap_or(false));
-    ensure!(!is_input, "{} is also being read; name another file after -w", args.out.display());
+    let file = (!is_piped).then(|| OutputFile::check(&args.out, Kind::Extract, &query.files)).transpose()?;
     query.keep_streams()?;
 
     let (selection, options) = (query.selection()?, query.options.clone());
@@ -44,9 +44,9 @@ pub fn run(args: Args) -> Result<Status> {
     let (frames, comments) =
         (chooser.frames()?, capture::comments(chooser.chosen.values(), chooser.findings.values().map(Box::as_ref)));
 
-    let out: Box<dyn Write> = match is_piped {
-        true => Box::new(io::stdout()),
-        false => Box::new(File::create(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?),
+    let out: Box<dyn Write> = match file {
+        Some(file) => Box::new(file.create()?),
+        None => Box::new(io::stdout()),
     };
     let mut writer = Writer::new(BufWriter::new(out))?;
     let mut replayed = Reports::default();
@@ -112,6 +112,8 @@ struct Chooser<'a> {
     with_match: HashSet<u64>,
     chosen: BTreeMap<u64, ConnectionReport>,
     findings: BTreeMap<u64, Box<Finding>>,
+    /// The number of findings at which they are next pruned.
+    prune_at: usize,
     /// Each frame's connection and number. They wait on disk until the connections are chosen.
     sightings: BufWriter<File>,
 }
@@ -123,7 +125,10 @@ impl Sink for Chooser<'_> {
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
-            Event::Finding(finding) => _ = self.findings.insert(finding.id, finding.clone()),
+            Event::Finding(finding) => {
+                self.findings.insert(finding.id, finding.clone());
+                self.prune_findings();
+            }
             Event::Forgotten(id) => {
                 let has_match = self.with_match.remove(id) || !self.filter.concerns_messages();
                 let report = self.selection.connection(*id);
@@ -153,7 +158,18 @@ impl<'a> Chooser<'a> {
     fn new(filter: &'a Filter, selection: Selection) -> Result<Self> {
         let sightings = BufWriter::new(tempfile::tempfile().context("cannot use the folder for temporary files")?);
         let (chosen, findings) = (BTreeMap::new(), BTreeMap::new());
-        Ok(Self { filter, selection, with_match: HashSet::default(), chosen, findings, sightings })
+        Ok(Self { filter, selection, with_match: HashSet::default(), chosen, findings, prune_at: 0, sightings })
+    }
+
+    /// Drops those whose connections are all over and were not chosen.
+    fn prune_findings(&mut self) {
+        const FEWEST: usize = 1000;
+        if self.findings.len() >= self.prune_at.max(FEWEST) {
+            let may_be_chosen = |id: &u64| self.chosen.contains_key(id) || self.selection.connection(*id).is_some();
+            self.findings
+                .retain(|_, finding| finding.connections.is_empty() || finding.connections.iter().any(may_be_chosen));
+            self.prune_at = 2 * self.findings.len();
+        }
     }
 
     fn frames(&mut self) -> Result<fixedbitset::FixedBitSet> {

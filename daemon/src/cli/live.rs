@@ -1,33 +1,26 @@
-//! What the proxy and the sniffer share: a source on a thread of its own, and the engine behind a queue.
+//! What the live commands share: their output options, and the sinks that those ask for.
 
-use std::fs::File;
 use std::io::BufWriter;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use dropscope_protocol::Options;
-use dropscope_protocol::words::count;
 
 use crate::cli::Status;
 use crate::cli::settings::{FailOn, Game};
-use crate::input::queue::{self, Queue};
-use crate::input::{Batch, Sink};
-use crate::output;
+use crate::input::Sink;
+use crate::input::queue::Queue;
+use crate::output::file::{Kind, OutputFile};
 use crate::output::printer::Printer;
 use crate::output::recording::Recording;
 use crate::output::report::{FinalReport, Form};
-use crate::pipeline::Analysis;
+use crate::pipeline::{self, Analysis};
 use crate::storage::history::{HistoryArgs, HistorySink, Pace};
 use crate::storage::session::{Progress, Session};
-use crate::system::log;
+use crate::system::{log, signals};
 use crate::testbench::FaultControl;
 use crate::web::Http;
-
-/// How long the engine sleeps between batches.
-const NAP: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
 pub struct Outputs {
@@ -70,14 +63,20 @@ pub fn run(
     activity: &str,
     source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send,
 ) -> Result<Status> {
+    let report = args.report.as_deref().map(|path| OutputFile::check(path, Kind::JsonReport, &[])).transpose()?;
+    let recording = args.recording.as_deref().map(|path| OutputFile::check(path, Kind::Recording, &[])).transpose()?;
     let server = args.http.bind()?;
     let mut history_sink = args.history.start(&options, Pace::Live)?;
     let history = history_sink.as_ref().map(HistorySink::store);
-    let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {}", path.display()));
-    let report = args.report.as_ref().map(create).transpose()?;
-    let mut recording = args.recording.as_deref().map(Recording::create).transpose()?;
-    let mut final_report = FinalReport::new(if report.is_some() { Form::Json } else { Form::Totals });
-    let mut printer = Printer::new(output::stdout(), args.json);
+    let report_file = report.as_ref().map(OutputFile::create).transpose()?;
+    if let (Some(report), Some(recording)) = (&report, &recording) {
+        report.check_differs_from(recording)?;
+    }
+    let mut recording = recording.map(|file| Recording::start(file.create()?)).transpose()?;
+    let mut final_report = FinalReport::live(if report.is_some() { Form::Json } else { Form::Totals });
+    let mut printer = Printer::new(args.json);
+    log::never_block();
+
     let reporter: &mut dyn Sink = match &mut history_sink {
         Some(history_sink) => history_sink.reporting_to(&mut printer),
         None => &mut printer,
@@ -98,44 +97,23 @@ pub fn run(
 
     let queue = Arc::new(Queue::default());
     let closing = Arc::clone(&queue);
-    ctrlc::set_handler(move || closing.close())?;
+    signals::on_stop(move || closing.close())?;
     log::inform(format_args!("{activity}. Ctrl-C stops."));
-    let (analysed, sourced) = thread::scope(|scope| {
-        let source = scope.spawn(|| source(&queue));
-        let analysed = analyse(&queue, &mut analysis, || source.is_finished());
-        queue.close();
-        (analysed, source.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let (sourced, skipped) = pipeline::live::run(&queue, &mut analysis, source);
 
     // A source that fails, as when its interface goes away, still leaves its report and recording whole.
-    let warnings = sourced.iter().flatten().cloned().chain(analysed?).collect();
-    let capture = analysis.finish(warnings)?;
-    history_sink.map(|history_sink| history_sink.finish(&capture)).transpose()?;
-    if let Some(file) = report {
-        final_report.write(&capture, &mut BufWriter::new(file)).context("cannot write the report")?;
-    }
-    recording.map(Recording::finish).transpose()?;
+    let capture = analysis.finish(sourced.iter().flatten().cloned().chain(skipped).collect())?;
+    // Each output is finished whatever becomes of the others. History is last, since it can take longest.
+    let reported = report.zip(report_file).map(|(report, file)| {
+        final_report
+            .write(&capture, &mut BufWriter::new(file))
+            .map_err(|error| anyhow!("{}: {error}", report.cannot_write()))
+    });
+    let recorded = recording.map(Recording::finish);
+    let stored = history_sink.map(|history_sink| history_sink.finish(&capture));
+    printer.finish();
     capture.warnings.iter().for_each(log::warn);
     log::inform(final_report.totals(&capture));
+    [reported, recorded, stored].into_iter().flatten().collect::<Result<()>>()?;
     sourced.map(|_| args.fail_on.status(final_report.worst()))
-}
-
-/// Returns a warning if the engine fell behind.
-fn analyse(queue: &Queue, analysis: &mut Analysis<'_>, has_ended: impl Fn() -> bool) -> Result<Option<String>> {
-    let (mut batch, mut overflow) = (Batch::default(), 0);
-    loop {
-        let is_last = has_ended();
-        let skipped = queue.swap(&mut batch);
-        analysis.handle_batch(&batch)?;
-        analysis.idle()?;
-        if overflow == 0 && skipped > 0 {
-            log::warn("decoding has fallen behind and skips packets; no peer is blamed for those");
-        }
-        overflow += skipped;
-        if is_last {
-            let (packets, limit) = (count(overflow, "packet"), queue::CAPACITY >> 20);
-            return Ok((overflow > 0).then(|| format!("{packets} skipped, since decoding was {limit} MiB behind")));
-        }
-        thread::sleep(NAP);
-    }
 }

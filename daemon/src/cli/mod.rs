@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::system::log::{self, LogFormat};
+use crate::system::log::{self, LogFormat, LogLevel};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,6 +47,16 @@ pub struct Cli {
     /// How progress, warnings and errors are written
     #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "General")]
     log: LogFormat,
+    /// The least severe of those that are written
+    #[arg(
+        long,
+        global = true,
+        value_name = "LEVEL",
+        default_value = "info",
+        ignore_case = true,
+        help_heading = "General"
+    )]
+    log_level: LogLevel,
 }
 
 /// How a command that could run came out.
@@ -93,8 +103,10 @@ enum Command {
 impl Cli {
     /// Exits on wrong usage, and after `--help`.
     pub fn run() -> Result<Status> {
-        let cli = Self::parse_from(config::expand(std::env::args_os().collect(), Self::command())?);
-        log::LOG_FORMAT.get_or_init(|| cli.log);
+        let args = config::expand(std::env::args_os().collect(), Self::command());
+        let cli = Self::parse_from(args.inspect_err(|_| log::init(LogFormat::Text, LogLevel::Info))?);
+        log::init(cli.log, cli.log_level);
+        tracing::debug!(version = %env!("CARGO_PKG_VERSION"), "starting");
         match cli.command {
             Command::Replay(args) => replay::run(args),
             Command::Proxy(args) => proxy::run(args),

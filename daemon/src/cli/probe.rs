@@ -8,7 +8,7 @@ use super::proxy::Path;
 use crate::cli::live::{self, FaultSinks};
 use crate::cli::{Status, settings};
 use crate::input::proxy::Proxy;
-use crate::output;
+use crate::output::printer;
 use crate::testbench::{FaultControl, Probe};
 
 #[derive(clap::Subcommand)]
@@ -38,9 +38,9 @@ pub fn run(Args::Timeout(args): Args) -> Result<Status> {
     let activity = format!("Relaying {}; connect the client, and leave it playing", proxy.route);
     let fault_sinks = FaultSinks { fault_control, script: Some(&mut probe) };
     let status = live::run(args.live, options, Some(fault_sinks), &activity, |queue| proxy.run(queue))?;
-    output::lines(match is_json {
+    printer::closing_lines(&match is_json {
         true => probe.timeouts().iter().map(serde_json::to_string).collect::<Result<_, _>>()?,
         false => probe.lines(),
-    })?;
+    });
     Ok(if probe.is_complete() { status } else { Status::Failed })
 }

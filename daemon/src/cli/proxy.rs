@@ -11,7 +11,7 @@ use crate::cli::Status;
 use crate::cli::live::{self, FaultSinks};
 use crate::input::Sink;
 use crate::input::proxy::{InterceptOptions, Policy, Proxy, Route};
-use crate::output;
+use crate::output::printer;
 use crate::system::log;
 use crate::testbench::{FaultControl, Run, Scenario};
 
@@ -98,6 +98,6 @@ pub fn run(mut args: Args) -> Result<Status> {
     let status = live::run(args.live, options, Some(fault_sinks), &activity, |queue| proxy.run(queue))?;
     playbook.lock().summary().iter().for_each(log::inform);
     let Some(outcome) = run.map(Run::outcome) else { return Ok(status) };
-    output::lines(if is_json { vec![serde_json::to_string(&outcome)?] } else { outcome.lines() })?;
+    printer::closing_lines(&if is_json { vec![serde_json::to_string(&outcome)?] } else { outcome.lines() });
     Ok(if outcome.passed { status } else { Status::Failed })
 }

@@ -40,7 +40,7 @@ pub struct Selection {
     pub takes_hails: bool,
     sieve: Sieve,
     reports: Reports,
-    /// Whether `reports` holds every connection's last, from an earlier run.
+    /// Whether `reports` holds the last of every connection that can match, from an earlier run.
     is_settled: bool,
 }
 
@@ -77,7 +77,7 @@ impl Query {
         let (mut reports, is_settled) = (Reports::default(), self.filter.concerns_outcome());
         if is_settled {
             self.keep_streams()?;
-            self.run(&mut reports)?;
+            self.run(&mut Matching { filter: &self.filter, reports: &mut reports })?;
         }
         let (describer, sieve) = (Describer::new(&self.options), Sieve::new(self.filter.clone()));
         Ok(Selection { describer, takes_hails: false, sieve, reports, is_settled })
@@ -99,6 +99,23 @@ impl Sink for Reports {
     }
 }
 
+/// Keeps the last reports of only those connections that can match.
+struct Matching<'a> {
+    filter: &'a Filter,
+    reports: &'a mut Reports,
+}
+
+impl Sink for Matching<'_> {
+    fn handle_event(&mut self, event: &Event) -> Result<()> {
+        if let Event::Forgotten(id) = event
+            && self.reports.0.get(id).is_some_and(|report| !self.filter.matches(report, None))
+        {
+            self.reports.0.remove(id);
+        }
+        self.reports.handle_event(event)
+    }
+}
+
 impl Selection {
     pub fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
@@ -109,7 +126,7 @@ impl Selection {
         Ok(())
     }
 
-    /// `None` only where a file grew between two runs.
+    /// `None` for a connection that is over, or whose ending is known not to match.
     pub fn connection(&self, id: u64) -> Option<&ConnectionReport> {
         self.reports.0.get(&id).map(Box::as_ref)
     }

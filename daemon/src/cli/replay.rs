@@ -1,5 +1,6 @@
 //! `dropscope replay`: verdicts and findings for captures.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
@@ -9,12 +10,13 @@ use crate::cli::Status;
 use crate::cli::settings::{FailOn, Game};
 use crate::input::{Sink, capture};
 use crate::output;
+use crate::output::file::{Kind, OutputFile};
 use crate::output::report::{FinalReport, Form};
 use crate::pipeline::Analysis;
 use crate::pipeline::playback::{Playback, parse_speed};
 use crate::storage::history::{HistoryArgs, HistorySink, Pace};
 use crate::storage::session::{Progress, Session};
-use crate::system::log;
+use crate::system::{log, signals};
 use crate::web::{self, Http};
 
 const EXAMPLES: &str = "\
@@ -51,6 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
+    let html = args.html.as_deref().map(|path| OutputFile::check(path, Kind::HtmlReport, &args.files)).transpose()?;
     let options = args.game.options()?;
     let server = if args.serve { args.http.bind()? } else { None };
     let mut history_sink = args.history.start(&options, Pace::Import)?;
@@ -60,7 +63,7 @@ pub fn run(args: Args) -> Result<Status> {
     let (interrupting, interrupt) = mpsc::channel();
     if let (Some(server), Some(session)) = (server, &session) {
         history_sink.iter().map(HistorySink::store).for_each(|store| _ = session.history.set(store));
-        ctrlc::set_handler(move || _ = interrupting.send(()))?;
+        signals::on_stop(move || _ = interrupting.send(()))?;
         server.start(Arc::clone(session), None)?;
     }
 
@@ -81,9 +84,9 @@ pub fn run(args: Args) -> Result<Status> {
     history_sink.map(|history_sink| history_sink.finish(&capture)).transpose()?;
 
     session.iter().for_each(|session| session.handle_end());
-    if let (Some(path), Some(session)) = (&args.html, &session) {
-        std::fs::write(path, web::report::html(session)?)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+    if let (Some(file), Some(session)) = (html, &session) {
+        let page = web::report::html(session)?;
+        file.create()?.write_all(page.as_bytes()).with_context(|| file.cannot_write())?;
     }
     final_report.write(&capture, &mut output::stdout_for(args.json))?;
     capture.warnings.iter().for_each(log::warn);

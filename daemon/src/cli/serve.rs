@@ -10,7 +10,7 @@ use crate::cli::settings::Game;
 use crate::storage::fleet::ClickHouse;
 use crate::storage::history::Store;
 use crate::storage::session::{Progress, Session};
-use crate::system::log;
+use crate::system::{log, signals};
 use crate::web::Http;
 
 const EXAMPLES: &str = "\
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<Status> {
     fleet.into_iter().for_each(|fleet| _ = session.fleet.set(fleet));
 
     let (interrupting, interrupt) = mpsc::channel();
-    ctrlc::set_handler(move || _ = interrupting.send(()))?;
+    signals::on_stop(move || _ = interrupting.send(()))?;
     server.start(session, None)?;
     log::inform(format_args!("Serving {name}. Ctrl-C stops."));
     interrupt.recv()?;

@@ -1,9 +1,11 @@
 //! Results as text and as JSON.
 
 pub mod bandwidth;
+pub mod file;
 pub mod printer;
 pub mod recording;
 pub mod report;
+mod report_entries;
 pub mod text;
 
 use std::io::{BufWriter, Stdout, Write};
@@ -13,6 +15,8 @@ use dropscope_protocol::report::{ConnectionReport, Event, Finding};
 use serde::Serialize;
 
 const BUFFER: usize = 64 << 10;
+/// The engine revises only its latest so many findings, so older ones need not be remembered.
+const OPEN_FINDINGS: usize = 100_000;
 
 /// A live event, as `--json` and the API's stream give it.
 #[derive(Serialize)]

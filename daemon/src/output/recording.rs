@@ -1,47 +1,58 @@
-//! `-w`: the live packets as a file. A disk that fails ends the recording, and nothing else.
+//! `-w`: the live packets as a file. What a slow or full disk cannot take is a gap in the recording.
 
 use std::fs::File;
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use dropscope_protocol::report::CaptureReport;
 
 use crate::input::capture::Writer;
 use crate::input::{Input, Sink};
-use crate::system::{self, log};
+use crate::system::BackgroundWriter;
+
+const QUEUED_BYTES: usize = 32 << 20;
+/// Encoded packets are passed to the file's thread once there are this many bytes.
+const BATCH_BYTES: usize = 256 << 10;
 
 pub struct Recording {
-    path: PathBuf,
-    writer: Option<Writer<BufWriter<File>>>,
+    encoder: Writer<Vec<u8>>,
+    file: BackgroundWriter,
+    has_room: bool,
 }
 
 impl Recording {
-    pub fn create(path: &Path) -> Result<Self> {
-        let file = system::create_private(path).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.into(), writer: Some(Writer::new(BufWriter::with_capacity(256 << 10, file))?) })
+    pub fn start(file: File) -> Result<Self> {
+        let file = BackgroundWriter::start("The -w recording", QUEUED_BYTES, file);
+        Ok(Self { encoder: Writer::new(Vec::new())?, file, has_room: true })
     }
 
     pub fn finish(self) -> Result<()> {
-        let finished = self.writer.map(Writer::finish).transpose();
-        finished.map(drop).with_context(|| format!("cannot finish {}", self.path.display()))
+        self.file.send(&self.encoder.finish()?);
+        self.file.drain();
+        Ok(())
     }
 
-    fn attempt(&mut self, write: impl FnOnce(&mut Writer<BufWriter<File>>) -> Result<()>) -> Result<()> {
-        if let Some(Err(error)) = self.writer.as_mut().map(write) {
-            log::warn(format_args!("recording has stopped: cannot write {}: {error:#}", self.path.display()));
-            self.writer = None;
-        }
-        Ok(())
+    fn send(&mut self) {
+        self.file.send(self.encoder.get_mut());
+        self.encoder.get_mut().clear();
+        self.has_room = self.file.has_room();
     }
 }
 
 impl Sink for Recording {
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
-        self.attempt(|writer| writer.write(input, &[]))
+        match input {
+            Input::Frame { frame, .. } if !self.has_room => self.encoder.write(&Input::Gap(frame.time), &[])?,
+            _ => self.encoder.write(input, &[])?,
+        }
+        if self.encoder.get_mut().len() >= BATCH_BYTES {
+            self.send();
+        }
+        Ok(())
     }
 
     fn handle_idle(&mut self, _: &CaptureReport) -> Result<()> {
-        self.attempt(Writer::flush)
+        self.send();
+        self.file.report_health();
+        Ok(())
     }
 }

@@ -1,23 +1,27 @@
-//! The closing report: every connection's last verdict, by first packet, and every finding.
+//! The closing report: every connection's last verdict, by first packet, and every finding, the gravest first.
 //!
-//! A connection is written out as soon as the engine forgets it, so that memory does not follow their number.
+//! Entries go to a temporary file as they become final, so that memory does not follow their number.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
+use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use dropscope_protocol::report::{CaptureReport, Cause, ConnectionReport, Event, Finding, Severity};
 use dropscope_protocol::words::count;
 use foldhash::HashMap;
-use tempfile::SpooledTempFile;
 
-use super::text;
+use super::report_entries::{Entries, Place};
+use super::{OPEN_FINDINGS, text};
 use crate::input::{Needs, Sink};
+use crate::system::health;
 
 /// The version of the JSON report.
 const FORMAT: u32 = 1;
-const KEPT_IN_MEMORY: usize = 8 << 20;
+/// Findings are revised often, so this many wait in memory before they go to the file.
+const UNSTORED_FINDINGS: usize = 20_000;
+/// The first part of an entry's key.
+const CONNECTION: u64 = 0;
+const FINDING: u64 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -29,13 +33,25 @@ pub enum Form {
 
 pub struct FinalReport {
     form: Form,
-    unfinished: HashMap<u64, Box<ConnectionReport>>,
-    written: SpooledTempFile,
-    /// By first frame.
-    places: Vec<(u64, Range<u64>)>,
-    findings: BTreeMap<u64, Box<Finding>>,
+    /// Whether a report that lacks entries is still written, since the packets cannot be read again.
+    is_live: bool,
+    entries: Entries,
+    /// The connections that the engine still knows.
+    unfinished: HashMap<u64, Unfinished>,
+    unstored_findings: BTreeMap<u64, Box<Finding>>,
+    /// Of the findings that can still be revised.
+    severities: BTreeMap<u64, Severity>,
+    closed_findings: usize,
     causes: Vec<(Cause, u64)>,
-    worst_verdict: Option<Severity>,
+    /// Of the verdicts and findings that are final.
+    worst: Option<Severity>,
+}
+
+struct Unfinished {
+    cause: Cause,
+    severity: Option<Severity>,
+    /// `None` where only the totals are wanted.
+    report: Option<Box<ConnectionReport>>,
 }
 
 impl Sink for FinalReport {
@@ -45,13 +61,22 @@ impl Sink for FinalReport {
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         match event {
-            Event::Connection(report) | Event::Figures(report) => _ = self.unfinished.insert(report.id, report.clone()),
-            Event::Finding(finding) => _ = self.findings.insert(finding.id, finding.clone()),
-            Event::Forgotten(id) => {
-                if let Some(report) = self.unfinished.remove(id) {
-                    self.enter(&report).context("cannot keep the report in the folder for temporary files")?;
-                }
+            Event::Connection(report) | Event::Figures(report) => {
+                let (id, cause, severity) = (report.id, report.end.cause, report.end.severity);
+                let report = (self.form != Form::Totals).then(|| report.clone());
+                self.unfinished.insert(id, Unfinished { cause, severity, report });
             }
+            Event::Finding(finding) => self.handle_finding(finding)?,
+            Event::Forgotten(id) => self.handle_forgotten(*id)?,
+        }
+        self.check_is_whole()
+    }
+
+    fn handle_idle(&mut self, _: &CaptureReport) -> Result<()> {
+        if self.is_live {
+            self.entries.spill_if_due();
+            let sentence = |cause| format!("The report is paused: {cause}. It may lack verdicts and findings.");
+            health::set("The report", self.entries.failure().map(sentence));
         }
         Ok(())
     }
@@ -61,17 +86,24 @@ impl FinalReport {
     pub fn new(form: Form) -> Self {
         Self {
             form,
+            is_live: false,
+            entries: Entries::new(std::env::temp_dir()),
             unfinished: HashMap::default(),
-            written: SpooledTempFile::new(KEPT_IN_MEMORY),
-            places: Vec::new(),
-            findings: BTreeMap::new(),
+            unstored_findings: BTreeMap::new(),
+            severities: BTreeMap::new(),
+            closed_findings: 0,
             causes: Vec::new(),
-            worst_verdict: None,
+            worst: None,
         }
     }
 
+    /// One for which a failing temporary file is a warning, and no error.
+    pub fn live(form: Form) -> Self {
+        Self { is_live: true, ..Self::new(form) }
+    }
+
     pub fn worst(&self) -> Option<Severity> {
-        self.findings.values().map(|finding| finding.severity).max().max(self.worst_verdict)
+        self.severities.values().copied().max().max(self.worst)
     }
 
     /// Such as "3 connections (2 quit, 1 timeout) and 1 finding in 431 packets."
@@ -81,51 +113,167 @@ impl FinalReport {
             "{}{} and {} in {}{}.",
             count(self.causes.iter().map(|(_, number)| number).sum::<u64>(), "connection"),
             if causes.is_empty() { String::new() } else { format!(" ({})", causes.join(", ")) },
-            count(self.findings.len(), "finding"),
+            count(self.closed_findings + self.severities.len(), "finding"),
             count(capture.packets, "packet"),
             if capture.foreign == 0 { String::new() } else { format!(", {} of them foreign", capture.foreign) },
         )
     }
 
     pub fn write(&mut self, capture: &CaptureReport, out: &mut impl Write) -> Result<()> {
-        self.places.sort_by_key(|(first_frame, _)| *first_frame);
-        let mut findings: Vec<&Finding> = self.findings.values().map(Box::as_ref).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        let is_json = self.form == Form::Json;
-        if is_json {
-            write!(out, "{{\"format\":{FORMAT},\"capture\":{},\"connections\":[", serde_json::to_string(capture)?)?;
-        }
-        for (index, (_, place)) in self.places.iter().enumerate() {
-            if is_json && index > 0 {
-                out.write_all(b",")?;
-            }
-            self.written.seek(SeekFrom::Start(place.start))?;
-            io::copy(&mut Read::by_ref(&mut self.written).take(place.end - place.start), out)?;
-        }
-        if is_json {
-            writeln!(out, "],\"findings\":{}}}", serde_json::to_string(&findings)?)?;
+        self.store_findings()?;
+        self.check_is_whole()?;
+        let (mut connections, mut findings): (Vec<_>, Vec<_>) =
+            self.entries.places()?.into_iter().partition(|place| place.key[0] == CONNECTION);
+        connections.sort_by_key(|place| place.key);
+        // A finding's last revision counts.
+        findings.reverse();
+        findings.sort_by_key(|&Place { key: [_, id, _], .. }| id);
+        findings.dedup_by_key(|&mut Place { key: [_, id, _], .. }| id);
+        findings.sort_by_key(|&Place { key: [_, _, severity], .. }| std::cmp::Reverse(severity));
+
+        if self.form == Form::Json {
+            let (mut capture, lost) = (capture.clone(), self.entries.lost);
+            let lack =
+                || format!("the report lacks up to {lost} verdicts and findings, since its temporary file failed");
+            capture.warnings.extend((lost > 0).then(lack));
+            write!(out, "{{\"format\":{FORMAT},\"capture\":{},\"connections\":[", serde_json::to_string(&capture)?)?;
+            self.copy(&connections, ",", out)?;
+            write!(out, "],\"findings\":[")?;
+            self.copy(&findings, ",", out)?;
+            writeln!(out, "]}}")?;
         } else {
-            findings.iter().try_for_each(|finding| text::finding(out, finding))?;
+            self.copy(&connections, "", out)?;
+            self.copy(&findings, "", out)?;
             writeln!(out, "{}", self.totals(capture))?;
         }
         Ok(out.flush()?)
     }
 
-    fn enter(&mut self, report: &ConnectionReport) -> Result<()> {
-        self.worst_verdict = self.worst_verdict.max(report.end.severity);
-        match self.causes.iter_mut().find(|(cause, _)| *cause == report.end.cause) {
-            Some((_, number)) => *number += 1,
-            None => self.causes.push((report.end.cause, 1)),
+    fn copy(&self, places: &[Place], separator: &str, out: &mut impl Write) -> Result<()> {
+        for (index, place) in places.iter().enumerate() {
+            out.write_all(if index > 0 { separator.as_bytes() } else { b"" })?;
+            self.entries.copy(place, out)?;
         }
+        Ok(())
+    }
+
+    fn check_is_whole(&self) -> Result<()> {
+        if self.entries.lost > 0 && !self.is_live {
+            bail!("cannot keep the report: {}", self.entries.failure().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn handle_forgotten(&mut self, id: u64) -> Result<()> {
+        let Some(Unfinished { cause, severity, report }) = self.unfinished.remove(&id) else { return Ok(()) };
+        self.worst = self.worst.max(severity);
+        match self.causes.iter_mut().find(|(known, _)| *known == cause) {
+            Some((_, number)) => *number += 1,
+            None => self.causes.push((cause, 1)),
+        }
+        let Some(report) = report else { return Ok(()) };
         let mut entry = Vec::new();
         match self.form {
-            Form::Text => text::connection(&mut entry, report)?,
-            Form::Json => serde_json::to_writer(&mut entry, report)?,
-            Form::Totals => return Ok(()),
+            Form::Json => serde_json::to_writer(&mut entry, &report)?,
+            _ => text::connection(&mut entry, &report)?,
         }
-        let start = self.places.last().map_or(0, |(_, place)| place.end);
-        self.written.write_all(&entry)?;
-        self.places.push((report.first_frame, start..start + entry.len() as u64));
+        self.entries.push([CONNECTION, report.first_frame, 0], &entry);
         Ok(())
+    }
+
+    fn handle_finding(&mut self, finding: &Finding) -> Result<()> {
+        self.severities.insert(finding.id, finding.severity);
+        if self.severities.len() > OPEN_FINDINGS {
+            self.worst = self.worst.max(self.severities.pop_first().map(|(_, severity)| severity));
+            self.closed_findings += 1;
+        }
+        if self.form != Form::Totals {
+            self.unstored_findings.insert(finding.id, Box::new(finding.clone()));
+        }
+        if self.unstored_findings.len() >= UNSTORED_FINDINGS { self.store_findings() } else { Ok(()) }
+    }
+
+    fn store_findings(&mut self) -> Result<()> {
+        for (id, finding) in std::mem::take(&mut self.unstored_findings) {
+            let mut entry = Vec::new();
+            match self.form {
+                Form::Json => serde_json::to_writer(&mut entry, &finding)?,
+                _ => text::finding(&mut entry, &finding)?,
+            }
+            self.entries.push([FINDING, id, finding.severity as u64], &entry);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn finding(id: u64, severity: Severity, summary: &str) -> Event {
+        Event::Finding(Box::new(Finding {
+            id,
+            revision: 1,
+            rule: "bad-link",
+            severity,
+            client: None,
+            message: None,
+            count: 1,
+            summary: summary.into(),
+            details: Vec::new(),
+            advice: String::new(),
+            frames: Vec::new(),
+            connections: Vec::new(),
+        }))
+    }
+
+    fn written(report: &mut FinalReport) -> Result<Value> {
+        let mut out = Vec::new();
+        report.write(&CaptureReport::default(), &mut out)?;
+        Ok(serde_json::from_slice(&out)?)
+    }
+
+    #[test]
+    fn findings_leave_memory_and_are_still_counted() {
+        let (mut report, all) = (FinalReport::new(Form::Totals), OPEN_FINDINGS as u64 + 500);
+        report.handle_event(&finding(1, Severity::Error, "")).unwrap();
+        (2..=all).for_each(|id| report.handle_event(&finding(id, Severity::Note, "")).unwrap());
+        assert_eq!((report.unstored_findings.len(), report.severities.len()), (0, OPEN_FINDINGS));
+        assert_eq!(report.worst(), Some(Severity::Error));
+        assert!(report.totals(&CaptureReport::default()).contains(&count(all, "finding")));
+    }
+
+    #[test]
+    fn a_finding_that_is_revised_after_it_was_stored_is_written_once() {
+        let (mut report, all) = (FinalReport::new(Form::Json), UNSTORED_FINDINGS as u64 + 10);
+        (1..=all).for_each(|id| report.handle_event(&finding(id, Severity::Note, "first")).unwrap());
+        report.handle_event(&finding(7, Severity::Error, "revised")).unwrap();
+        assert_eq!(report.unstored_findings.len(), 11);
+
+        let document = written(&mut report).unwrap();
+        let ids = document["findings"].as_array().unwrap().iter().map(|finding| finding["id"].as_u64().unwrap());
+        assert!(ids.eq([7].into_iter().chain(1..7).chain(8..=all)));
+        assert_eq!(document["findings"][0]["summary"], "revised");
+    }
+
+    #[test]
+    fn a_failing_temporary_file_is_a_warning_when_live_and_otherwise_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let fill = |report| {
+            let mut report = FinalReport { entries: Entries::new(folder.path().join("absent")), ..report };
+            (1..=10).for_each(|id| report.handle_event(&finding(id, Severity::Note, &"x".repeat(1 << 20))).unwrap());
+            report
+        };
+        let error = written(&mut fill(FinalReport::new(Form::Json))).unwrap_err().to_string();
+        assert!(error.contains("the folder for temporary files"), "{error}");
+
+        let mut live = fill(FinalReport::live(Form::Json));
+        let document = written(&mut live).unwrap();
+        assert_eq!(document["findings"].as_array().unwrap().len(), 8);
+        assert!(document["capture"]["warnings"][0].as_str().unwrap().starts_with("the report lacks up to 2 "));
+        live.handle_idle(&CaptureReport::default()).unwrap();
+        assert!(health::problems().iter().any(|problem| problem.starts_with("The report is paused")));
     }
 }

@@ -20,6 +20,7 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(mut options: Options, sinks: Vec<&'a mut dyn Sink>) -> Self {
         let needs = sinks.iter().map(|sink| sink.needs()).fold(Needs::default(), Needs::and);
+        tracing::debug!(?needs, sinks = sinks.len(), "engine started");
         options.reports_only_last = !needs.revisions;
         options.reports_figures = needs.figures;
         options.lists_messages = needs.messages;

@@ -1,6 +1,7 @@
 //! Runs the engine: inputs go in, and its results go to the sinks.
 
 mod analysis;
+pub mod live;
 pub mod playback;
 mod stored_connection;
 

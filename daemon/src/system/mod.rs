@@ -1,5 +1,6 @@
 //! The operating system: the clock, standard error, and all that differs between Linux, Windows and macOS.
 
+mod background_writer;
 pub mod clock;
 #[cfg(feature = "sniff")]
 pub mod driver;
@@ -7,8 +8,10 @@ pub mod health;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod log;
+pub mod open_files;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+pub mod signals;
 pub mod terminal;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -20,6 +23,7 @@ use dropscope_protocol::Bounce;
 use mio::net::{TcpListener, UdpSocket};
 use socket2::{Domain, Socket, Type};
 
+pub use background_writer::BackgroundWriter;
 #[cfg(target_os = "linux")]
 pub use linux::Listener;
 #[cfg(not(target_os = "linux"))]

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod captures;
+mod listener;
 mod monitoring;
 mod refusal;
 pub mod report;
@@ -23,6 +24,7 @@ use crate::system::log;
 use crate::testbench::FaultControl;
 use access::Token;
 use captures::Captures;
+use listener::LimitedListener;
 
 #[derive(clap::Args)]
 pub struct Http {
@@ -92,7 +94,9 @@ impl Server {
         }
         self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let serve = async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await };
+        let serve = async {
+            axum::serve(LimitedListener::new(tokio::net::TcpListener::from_std(self.listener)?), router).await
+        };
         std::thread::spawn(move || runtime.block_on(serve).map_err(log::error));
         Ok(())
     }

@@ -17,7 +17,10 @@ const STUCK: Duration = Duration::from_secs(10);
 pub(super) async fn health(RequestedSession(session): RequestedSession) -> Answer<String> {
     let contents = session.contents.read();
     if contents.progress == Progress::Live && contents.last_idle.elapsed() > STUCK {
-        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "decoding is stuck; is standard output being read?"));
+        return Err(Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("decoding has stood still for over {} s", STUCK.as_secs()),
+        ));
     }
     // The status stays 200, since a probe that restarts the proxy would cut off every player.
     let problems: String = health::problems().iter().map(|problem| format!("warning: {problem}\n")).collect();

@@ -6,10 +6,14 @@ use std::sync::mpsc::Sender;
 
 use dropscope_protocol::Time;
 use dropscope_protocol::fault::{Change, Fault, Holding, Mark};
+use foldhash::HashSet;
 use mio::Waker;
 
 use super::shapers::Active;
-use super::{RelayContext, Relays, Socket};
+use super::{RelayContext, Relays, Socket, plain};
+
+/// Past this many, a fault forgets the clients that have left. It is more than the proxy holds at once.
+const MOST_PICKED: usize = 32_768;
 
 pub enum Command {
     /// A fault with a filter hits nobody until it is given clients, and its time runs from the first.
@@ -27,7 +31,7 @@ pub struct ProxyHandle {
 }
 
 impl ProxyHandle {
-    /// A proxy that has stopped needs no orders, and one that was not woken finds them at its next tick.
+    /// A proxy that has stopped needs no commands, and one that was not woken finds them at its next tick.
     pub fn send(&self, command: Command) {
         _ = self.commands.send(command);
         _ = self.waker.wake();
@@ -60,6 +64,11 @@ impl Relays {
                 let Some(active) = faults.get_mut(&id).filter(|_| !self.udp.sends_to(client)) else { return };
                 if !active.picked.insert(client) {
                     return;
+                }
+                if active.picked.len() > MOST_PICKED {
+                    let udp = self.udp.mappings.slots.iter().map(|(_, mapping)| plain(mapping.client));
+                    let present: HashSet<_> = udp.chain(self.tcp.addresses()).collect();
+                    active.picked.retain(|picked| present.contains(picked));
                 }
                 mark(id, Change::Picked(client));
                 active.ends = active.ends.or(active.fault.lasts.map(|lasts| now + lasts));

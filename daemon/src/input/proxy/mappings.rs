@@ -10,8 +10,12 @@ use slab::Slab;
 
 /// Later than any game's timeout, since a new upstream port would make the client a stranger to its server.
 const IDLE: Duration = Duration::from_secs(15 * 60);
+/// A client that has never replied to the server gave up its handshake long before this.
+const IDLE_IN_HANDSHAKE: Duration = Duration::from_secs(60);
+/// The client, the server, and the client again.
+const TURNS_OF_A_HANDSHAKE: u32 = 3;
 /// At the cap, a player makes way only after this much silence.
-const IDLE_AT_CAP: Duration = Duration::from_secs(120);
+pub(super) const IDLE_AT_CAP: Duration = Duration::from_secs(120);
 /// A forged source address never hears the server, so it does not take turns with it for long.
 const TURNS_OF_A_PLAYER: u32 = 8;
 
@@ -36,12 +40,11 @@ pub(super) struct Mappings<T> {
     by_client: HashMap<SocketAddr, usize>,
     /// Those that may make way, oldest first. It may name some that have since proved themselves, or gone.
     spare: VecDeque<SocketAddr>,
-    pub capacity: usize,
 }
 
 impl<T> Mappings<T> {
-    pub fn new(capacity: usize) -> Self {
-        Self { slots: Slab::new(), by_client: HashMap::default(), spare: VecDeque::new(), capacity }
+    pub fn new() -> Self {
+        Self { slots: Slab::new(), by_client: HashMap::default(), spare: VecDeque::new() }
     }
 
     #[inline]
@@ -49,15 +52,15 @@ impl<T> Mappings<T> {
         self.by_client.get(&client).copied()
     }
 
-    /// False if every place belongs to a player.
-    pub fn make_room(&mut self, now: Time) -> bool {
-        while self.slots.len() >= self.capacity {
-            let Some(client) = self.spare.pop_front() else { return false };
+    /// Removes the oldest that is no active player. False if there is none.
+    pub fn remove_spare(&mut self, now: Time) -> bool {
+        while let Some(client) = self.spare.pop_front() {
             if let Some(slot) = self.find(client).filter(|&slot| self.slots[slot].is_spare(now)) {
                 self.remove(slot);
+                return true;
             }
         }
-        true
+        false
     }
 
     pub fn insert(&mut self, client: SocketAddr, value: T, now: Time) -> usize {
@@ -72,7 +75,7 @@ impl<T> Mappings<T> {
     }
 
     pub fn expire(&mut self, now: Time) {
-        self.slots.retain(|_, mapping| now.since(mapping.last_used) < IDLE);
+        self.slots.retain(|_, mapping| !mapping.has_expired(now));
         self.by_client.retain(|_, slot| self.slots.contains(*slot));
         let mut spare: Vec<_> = self.slots.iter().map(|(_, mapping)| mapping).filter(|one| one.is_spare(now)).collect();
         spare.sort_by_key(|mapping| mapping.last_used);
@@ -81,6 +84,10 @@ impl<T> Mappings<T> {
 }
 
 impl<T> Mapping<T> {
+    fn has_expired(&self, now: Time) -> bool {
+        now.since(self.last_used) >= if self.turns < TURNS_OF_A_HANDSHAKE { IDLE_IN_HANDSHAKE } else { IDLE }
+    }
+
     fn is_spare(&self, now: Time) -> bool {
         self.turns < TURNS_OF_A_PLAYER || now.since(self.last_used) >= IDLE_AT_CAP
     }
@@ -94,8 +101,8 @@ mod tests {
         ([127, 0, 0, 1], port).into()
     }
 
-    fn with_a_player(capacity: usize) -> Mappings<()> {
-        let mut mappings = Mappings::new(capacity);
+    fn with_a_player() -> Mappings<()> {
+        let mut mappings = Mappings::new();
         let slot = mappings.insert(client(1), (), Time(0));
         (0..10).for_each(|turn| mappings.slots[slot].handle_use(Time(0), turn % 2 == 0));
         mappings
@@ -103,9 +110,9 @@ mod tests {
 
     #[test]
     fn a_flood_of_strangers_pushes_out_only_strangers() {
-        let mut mappings = with_a_player(3);
+        let mut mappings = with_a_player();
         for port in 2..100 {
-            assert!(mappings.make_room(Time(0)));
+            assert!(mappings.slots.len() < 3 || mappings.remove_spare(Time(0)));
             mappings.insert(client(port), (), Time(0));
         }
         let known: Vec<u16> = (1..100).filter(|&port| mappings.find(client(port)).is_some()).collect();
@@ -113,9 +120,18 @@ mod tests {
     }
 
     #[test]
+    fn a_handshake_that_nobody_completes_gives_its_socket_back_soon() {
+        let mut mappings = with_a_player();
+        let slot = mappings.insert(client(2), (), Time(0));
+        [true, true, false].into_iter().for_each(|by_client| mappings.slots[slot].handle_use(Time(0), by_client));
+        mappings.expire(Time(0) + IDLE_IN_HANDSHAKE);
+        assert_eq!([1, 2].map(|port| mappings.find(client(port)).is_some()), [true, false]);
+    }
+
+    #[test]
     fn a_player_stays_through_any_timeout_and_expires_later() {
-        let mut mappings = with_a_player(1);
-        assert!(!mappings.make_room(Time(0)));
+        let mut mappings = with_a_player();
+        assert!(!mappings.remove_spare(Time(0)));
         mappings.expire(Time(0) + Duration::from_secs(600));
         assert!(mappings.find(client(1)).is_some());
         mappings.expire(Time(0) + IDLE);

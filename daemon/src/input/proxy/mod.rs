@@ -1,5 +1,6 @@
 //! The proxy: one thread that forwards first, and then queues what it forwarded for the engine.
 
+mod admission;
 mod control;
 mod intercept;
 mod mappings;
@@ -23,6 +24,7 @@ use mio::{Events, Poll, Registry, Token, Waker};
 
 use crate::input::queue::{Feed, Queue};
 use crate::system::clock;
+use admission::Admission;
 pub use control::{Command, ProxyHandle};
 pub use intercept::{InterceptOptions, SharedPlaybook};
 pub use registration::Policy;
@@ -54,6 +56,7 @@ struct Relays {
 struct RelayContext<'a> {
     registry: &'a Registry,
     feed: Feed<'a>,
+    admission: Admission,
     shapers: Shapers,
 }
 
@@ -135,6 +138,7 @@ impl Proxy {
         let context = &mut RelayContext {
             registry: &registry,
             feed: Feed::new(queue, LinkType::RAW_IP, true),
+            admission: Admission::new(),
             shapers: self.shapers,
         };
         let (mut events, mut ready) = (Events::with_capacity(EVENTS_AT_ONCE), Vec::new());
@@ -166,18 +170,24 @@ impl Proxy {
             ready.retain(|&socket| {
                 Turn::Unfinished
                     == match socket {
-                        Socket::UdpListener(index) => udp.handle_clients(index, context),
+                        Socket::UdpListener(index) => udp.handle_clients(index, tcp, context),
                         Socket::UdpUpstream(index) => udp.handle_upstream(index, context),
-                        Socket::TcpListener(index) => tcp.handle_clients(index, context),
+                        Socket::TcpListener(index) => tcp.handle_clients(index, &mut udp.mappings, context),
                         Socket::TcpPair(index) => tcp.handle_pair(index, context),
                         Socket::Registration(index) => udp.ports.handle_requests(index, context.registry),
                     }
             });
             udp.handle_tick(now);
+            context.admission.handle_tick(now);
             context.feed.tick(now);
         }
         let Relays { udp, tcp } = self.relays;
-        Ok(udp.warnings().into_iter().chain(tcp.warning()).chain(context.shapers.warning()).collect())
+        Ok(udp
+            .warnings(&context.admission)
+            .into_iter()
+            .chain(tcp.warning(&context.admission))
+            .chain(context.shapers.warning())
+            .collect())
     }
 }
 

@@ -10,6 +10,7 @@ use dropscope_protocol::{Bounce, Side, Time, compose};
 use mio::net::UdpSocket;
 use mio::{Interest, Registry};
 
+use super::admission::Admission;
 use super::mappings::{Mapping, Mappings};
 use super::ports::{Port, Ports};
 use super::shaper::{Carrier, ShaperOutput};
@@ -18,22 +19,19 @@ use super::{RelayContext, Route, Socket, Turn, plain, tcp, withhold};
 use crate::input::queue::Feed;
 use crate::system::{self, clock};
 
-const MOST_CLIENTS: u64 = 16_384;
-/// File descriptors that are left for the dashboard, the recordings and TCP.
-const SPARE_FILES: u64 = 256;
 const DATAGRAMS_A_TURN: usize = 64;
 const SWEEP: Duration = Duration::from_secs(5);
 
 pub(super) struct Relay {
     pub ports: Ports,
-    mappings: Mappings<UdpClient>,
+    pub mappings: Mappings<UdpClient>,
     buffer: Vec<u8>,
     last_sweep: Time,
     turned_away: u64,
     unsent: u64,
 }
 
-struct UdpClient {
+pub(super) struct UdpClient {
     upstream: UdpSocket,
     port_index: usize,
     /// The address of ours that the client dialled, and so expects replies from.
@@ -49,13 +47,12 @@ impl Relay {
     /// Writes the port into `route` where the system chose it.
     pub fn bind(route: &mut Route, registry: &Registry) -> Result<Self> {
         let ports = Ports::bind(route, registry)?;
-        let files = rlimit::increase_nofile_limit(MOST_CLIENTS + SPARE_FILES + 2 * tcp::MOST_CLIENTS as u64)?;
-        let mappings = Mappings::new(files.saturating_sub(SPARE_FILES).clamp(1, MOST_CLIENTS) as usize);
+        let mappings = Mappings::new();
         let buffer = vec![0; usize::from(u16::MAX)];
         Ok(Self { ports, mappings, buffer, last_sweep: Time::default(), turned_away: 0, unsent: 0 })
     }
 
-    pub fn handle_clients(&mut self, port_index: usize, context: &mut RelayContext<'_>) -> Turn {
+    pub fn handle_clients(&mut self, port_index: usize, tcp: &mut tcp::Relay, context: &mut RelayContext<'_>) -> Turn {
         for _ in 0..DATAGRAMS_A_TURN {
             let (length, client, dialled) = match self.ports.open[port_index].listener.receive(&mut self.buffer) {
                 Ok(received) => received,
@@ -66,7 +63,7 @@ impl Relay {
             let now = clock::now();
             let known =
                 self.mappings.find(client).filter(|&slot| self.mappings.slots[slot].value.port_index == port_index);
-            let Some(slot) = known.or_else(|| self.admit(client, port_index, now, context)) else {
+            let Some(slot) = known.or_else(|| self.admit(client, port_index, now, tcp, context)) else {
                 self.turned_away += 1;
                 continue;
             };
@@ -136,9 +133,11 @@ impl Relay {
         }
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let full =
-            format!("of new clients turned away, at the limit of {} or for want of a socket", self.mappings.capacity);
+    pub fn warnings(&self, admission: &Admission) -> Vec<String> {
+        let full = format!(
+            "of new clients turned away, at the limit of {} or for want of a socket",
+            admission.most_udp_clients()
+        );
         [(self.turned_away, full.as_str()), (self.unsent, "lost in the proxy, since the system refused to send them")]
             .into_iter()
             .filter(|&(datagrams, _)| datagrams > 0)
@@ -189,6 +188,7 @@ impl Relay {
         client: SocketAddr,
         port_index: usize,
         now: Time,
+        tcp: &mut tcp::Relay,
         context: &mut RelayContext<'_>,
     ) -> Option<usize> {
         let Port { server, owner, .. } = self.ports.open[port_index];
@@ -203,10 +203,12 @@ impl Relay {
             }
             self.mappings.remove(slot);
         }
-        if !self.mappings.make_room(now) {
+        if !context.admission.make_room_for_udp(now, &mut self.mappings, tcp) {
             return None;
         }
-        let upstream = dial(server, self.mappings.slots.vacant_key(), context.registry).ok()?;
+        let upstream = dial(server, self.mappings.slots.vacant_key(), context.registry);
+        let upstream = upstream.inspect_err(|error| context.admission.handle_failure(now, error)).ok()?;
+        tracing::debug!(%client, %server, "new UDP client");
         let (ends, shaper) = ([client, server].map(plain), context.shapers.open(now, client, Carrier::Udp));
         Some(self.mappings.insert(
             client,

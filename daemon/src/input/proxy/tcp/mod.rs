@@ -13,6 +13,8 @@ use mio::net::{TcpListener, TcpStream};
 use mio::{Interest, Registry};
 use slab::Slab;
 
+use super::admission::Admission;
+use super::mappings::Mappings;
 use super::route::Upstream;
 use super::shaper::Carrier;
 use super::shapers::Shapers;
@@ -21,7 +23,6 @@ use crate::system::{self, clock};
 use pair::Pair;
 use transcript::Transcript;
 
-pub(super) const MOST_CLIENTS: usize = 4096;
 const CLIENTS_A_TURN: usize = 64;
 /// What one read takes fits one IP packet of the recording.
 const READ_BYTES: usize = 32 << 10;
@@ -46,19 +47,29 @@ impl Relay {
         Ok(Self { listeners, pairs: Slab::new(), buffer: vec![0; READ_BYTES], turned_away: 0 })
     }
 
-    pub fn handle_clients(&mut self, listener: usize, context: &mut RelayContext<'_>) -> Turn {
+    pub fn handle_clients<T>(
+        &mut self,
+        listener: usize,
+        udp: &mut Mappings<T>,
+        context: &mut RelayContext<'_>,
+    ) -> Turn {
         for _ in 0..CLIENTS_A_TURN {
-            let (listener, server) = &self.listeners[listener];
+            let (ref listener, server) = self.listeners[listener];
             match listener.accept() {
                 Ok((client, address)) => {
-                    let is_admitted =
-                        self.pairs.len() < MOST_CLIENTS && self.admit(client, [address, *server], context).is_ok();
+                    let now = clock::now();
+                    let is_admitted = context.admission.make_room_for_tcp(now, udp, self)
+                        && (self.admit(client, [address, server], context))
+                            .inspect_err(|error| context.admission.handle_failure(now, error))
+                            .is_ok();
                     self.turned_away += u64::from(!is_admitted);
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::Interrupted) => {}
-                // Any other error is a want of sockets, which trying again at once cannot cure.
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
+                // Any other error means too few sockets, which trying again at once cannot cure.
                 Err(error) => {
-                    self.turned_away += u64::from(error.kind() != ErrorKind::WouldBlock);
+                    self.turned_away += 1;
+                    context.admission.handle_failure(clock::now(), &error);
                     return Turn::Drained;
                 }
             }
@@ -78,6 +89,23 @@ impl Relay {
         })
     }
 
+    pub fn clients(&self) -> usize {
+        self.pairs.len()
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.pairs.iter().map(|(_, pair)| pair.client())
+    }
+
+    /// Closes the client that has been idle longest. False if none is idle.
+    pub fn close_idlest(&mut self, now: Time) -> bool {
+        let idlest = self.pairs.iter().map(|(slot, pair)| (pair.idle_from, slot)).min();
+        let Some((_, slot)) = idlest.filter(|&(idle_from, _)| idle_from <= now) else { return false };
+        let pair = self.pairs.remove(slot);
+        tracing::debug!(client = %pair.client(), "idle TCP client closed to make room");
+        true
+    }
+
     pub fn apply_faults(&mut self, now: Time, shapers: &mut Shapers, ready: &mut Vec<Socket>) {
         for (slot, pair) in &mut self.pairs {
             shapers.apply_faults(now, pair.client(), Carrier::Tcp, &mut pair.shaper);
@@ -85,12 +113,10 @@ impl Relay {
         }
     }
 
-    pub fn warning(&self) -> Option<String> {
-        let clients = count(self.turned_away, "TCP client");
+    pub fn warning(&self, admission: &Admission) -> Option<String> {
+        let (clients, most) = (count(self.turned_away, "TCP client"), admission.most_tcp_clients());
         (self.turned_away > 0).then(|| {
-            format!(
-                "{clients} turned away, at the limit of {MOST_CLIENTS}, or for want of a socket or a route upstream"
-            )
+            format!("{clients} turned away, at the limit of {most}, or for want of a socket or a route upstream")
         })
     }
 
@@ -100,6 +126,7 @@ impl Relay {
         for stream in &mut streams {
             context.registry.register(stream, token, Interest::READABLE | Interest::WRITABLE)?;
         }
+        tracing::debug!(client = %ends[0], server = %ends[1], "new TCP client");
         let transcript = Transcript::open(ends.map(plain), &mut context.feed);
         self.pairs.insert(Pair::new(streams, transcript, context.shapers.open(clock::now(), ends[0], Carrier::Tcp)));
         Ok(())

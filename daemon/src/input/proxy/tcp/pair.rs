@@ -4,25 +4,30 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
-use dropscope_protocol::{Control, Side};
+use dropscope_protocol::{Control, Side, Time};
 use mio::net::TcpStream;
 use socket2::SockRef;
 
 use super::READ_BYTES;
 use super::transcript::Transcript;
 use crate::input::proxy::Turn;
+use crate::input::proxy::mappings::IDLE_AT_CAP;
 use crate::input::proxy::shaper::ShaperOutput;
 use crate::input::proxy::shapers::OptionalShaper;
 use crate::input::queue::Feed;
 use crate::system::clock;
 
 const READS_A_TURN: usize = 16;
+/// A game's client sends its first bytes as soon as it has connected. This allows for a slow link.
+const FIRST_BYTES_DUE: Duration = Duration::from_secs(2);
 
 pub(super) struct Pair {
     /// By side.
     ends: [End; 2],
     transcript: Transcript,
     is_connected: bool,
+    /// From when it may be closed to make room, unless the client sends something first.
+    pub idle_from: Time,
     pub shaper: OptionalShaper,
 }
 
@@ -51,7 +56,7 @@ struct Broken(Side);
 impl Pair {
     pub fn new(streams: [TcpStream; 2], transcript: Transcript, shaper: OptionalShaper) -> Self {
         let ends = streams.map(|stream| End { stream, unsent: Vec::new(), state: State::Open, is_broken: false });
-        Self { ends, transcript, is_connected: false, shaper }
+        Self { ends, transcript, is_connected: false, idle_from: clock::now() + FIRST_BYTES_DUE, shaper }
     }
 
     pub fn client(&self) -> SocketAddr {
@@ -135,7 +140,11 @@ impl Pair {
                 let is_sound = source.is_broken || matches!(source.stream.take_error(), Ok(None));
                 return if is_sound { Ok(Turn::Drained) } else { Err(Broken(from)) };
             }
-            match (source.stream.read(buffer), &mut self.shaper) {
+            let read = source.stream.read(buffer);
+            if from == Side::Client && read.is_ok() {
+                self.idle_from = clock::now() + IDLE_AT_CAP;
+            }
+            match (read, &mut self.shaper) {
                 (Ok(0), _) => self.close(from),
                 (Ok(length), Some(shaper)) => shaper.handle_packet(clock::now(), from, &buffer[..length]),
                 (Ok(length), None) => {
