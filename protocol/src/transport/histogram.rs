@@ -1,32 +1,38 @@
 //! A distribution of durations, small enough to keep several for every connection.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use crate::base::time::Moment;
 use crate::model::report::Distribution;
 
-/// Each doubling of a duration has `2^STEP_BITS` buckets. That keeps a spread near 1 kB, and its percentiles within 4%.
-const STEP_BITS: u32 = 4;
-const BUCKETS: usize = bucket_of(u32::MAX) + 1;
-/// The buckets are seldom in the processor's cache, so samples go there this many at a time.
-const RECENT: usize = 16;
-/// The search for a percentile first passes over this many buckets at a time.
-const STRIDE: usize = 16;
+/// One significant figure keeps the counts near 1 kB, and percentiles within 4%.
+const SIGNIFICANT_FIGURES: u8 = 1;
+/// Samples are counted this many at a time. So a handshake allocates nothing, and the counts need not be in the cache.
+const PENDING: usize = 12;
+
+type Counts = hdrhistogram::Histogram<u32>;
 
 /// In microseconds.
 #[derive(Debug)]
 pub(crate) struct Histogram {
-    buckets: Vec<u32>,
-    /// The bucket of each sample that is not yet counted there.
-    recent: [u16; RECENT],
-    samples: u64,
+    /// Reading a percentile counts what is pending.
+    samples: RefCell<Samples>,
+    total: u64,
     min: u32,
     max: u32,
 }
 
+#[derive(Debug, Default)]
+struct Samples {
+    counts: Option<Box<Counts>>,
+    pending: [u32; PENDING],
+    length: usize,
+}
+
 impl Default for Histogram {
     fn default() -> Self {
-        Self { buckets: Vec::new(), recent: [0; RECENT], samples: 0, min: u32::MAX, max: 0 }
+        Self { samples: RefCell::default(), total: 0, min: u32::MAX, max: 0 }
     }
 }
 
@@ -43,23 +49,17 @@ impl Histogram {
 
     #[inline(always)]
     fn record_micros(&mut self, micros: u32) {
-        self.recent[self.samples as usize % RECENT] = bucket_of(micros) as u16;
-        (self.samples, self.min, self.max) = (self.samples + 1, self.min.min(micros), self.max.max(micros));
-        if (self.samples as usize).is_multiple_of(RECENT) {
-            self.count_recent();
+        let samples = self.samples.get_mut();
+        if samples.length == PENDING {
+            samples.count_pending();
         }
-    }
-
-    #[inline(never)]
-    fn count_recent(&mut self) {
-        let length = bucket_of(self.max) + 1;
-        self.buckets.reserve_exact(length - self.buckets.len());
-        self.buckets.resize(length, 0);
-        count(&self.recent, &mut self.buckets);
+        samples.pending[samples.length] = micros;
+        samples.length += 1;
+        (self.total, self.min, self.max) = (self.total + 1, self.min.min(micros), self.max.max(micros));
     }
 
     pub fn samples(&self) -> u64 {
-        self.samples
+        self.total
     }
 
     /// Zero without samples.
@@ -73,55 +73,37 @@ impl Histogram {
 
     /// Zero without samples.
     pub fn quantile(&self, quantile: f64) -> Duration {
-        self.quantiles([quantile])[0]
-    }
-
-    /// For shares in rising order.
-    fn quantiles<const N: usize>(&self, quantiles: [f64; N]) -> [Duration; N] {
-        let mut buckets = [0; BUCKETS];
-        buckets[..self.buckets.len()].copy_from_slice(&self.buckets);
-        count(&self.recent[..self.samples as usize % RECENT], &mut buckets);
-        let (mut next, mut seen, last) = (bucket_of(self.min.min(self.max)), 0, bucket_of(self.max));
-        quantiles.map(|quantile| {
-            let rank = ((quantile * self.samples as f64).ceil() as u64).max(1);
-            while let Some(stride) = buckets[next..last + 1].first_chunk::<STRIDE>()
-                && let after = seen + stride.iter().copied().map(u64::from).sum::<u64>()
-                && after < rank
-            {
-                (seen, next) = (after, next + STRIDE);
-            }
-            while seen < rank && next <= last {
-                (seen, next) = (seen + u64::from(buckets[next]), next + 1);
-            }
-            Duration::from_micros(middle_of(next - 1)).clamp(self.min(), self.max())
-        })
+        let samples = &mut *self.samples.borrow_mut();
+        let micros = if samples.counts.is_some() {
+            let counts = samples.count_pending();
+            counts.median_equivalent(counts.value_at_quantile(quantile))
+        } else {
+            let rank = (quantile * samples.length as f64).ceil() as usize;
+            samples.pending[..samples.length].sort_unstable();
+            samples.pending[rank.saturating_sub(1)].into()
+        };
+        Duration::from_micros(micros).clamp(self.min(), self.max())
     }
 
     pub fn in_millis(&self) -> Option<Distribution> {
         let millis = |duration: Duration| duration.as_micros() as f64 / 1e3;
-        (self.samples > 0).then(|| {
-            let [p50, p90, p99] = self.quantiles([0.5, 0.9, 0.99]).map(millis);
-            Distribution { samples: self.samples, min: millis(self.min()), p50, p90, p99, max: millis(self.max()) }
+        (self.total > 0).then(|| {
+            let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| millis(self.quantile(quantile)));
+            Distribution { samples: self.total, min: millis(self.min()), p50, p90, p99, max: millis(self.max()) }
         })
     }
 }
 
-fn count(samples: &[u16], buckets: &mut [u32]) {
-    for &bucket in samples {
-        let bucket = &mut buckets[usize::from(bucket)];
-        *bucket = bucket.saturating_add(1);
+impl Samples {
+    #[inline(never)]
+    fn count_pending(&mut self) -> &Counts {
+        let new = || Box::new(Counts::new(SIGNIFICANT_FIGURES).expect("up to five figures are allowed"));
+        let counts = self.counts.get_or_insert_with(new);
+        for &micros in &self.pending[..std::mem::take(&mut self.length)] {
+            counts.record(micros.into()).expect("it grows to fit any value");
+        }
+        counts
     }
-}
-
-#[inline]
-const fn bucket_of(micros: u32) -> usize {
-    let doublings = (micros | 1 << STEP_BITS).ilog2() - STEP_BITS;
-    ((doublings << STEP_BITS) + (micros >> doublings)) as usize
-}
-
-fn middle_of(bucket: usize) -> u64 {
-    let doublings = (bucket as u64 >> STEP_BITS).saturating_sub(1);
-    ((bucket as u64 - (doublings << STEP_BITS)) << doublings) + (1 << doublings) / 2
 }
 
 #[cfg(test)]
