@@ -59,9 +59,6 @@ pub(crate) trait App: Send {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
 
-    /// A delivery for this session is likely to come next: see [`crate::base::cache`].
-    fn warm(&self, _session: usize, _from: Side, _is_reliable: bool) {}
-
     /// Lists a payload that the receiving game does not get as a message: see [`Fate`].
     fn handle_undelivered(&mut self, _: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         out.layer = None;

@@ -1,7 +1,6 @@
 //! What every layer uses: time, sides, addresses, ids, the bounded reader and the limits.
 
 pub mod address;
-pub mod cache;
 pub mod ids;
 pub mod limits;
 pub mod panic_guard;

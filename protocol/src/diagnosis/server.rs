@@ -12,8 +12,6 @@ const SHUTDOWN_SPREAD: Duration = millis(200);
 
 #[derive(Debug, Default)]
 pub(crate) struct Server {
-    /// All that the engine still remembers, ended ones too.
-    pub connections: u32,
     pub live: u32,
     /// How long each side has been measured to wait before it gives up.
     pub timeouts: PerSide<Option<Duration>>,

@@ -1,13 +1,11 @@
 //! One connection: its observer, its record, and what has been said of it.
 
-use std::mem::offset_of;
-
-use super::dispatch::{AppLayer, Dispatcher, Shared};
+use super::dispatch::{AppLayer, Decoders, Dispatcher};
 use super::injected_faults::WithheldPackets;
 use super::link_counters::Counters;
+use super::server_table::Membership;
 use crate::app::{self, App};
 use crate::base::address::Flow;
-use crate::base::cache::warm_part;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::limits::Limit;
 use crate::base::panic_guard::guarded;
@@ -20,12 +18,10 @@ use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport,
 use crate::net::Packet;
 use crate::transport::{Detected, Observer, Record};
 
-/// What every packet touches comes first, up to and into the record, and so lies in few cache lines.
-#[repr(C, align(64))]
 pub(super) struct Connection {
     pub observer: Box<dyn Observer>,
     app_layer: AppLayer,
-    pub server: usize,
+    pub server: Membership,
     /// From the client to the server; more than one after the client has moved.
     pub flows: Vec<Flow>,
     pub token: Option<u64>,
@@ -39,8 +35,6 @@ pub(super) struct Connection {
     pub withheld: Option<Box<WithheldPackets>>,
     /// The flow to or from a relay that the client's packets travel in.
     pub carrier: Option<Flow>,
-    /// Whether its host counts it as live.
-    pub is_live: bool,
     /// Fixed shortly after the disconnect.
     pub others: Option<OtherClients>,
     pub verdict: Option<Verdict>,
@@ -51,7 +45,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(handle: ConnectionId, flow: Flow, server: usize, detected: Detected, first: &Packet<'_>) -> Self {
+    pub fn new(handle: ConnectionId, flow: Flow, server: Membership, detected: Detected, first: &Packet<'_>) -> Self {
         Self {
             parties: Parties { handle, client: flow.source, server: flow.target },
             names: PerSide([flow.source, flow.target].map(|end| end.to_string())),
@@ -64,7 +58,6 @@ impl Connection {
             flows: vec![flow],
             token: None,
             carrier: None,
-            is_live: true,
             others: None,
             verdict: None,
             next_review: Time(u64::MAX),
@@ -75,24 +68,17 @@ impl Connection {
     }
 
     #[inline(always)]
-    pub fn observe(&mut self, packet: &Packet<'_>, from: Side, shared: &mut Shared) {
-        let before = shared.packets.is_some().then(|| Counters::of(&self.record, from));
-        self.decode(shared, |observer, record, dispatcher| observer.handle(packet, from, record, dispatcher));
-        if let (Some(before), Some(packets)) = (before, &mut shared.packets) {
+    pub fn observe(&mut self, packet: &Packet<'_>, from: Side, decoders: &mut Decoders) {
+        let before = decoders.packets.is_some().then(|| Counters::of(&self.record, from));
+        self.decode(decoders, |observer, record, dispatcher| observer.handle(packet, from, record, dispatcher));
+        if let (Some(before), Some(packets)) = (before, &mut decoders.packets) {
             let summary = PacketSummary::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
             packets.push(before.added_by(summary, &self.record));
         }
     }
 
-    /// Loads what any packet from that side touches.
-    #[inline(always)]
-    pub fn warm(&self, from: Side) {
-        warm_part(self, 0..offset_of!(Self, record) + offset_of!(Record, first));
-        self.record.peers[from].warm();
-    }
-
-    pub fn flush(&mut self, shared: &mut Shared) {
-        self.decode(shared, |observer, record, dispatcher| {
+    pub fn flush(&mut self, decoders: &mut Decoders) {
+        self.decode(decoders, |observer, record, dispatcher| {
             observer.flush(record, dispatcher);
             dispatcher.flush(record);
         });
@@ -100,12 +86,16 @@ impl Connection {
 
     /// After a panic, the connection's packets are counted and no more.
     #[inline(always)]
-    fn decode(&mut self, shared: &mut Shared, work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Dispatcher<'_>)) {
-        let mut dispatcher = Dispatcher { parties: &self.parties, app_layer: &mut self.app_layer, shared };
+    fn decode(
+        &mut self,
+        decoders: &mut Decoders,
+        work: impl FnOnce(&mut dyn Observer, &mut Record, &mut Dispatcher<'_>),
+    ) {
+        let mut dispatcher = Dispatcher { parties: &self.parties, app_layer: &mut self.app_layer, decoders };
         if self.broke_at.is_none() && guarded(|| work(&mut *self.observer, &mut self.record, &mut dispatcher)).is_none()
         {
             self.broke_at = Some(self.record.last.into());
-            shared.reached.note(Limit::DecoderPanic);
+            decoders.reached.note(Limit::DecoderPanic);
         }
     }
 

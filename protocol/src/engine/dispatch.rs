@@ -27,7 +27,7 @@ pub(super) enum AppLayer {
 }
 
 /// What all connections write to.
-pub(super) struct Shared {
+pub(super) struct Decoders {
     pub apps: Vec<Box<dyn App>>,
     pub messages: Option<MessageBuffer>,
     pub packets: Option<Vec<PacketSummary>>,
@@ -35,7 +35,7 @@ pub(super) struct Shared {
     pub reached: LimitsReached,
 }
 
-impl Shared {
+impl Decoders {
     /// Lists frames that belong to a connection, but hold no whole packet of its own.
     #[inline]
     pub fn list_frames(&mut self, connection: ConnectionId, from: Side, frames: &[Moment]) {
@@ -48,12 +48,12 @@ impl Shared {
 pub(super) struct Dispatcher<'a> {
     pub parties: &'a Parties,
     pub app_layer: &'a mut AppLayer,
-    pub shared: &'a mut Shared,
+    pub decoders: &'a mut Decoders,
 }
 
 impl DeliverySink for Dispatcher<'_> {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
-        let Shared { apps, messages, rules_runner, reached, .. } = self.shared;
+        let Decoders { apps, messages, rules_runner, reached, .. } = self.decoders;
         let mut out = Outlet {
             parties: self.parties,
             layer: None,
@@ -77,7 +77,7 @@ impl DeliverySink for Dispatcher<'_> {
     }
 
     fn handle_limit(&mut self, limit: Limit) {
-        self.shared.reached.note(limit);
+        self.decoders.reached.note(limit);
     }
 }
 
@@ -95,7 +95,7 @@ impl Dispatcher<'_> {
         held.push((delivery.with_bytes(&[]), delivery.bytes.into()));
         let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();
         if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
-            let session = self.shared.apps[layer].open(self.parties);
+            let session = self.decoders.apps[layer].open(self.parties);
             self.decide(AppLayer::App { layer: layer as u8, session }, record);
         } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
             record.encryption = Some(&encryption::ENCRYPTION);

@@ -47,7 +47,7 @@ impl Engine {
             }
             (Change::Stopped, _) => _ = faults.remove(&mark.id),
         }
-        for (_, connection) in &mut self.connections {
+        for connection in self.connections.iter_mut() {
             self.faults.note(connection, mark.time);
         }
     }
@@ -70,7 +70,7 @@ impl Engine {
         }
         self.stats.decoded += 1;
         for (slot, from) in known {
-            self.shared.list_frames(self.connections[slot].parties.handle, from, &[packet.at]);
+            self.decoders.list_frames(self.connections[slot].parties.handle, from, &[packet.at]);
         }
     }
 }

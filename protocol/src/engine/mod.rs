@@ -3,6 +3,7 @@
 mod capture_stats;
 mod clock;
 mod connection;
+mod connection_table;
 mod detection;
 mod dispatch;
 pub mod dissect;
@@ -12,45 +13,41 @@ mod identify;
 mod injected_faults;
 mod link_counters;
 mod options;
+mod output;
 mod prefetch;
 mod relaying;
 mod review;
 mod route_table;
 mod routing;
+mod server_table;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 use std::convert::Infallible;
 
-use foldhash::HashMap;
-use slab::Slab;
-
 use crate::app;
-use crate::base::address::Address;
 use crate::base::ids::ConnectionId;
 use crate::base::limits::{Limit, LimitsReached};
 use crate::base::panic_guard::guarded;
 use crate::base::time::{Moment, Time};
-use crate::diagnosis::Server;
-use crate::findings::rules::{self, Rule};
-use crate::findings::store::Findings;
-use crate::game_rules::{RuleRunner, trusted_seats};
+use crate::game_rules::RuleRunner;
 use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
-use crate::model::report::{CaptureReport, Event, Finding};
+use crate::model::report::{CaptureReport, Event};
 use crate::net::{self, Content, Frame, LinkType, PlainDatagram};
 use crate::transport::Bounced;
 use capture_stats::CaptureStats;
 use clock::Clock;
-use connection::Connection;
+use connection_table::ConnectionTable;
 use detection::Detection;
-use dispatch::Shared;
+use dispatch::Decoders;
 pub use dry_run::DryRun;
 pub use game_address::GameAddress;
 use injected_faults::Faults;
 pub use options::Options;
-use relaying::Carriers;
-use route_table::Routes;
+use output::Output;
+use route_table::RouteTable;
+use server_table::ServerTable;
 
 /// Frames and time in; verdicts, findings and messages out.
 ///
@@ -63,24 +60,13 @@ pub struct Engine {
     gap: Option<Time>,
     net: net::Decoder,
     detection: Detection,
-    routes: Routes,
-    tokens: HashMap<(Address, u64), usize>,
-    carriers: Carriers,
+    routes: RouteTable,
     faults: Faults,
-    /// Boxed, so that one can be loaded ahead without a look at it first.
-    connections: Slab<Box<Connection>>,
-    last_id: u64,
-    /// Those whose verdict is not `open`; they make way at the cap.
-    ended: BTreeSet<ConnectionId>,
-    servers: Slab<Server>,
-    server_slots: HashMap<Address, usize>,
+    connections: ConnectionTable,
+    servers: ServerTable,
     reviews: BinaryHeap<Reverse<(Time, ConnectionId)>>,
-    shared: Shared,
-    rules: Vec<Box<dyn Rule>>,
-    findings: Findings,
-    /// What the source suggests in place of rules. They wait for the game's first connection.
-    source_notes: Vec<Finding>,
-    events: VecDeque<Event>,
+    decoders: Decoders,
+    output: Output,
     stats: CaptureStats,
 }
 
@@ -91,27 +77,19 @@ impl Engine {
             gap: None,
             net: net::Decoder::default(),
             detection: Detection::new(options.games.clone()),
-            routes: Routes::default(),
-            tokens: HashMap::default(),
-            carriers: Carriers::default(),
+            routes: RouteTable::default(),
             faults: Faults::default(),
-            connections: Slab::new(),
-            last_id: 0,
-            ended: BTreeSet::new(),
-            servers: Slab::new(),
-            server_slots: HashMap::default(),
+            connections: ConnectionTable::default(),
+            servers: ServerTable::default(),
             reviews: BinaryHeap::new(),
-            shared: Shared {
+            decoders: Decoders {
                 apps: app::ALL.iter().map(|layer| (layer.start)(&options.builds)).collect(),
                 messages: options.lists_messages.then(MessageBuffer::default),
                 packets: options.lists_packets.then(Vec::new),
                 rules_runner: RuleRunner::new(options.rules.clone(), &options.builds),
                 reached: LimitsReached::default(),
             },
-            rules: rules::all(options.expected_timeout),
-            findings: Findings::new(options.rules.as_ref().map(|rules| rules.severities.clone()).unwrap_or_default()),
-            source_notes: if options.rules.is_none() { trusted_seats(&options.builds) } else { Vec::new() },
-            events: VecDeque::new(),
+            output: Output::new(&options),
             stats: CaptureStats::default(),
             options,
         }
@@ -145,23 +123,21 @@ impl Engine {
         self.guard_detection(|engine| engine.open_overdue(None));
         self.forget_all(self.clock.now(), poll)?;
         self.faults = Faults::default();
-        (self.clock, self.net, self.rules) =
-            (Clock::default(), net::Decoder::default(), rules::all(self.options.expected_timeout));
-        self.shared.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options.builds)).collect();
+        (self.clock, self.net) = Default::default();
+        self.output.restart_rules(&self.options);
+        self.decoders.apps = app::ALL.iter().map(|layer| (layer.start)(&self.options.builds)).collect();
         Ok(())
     }
 
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.events
-            .pop_front()
-            .or_else(|| self.findings.poll_changed().map(|finding| Event::Finding(Box::new(finding))))
+        self.output.poll()
     }
 
     /// Lends the messages that were delivered since the last call, if there are any.
     #[inline]
     pub fn poll_messages<T>(&mut self, read: impl FnOnce(&MessageBuffer) -> T) -> Option<T> {
-        let messages = self.shared.messages.as_mut().filter(|messages| !messages.0.is_empty())?;
+        let messages = self.decoders.messages.as_mut().filter(|messages| !messages.0.is_empty())?;
         let result = read(messages);
         messages.0.clear();
         Some(result)
@@ -169,14 +145,14 @@ impl Engine {
 
     /// The packets that were given to connections since the last call.
     pub fn poll_sightings(&mut self) -> impl Iterator<Item = PacketSummary> {
-        self.shared.packets.iter_mut().flat_map(|packets| packets.drain(..))
+        self.decoders.packets.iter_mut().flat_map(|packets| packets.drain(..))
     }
 
     pub fn capture(&self) -> CaptureReport {
         let mut report = self.stats.report();
-        report.warnings.extend(self.shared.reached.warnings());
-        report.warnings.extend(self.shared.rules_runner.iter().flat_map(RuleRunner::warnings));
-        report.warnings.extend(Limit::Findings.warning(self.findings.forgotten));
+        report.warnings.extend(self.decoders.reached.warnings());
+        report.warnings.extend(self.decoders.rules_runner.iter().flat_map(RuleRunner::warnings));
+        report.warnings.extend(Limit::Findings.warning(self.output.findings.forgotten));
         report
     }
 
@@ -203,7 +179,7 @@ impl Engine {
             return self.guard_detection(|engine| engine.route(&packet));
         }
         let mut whole = Vec::new();
-        match self.net.decode(frame, at, &mut whole, &mut self.shared.reached) {
+        match self.net.decode(frame, at, &mut whole, &mut self.decoders.reached) {
             Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
             Ok(Content::Withheld(packet)) => self.guard_detection(|engine| engine.route_withheld(&packet)),
             Ok(Content::Bounce { bounce, flow }) => {
@@ -228,7 +204,7 @@ impl Engine {
     #[inline(always)]
     fn guard_detection(&mut self, work: impl FnOnce(&mut Self)) {
         if guarded(|| work(self)).is_none() {
-            self.shared.reached.note(Limit::DecoderPanic);
+            self.decoders.reached.note(Limit::DecoderPanic);
         }
     }
 }

@@ -35,7 +35,7 @@ impl Engine {
     pub(super) fn carried_by(&self, flow: Flow) -> Vec<(usize, Side)> {
         let sender =
             |slot: usize| if self.connections[slot].carrier == Some(flow) { Side::Client } else { Side::Server };
-        self.carriers.slots(flow.undirected()).map(|slot| (slot, sender(slot))).collect()
+        self.routes.carriers.slots(flow.undirected()).map(|slot| (slot, sender(slot))).collect()
     }
 
     pub(super) fn route_relayed(&mut self, message: Message<'_>, packet: &Packet<'_>) {
@@ -47,18 +47,18 @@ impl Engine {
                 let is_clients = inner.flow.source == connection.parties.client;
                 connection.carrier = Some(if is_clients { packet.flow } else { packet.flow.reversed() });
                 self.faults.note(connection, packet.at.time);
-                self.carriers.0.insert((carrier, slot));
+                self.routes.carriers.0.insert((carrier, slot));
             }
             return;
         }
         // With no player on it, the flow is still being set up, and that can fail too.
-        let is_in_use = self.carriers.slots(carrier).next().is_some();
+        let is_in_use = self.routes.carriers.slots(carrier).next().is_some();
         if !is_in_use && !matches!(message, Message::Ping { .. }) {
             return self.detect(packet);
         }
         self.stats.decoded += u64::from(packet.frames);
         let (Message::Error { id, .. } | Message::Disconnect { from: id, .. }) = message else { return };
-        for slot in self.carriers.slots(carrier).collect::<Vec<_>>() {
+        for slot in self.routes.carriers.slots(carrier).collect::<Vec<_>>() {
             let connection = &mut self.connections[slot];
             let ends = [connection.parties.client, connection.parties.server];
             let Some(side) = Side::BOTH.into_iter().find(|&side| ends[side as usize] == Address::relayed(id)) else {
@@ -68,7 +68,7 @@ impl Engine {
                 Message::Error { code, .. } => connection.record.handle_notice(relay::notice(code, side, packet.at)),
                 // It stands in for the transport's own disconnect, where that was lost.
                 Message::Disconnect { to, .. } if ends.contains(&Address::relayed(to)) => {
-                    connection.flush(&mut self.shared);
+                    connection.flush(&mut self.decoders);
                     connection.record.handle_disconnect(side, packet.at);
                 }
                 _ => continue,

@@ -25,7 +25,7 @@ impl Engine {
             && due <= now
         {
             self.reviews.pop();
-            if self.is_kept(handle) && self.connections[handle.slot].next_review == due {
+            if self.connections.contains(handle) && self.connections[handle.slot].next_review == due {
                 self.review_and_go_on(handle.slot, due);
             }
         }
@@ -51,11 +51,9 @@ impl Engine {
         let subject = Subject {
             parties: &connection.parties,
             record: &connection.record,
-            server: &self.servers[connection.server],
+            server: &self.servers[&connection.server],
         };
-        for rule in &mut self.rules {
-            rule.handle(signal, &subject, &mut self.findings);
-        }
+        self.output.handle_signal(signal, &subject);
     }
 
     /// Judges everything for the last time. All disconnects settle first, since one can change another's verdict.
@@ -67,7 +65,7 @@ impl Engine {
         let mut handles: Vec<ConnectionId> = self.connections.iter().map(|(_, known)| known.parties.handle).collect();
         handles.sort_unstable();
         for handle in &handles {
-            self.connections[handle.slot].flush(&mut self.shared);
+            self.connections[handle.slot].flush(&mut self.decoders);
             self.settle(handle.slot, now);
         }
         for handle in handles {
@@ -75,17 +73,11 @@ impl Engine {
             poll(self)?;
         }
         self.reviews.clear();
-        self.ended.clear();
         Ok(())
     }
 
     pub(super) fn forget_oldest_ended(&mut self) -> bool {
-        let oldest = self.ended.first().copied();
-        oldest.inspect(|handle| self.forget(handle.slot, self.clock.now())).is_some()
-    }
-
-    fn is_kept(&self, handle: ConnectionId) -> bool {
-        self.connections.get(handle.slot).is_some_and(|connection| connection.parties.handle == handle)
+        self.connections.oldest_ended().inspect(|&slot| self.forget(slot, self.clock.now())).is_some()
     }
 
     #[inline(never)]
@@ -111,13 +103,13 @@ impl Engine {
         if connection.record.disconnect.is_none() || connection.others.is_some() {
             return;
         }
-        connection.flush(&mut self.shared);
+        connection.flush(&mut self.decoders);
         connection.record.shrink();
-        let others = *connection.others.insert(self.servers[connection.server].others(&connection.record));
+        let others = *connection.others.insert(self.servers[&connection.server].others(&connection.record));
         let Some((layer, session)) = connection.session() else { return };
         let observed = Observed { record: &connection.record, others: &others, now };
-        for handle in self.shared.apps[layer].handle_disconnect(session, &observed) {
-            if self.is_kept(handle) {
+        for handle in self.decoders.apps[layer].handle_disconnect(session, &observed) {
+            if self.connections.contains(handle) {
                 self.review(handle.slot, now, false);
             }
         }
@@ -125,31 +117,26 @@ impl Engine {
 
     fn review(&mut self, slot: usize, now: Time, is_last: bool) {
         let connection = &mut self.connections[slot];
-        let server = &mut self.servers[connection.server];
         connection.handle_gap(self.gap);
-        let others = connection.others.unwrap_or_else(|| server.others(&connection.record));
-        let mut verdict = connection.judge(&others, now, &self.shared.apps);
-        if let Some(rules_runner) = &mut self.shared.rules_runner {
+        let others = connection.others.unwrap_or_else(|| self.servers[&connection.server].others(&connection.record));
+        let mut verdict = connection.judge(&others, now, &self.decoders.apps);
+        if let Some(rules_runner) = &mut self.decoders.rules_runner {
             let (id, record) = (connection.parties.handle.id, &connection.record);
             verdict = rules_runner.explain(id, record, verdict);
-            rules_runner.raise_findings(id, record, (!is_last).then_some(now), &mut self.findings);
+            rules_runner.raise_findings(id, record, (!is_last).then_some(now), &mut self.output.findings);
         }
         let is_open = verdict.cause == Cause::Open;
         let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
-        server.live = server.live + u32::from(is_open) - u32::from(std::mem::replace(&mut connection.is_live, is_open));
-        match is_open {
-            true if !was_open => _ = self.ended.remove(&connection.parties.handle),
-            false if was_open => _ = self.ended.insert(connection.parties.handle),
-            _ => {}
-        }
+        self.servers.set_live(&mut connection.server, is_open);
         if let Some((layer, session)) = connection.session() {
             let end = (is_last || connection.others.is_some()).then_some(&verdict);
-            self.shared.apps[layer].raise_findings(session, end, &mut self.findings);
-            for (place, note) in self.source_notes.drain(..).enumerate() {
-                self.findings.set(place as u64, note);
-            }
+            self.decoders.apps[layer].raise_findings(session, end, &mut self.output.findings);
+            self.output.raise_source_notes();
         }
         let is_news = connection.verdict.as_ref() != Some(&verdict);
+        if is_open != was_open {
+            self.connections.set_ended(slot, !is_open);
+        }
         if is_news || is_last || (is_open && self.options.reports_figures) {
             self.report(slot, &verdict, is_last, if is_news { Event::Connection } else { Event::Figures });
         }
@@ -168,15 +155,15 @@ impl Engine {
         self.connections[slot].verdict = Some(verdict);
     }
 
-    /// Revisions count whether or not anyone hears of them.
+    /// The revision goes up even where the report is not sent, so that it is the same for every sink.
     fn report(&mut self, slot: usize, verdict: &Verdict, is_last: bool, event: fn(Box<ConnectionReport>) -> Event) {
         let connection = &mut self.connections[slot];
         connection.revision += 1;
         let is_wanted = is_last || !self.options.reports_only_last;
-        if is_wanted || self.shared.rules_runner.is_some() {
-            let report = connection.report(verdict.clone(), &self.shared.apps);
-            self.shared.rules_runner.iter_mut().for_each(|rules_runner| rules_runner.handle_report(&report));
-            self.events.extend(is_wanted.then(|| event(report)));
+        if is_wanted || self.decoders.rules_runner.is_some() {
+            let report = connection.report(verdict.clone(), &self.decoders.apps);
+            self.decoders.rules_runner.iter_mut().for_each(|rules_runner| rules_runner.handle_report(&report));
+            self.output.events.extend(is_wanted.then(|| event(report)));
         }
     }
 
@@ -189,7 +176,7 @@ impl Engine {
             && is_timeout
             && verdict.confidence >= Confidence::Likely
         {
-            self.servers[connection.server].timeouts[by] = Some(Duration::from_secs_f64(timeout));
+            self.servers[&connection.server].timeouts[by] = Some(Duration::from_secs_f64(timeout));
         }
         if matches!(verdict.cause, Cause::Reset | Cause::AddressChange | Cause::NoAnswer) {
             return;
@@ -201,25 +188,18 @@ impl Engine {
     }
 
     fn forget(&mut self, slot: usize, now: Time) {
-        self.connections[slot].flush(&mut self.shared);
+        self.connections[slot].flush(&mut self.decoders);
         self.review(slot, now, true);
         self.unroute(slot);
         let connection = self.connections.remove(slot);
-        if let Some(rules_runner) = &mut self.shared.rules_runner {
-            rules_runner.close(connection.parties.handle.id, &mut self.findings);
+        if let Some(rules_runner) = &mut self.decoders.rules_runner {
+            rules_runner.close(connection.parties.handle.id, &mut self.output.findings);
         }
         if let Some((layer, session)) = connection.session() {
-            self.shared.apps[layer].close(session);
+            self.decoders.apps[layer].close(session);
         }
-        let server = &mut self.servers[connection.server];
-        server.live -= u32::from(connection.is_live);
-        server.connections -= 1;
-        if server.connections == 0 {
-            self.servers.remove(connection.server);
-            self.server_slots.remove(&connection.parties.server);
-        }
+        self.servers.leave(connection.server);
         self.stats.not_captured += connection.record.peers.0.iter().map(|peer| peer.stats.not_captured).sum::<u64>();
-        self.ended.remove(&connection.parties.handle);
-        self.events.push_back(Event::Forgotten(connection.parties.handle.id));
+        self.output.events.push_back(Event::Forgotten(connection.parties.handle.id));
     }
 }

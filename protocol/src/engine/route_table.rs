@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::base::address::Flow;
+use super::relaying::Carriers;
+use crate::base::address::{Address, Flow};
 use crate::base::side::Side;
 
 #[derive(Debug, Clone, Copy)]
@@ -15,15 +16,18 @@ pub(super) struct Route {
 
 /// By the undirected flow, with that one's route.
 #[derive(Default)]
-pub(super) struct Routes {
+pub(super) struct RouteTable {
     /// IPv4, whose entries take half the room.
     short: HashMap<(u64, u64), Route>,
     long: HashMap<Flow, Route>,
+    /// The slots by server and token, for a client that changes its address.
+    pub tokens: HashMap<(Address, u64), usize>,
+    pub carriers: Carriers,
     /// Routes that were looked up hold for as long as this stays the same.
     pub revision: u64,
 }
 
-impl Routes {
+impl RouteTable {
     #[inline(always)]
     pub fn get(&self, flow: Flow) -> Option<Route> {
         match short_key(flow) {

@@ -8,11 +8,9 @@ use super::detection::{self, Claim};
 use super::review::SETTLE;
 use super::route_table::Route;
 use crate::base::address::Flow;
-use crate::base::ids::ConnectionId;
 use crate::base::limits::{self, Limit};
 use crate::base::side::Side;
 use crate::base::time::{Time, secs};
-use crate::diagnosis::Server;
 use crate::findings::rules::{Outcome, Signal};
 use crate::net::{Other, Packet};
 use crate::transport::{self, Bounced, Move, relay};
@@ -78,8 +76,8 @@ impl Engine {
     }
 
     pub(super) fn detect(&mut self, packet: &Packet<'_>) {
-        let is_server = |endpoint| self.server_slots.contains_key(&endpoint);
-        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.stats, &mut self.shared.reached) {
+        let is_server = |endpoint| self.servers.contains(endpoint);
+        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.stats, &mut self.decoders.reached) {
             self.open(claim);
         }
     }
@@ -87,7 +85,7 @@ impl Engine {
     /// With `now` as `None`, no flow waits any longer.
     #[inline(never)]
     pub(super) fn open_overdue(&mut self, now: Option<Time>) {
-        while let Some(claim) = self.detection.poll(now, |end| self.server_slots.contains_key(&end), &mut self.stats) {
+        while let Some(claim) = self.detection.poll(now, |end| self.servers.contains(end), &mut self.stats) {
             self.open(claim);
         }
     }
@@ -97,7 +95,7 @@ impl Engine {
             return self.stats.foreign(Other::Icmp, 1);
         };
         self.stats.decoded += 1;
-        self.shared.list_frames(self.connections[slot].parties.handle, from.other(), &[bounced.at]);
+        self.decoders.list_frames(self.connections[slot].parties.handle, from.other(), &[bounced.at]);
         self.connections[slot].record.handle_bounce(from.other(), bounced);
         self.schedule(slot, bounced.at.time + SETTLE);
     }
@@ -113,21 +111,21 @@ impl Engine {
         let had_woken = was_over && record.peers[from].after_disconnect.is_some();
         let has_stalled = record.handle_packet(from, packet);
         if from == Side::Server && !packet.is_from_system() {
-            self.servers[connection.server].handle_sent(packet.at, record.library);
+            self.servers[&connection.server].handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
             let is_newest = usize::from(address) + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
         if packet.frames > 1 {
-            self.shared.list_frames(connection.parties.handle, from, self.net.earlier_pieces(packet));
+            self.decoders.list_frames(connection.parties.handle, from, self.net.earlier_pieces(packet));
         }
-        connection.observe(packet, from, &mut self.shared);
+        connection.observe(packet, from, &mut self.decoders);
         if connection.token.is_none()
             && let Some(token) = connection.observer.token()
         {
             connection.token = Some(token);
-            self.tokens.insert((connection.parties.server, token), slot);
+            self.routes.tokens.insert((connection.parties.server, token), slot);
         }
         if was_over {
             let is_waking = !had_woken && connection.record.peers[from].after_disconnect.is_some();
@@ -144,12 +142,11 @@ impl Engine {
     fn handle_disconnect_packet(&mut self, slot: usize, by: Side, now: Time) {
         let connection = &mut self.connections[slot];
         if let Some((layer, session)) = connection.session() {
-            self.shared.apps[layer].handle_disconnect_packet(session);
+            self.decoders.apps[layer].handle_disconnect_packet(session);
         }
-        let server = &mut self.servers[connection.server];
-        server.live -= u32::from(std::mem::take(&mut connection.is_live));
+        self.servers.set_live(&mut connection.server, false);
         if by == Side::Server {
-            server.handle_disconnect(now);
+            self.servers[&connection.server].handle_disconnect(now);
         }
         self.schedule(slot, now + SETTLE);
     }
@@ -157,11 +154,11 @@ impl Engine {
     /// A stranger's packet that carries a live connection's token is that client, at a new address.
     #[inline(never)]
     fn follow_move(&mut self, packet: &Packet<'_>) -> Option<Route> {
-        if self.tokens.is_empty() || packet.tcp.is_some() {
+        if self.routes.tokens.is_empty() || packet.tcp.is_some() {
             return None;
         }
         let mut tokens = transport::ALL.iter().filter_map(|transport| (transport.token)(packet.payload));
-        let slot = *tokens.find_map(|token| self.tokens.get(&(packet.flow.target, token)))?;
+        let slot = *tokens.find_map(|token| self.routes.tokens.get(&(packet.flow.target, token)))?;
         self.move_client(slot, packet)
     }
 
@@ -169,10 +166,11 @@ impl Engine {
     /// numbering it goes on with.
     fn follow_numbering(&mut self, flow: Flow, packets: &[Packet<'_>]) -> Option<Route> {
         let first = packets.first().filter(|_| packets.iter().all(|packet| packet.flow == flow))?;
-        let server = *self.server_slots.get(&flow.target)?;
         let candidates = self.connections.iter().take(MOVERS_SEARCHED).filter(|(_, known)| {
             let (record, client) = (&known.record, &known.record.peers[Side::Client]);
-            known.server == server && record.disconnect.is_none() && client.last.is_some_and(|last| last < first.at)
+            known.parties.server == flow.target
+                && record.disconnect.is_none()
+                && client.last.is_some_and(|last| last < first.at)
         });
         let (_, slot) =
             candidates.filter_map(|(slot, known)| Some((known.observer.continuation(packets)?, slot))).min()?;
@@ -199,18 +197,18 @@ impl Engine {
             self.routes.remove(flow);
         }
         if let Some(carrier) = connection.carrier.take() {
-            self.carriers.remove(carrier, slot);
+            self.routes.carriers.remove(carrier, slot);
         }
         if let Some(key) = connection.token.map(|token| (connection.parties.server, token))
-            && self.tokens.get(&key) == Some(&slot)
+            && self.routes.tokens.get(&key) == Some(&slot)
         {
-            self.tokens.remove(&key);
+            self.routes.tokens.remove(&key);
         }
     }
 
     fn open(&mut self, Claim { detected, flow, held }: Claim) {
         if self.connections.len() >= limits::CONNECTIONS && !self.forget_oldest_ended() {
-            self.shared.reached.note(Limit::Connections);
+            self.decoders.reached.note(Limit::Connections);
             return detection::give_up(held, &mut self.stats);
         }
         let packets = held.packets();
@@ -218,22 +216,19 @@ impl Engine {
         if let Some(route) = detected.client.is_none().then(|| self.follow_numbering(flow, &packets)).flatten() {
             return self.feed_held(route, flow, &packets);
         }
-        let server = *self.server_slots.entry(flow.target).or_insert_with(|| self.servers.insert(Server::default()));
-        self.servers[server].connections += 1;
-        self.servers[server].live += 1;
-        self.last_id += 1;
         self.stats.has_game = true;
-        let handle = ConnectionId { id: self.last_id, slot: self.connections.vacant_key() };
-        self.connections.insert(Box::new(Connection::new(handle, flow, server, detected, first)));
-        self.connections[handle.slot].gap = self.gap;
-        self.connections[handle.slot].observer.configure(&self.options.pipelines);
-        self.faults.note(&mut self.connections[handle.slot], first.at.time);
-        if let Some(rules_runner) = &mut self.shared.rules_runner {
-            rules_runner.open(&self.connections[handle.slot].parties);
+        let server = self.servers.join(flow.target);
+        let slot = self.connections.insert(|id| Connection::new(id, flow, server, detected, first));
+        let connection = &mut self.connections[slot];
+        connection.gap = self.gap;
+        connection.observer.configure(&self.options.pipelines);
+        self.faults.note(connection, first.at.time);
+        if let Some(rules_runner) = &mut self.decoders.rules_runner {
+            rules_runner.open(&connection.parties);
         }
-        let route = self.routes.insert(flow, handle.slot, 0);
+        let route = self.routes.insert(flow, slot, 0);
         self.feed_held(route, flow, &packets);
-        self.announce(handle.slot);
+        self.announce(slot);
     }
 
     /// `flow` runs from the client.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::link_stats::LinkStats;
-use crate::base::cache::warm;
 use crate::base::limits;
 use crate::base::time::{Moment, Time, millis, secs};
 
@@ -112,12 +111,6 @@ impl Flight {
 
     pub fn start_at(&mut self, position: i64) {
         self.floor.get_or_insert(position);
-    }
-
-    /// Loads the oldest segment, which an acknowledgement touches, and the newest, which a further one does.
-    #[inline(always)]
-    pub fn warm(&self) {
-        self.segments.front().into_iter().chain(self.segments.back()).for_each(warm);
     }
 
     /// Gives back the room that only further segments would need.

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use super::histogram::Histogram;
 
-/// What every packet touches comes before `segments`.
 #[derive(Debug, Default)]
-#[repr(C)]
 pub(crate) struct LinkStats {
     pub packets: u64,
     pub bytes: u64,

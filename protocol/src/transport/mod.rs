@@ -24,7 +24,6 @@ pub mod websocket;
 use std::time::Duration;
 
 use crate::base::address::Address;
-use crate::base::cache::warm;
 use crate::base::limits::Limit;
 use crate::base::side::Side;
 use crate::model::field::Field;
@@ -171,13 +170,6 @@ pub(crate) trait Observer: Send {
     fn configure(&mut self, _: &[Pipeline]) {}
 
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink);
-
-    /// Loads what this packet will touch of the observer, without a look at that: see [`crate::base::cache`].
-    /// Returns whether it is likely to touch the reliable channel too.
-    fn warm(&self, _payload: &[u8], _from: Side) -> bool {
-        warm(self);
-        false
-    }
 
     /// Whether this packet opens another connection between the same two addresses.
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool;

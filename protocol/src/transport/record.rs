@@ -1,6 +1,5 @@
 //! What happened on a connection, in terms that every transport shares. Observers write it; diagnosis reads it.
 
-use std::mem::offset_of;
 use std::time::Duration;
 
 use super::Library;
@@ -10,16 +9,12 @@ use super::events::{
 use super::flight::{Flight, Stuck};
 use super::injected::{Injected, Withheld};
 use super::link_stats::LinkStats;
-use crate::base::cache::warm_part;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, millis};
 use crate::net::{Bounce, Packet};
 
 /// The first disconnect freezes everything that a verdict rests on; only the figures go on counting.
-///
-/// Here and in [`Peer`], what every packet touches comes first, and so lies in few cache lines.
 #[derive(Debug)]
-#[repr(C)]
 pub(crate) struct Record {
     pub library: &'static Library,
     /// The last packet in either direction, after the disconnect too.
@@ -57,7 +52,6 @@ pub(crate) enum Handshake {
 }
 
 #[derive(Debug, Default)]
-#[repr(C)]
 pub(crate) struct Peer {
     /// Its last packet.
     pub last: Option<Moment>,
@@ -105,18 +99,6 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
-    /// Loads what any packet of its touches.
-    #[inline(always)]
-    pub fn warm(&self) {
-        warm_part(self, 0..offset_of!(Self, stats) + offset_of!(LinkStats, segments));
-    }
-
-    /// Loads what a reliable one touches besides, at either end.
-    #[inline(always)]
-    pub fn warm_reliable(&self) {
-        warm_part(self, offset_of!(Self, stats) + offset_of!(LinkStats, segments)..offset_of!(Self, channels));
-    }
-
     pub fn stuck(&self) -> Option<Stuck> {
         std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck)
     }

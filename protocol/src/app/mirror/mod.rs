@@ -62,18 +62,13 @@ fn recognise(payload: &[u8]) -> Option<Recognised> {
 }
 
 struct Mirror {
-    /// Boxed, so that one can be loaded ahead without a look at it first.
-    sessions: Slab<Box<Session>>,
+    sessions: Slab<Session>,
     common: SharedState,
 }
 
 impl App for Mirror {
     fn open(&mut self, parties: &Parties) -> usize {
-        self.sessions.insert(Box::new(Session::new(*parties, &self.common.plan)))
-    }
-
-    fn warm(&self, session: usize, from: Side, is_reliable: bool) {
-        self.sessions[session].warm(from, is_reliable);
+        self.sessions.insert(Session::new(*parties, &self.common.plan))
     }
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {

@@ -9,13 +9,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::message_check::{MessageCheck, digest};
-use super::wire::{Kind, Message, SYNC_CHANNEL, receiver};
+use super::wire::{Kind, Message, receiver};
 use crate::base::ids::ConnectionId;
-use crate::base::side::Side;
 use crate::base::time::{Moment, Time, millis, secs};
 use crate::base::words::{count, span};
-use crate::model::message::{Forwarded, Method};
-use crate::transport::{Delivery, Histogram};
+use crate::model::message::Forwarded;
+use crate::transport::Histogram;
 
 /// A server whose game loop hangs forwards everything when it wakes.
 const PATIENCE: Duration = secs(30);
@@ -36,8 +35,6 @@ pub(super) struct Origin {
     pub at: Moment,
     /// It is a sync that changed nothing.
     pub is_idle: bool,
-    /// Set for a well-formed sync to the others, that changed something.
-    synced: Option<i32>,
     digest: u64,
     /// The number of the one before it with the same digest.
     twin: Option<u64>,
@@ -133,35 +130,12 @@ impl MessageCheck<'_> {
             _ => return,
         };
         let (slot, handle, at) = (self.slot, self.session().parties.handle, Moment { time: self.now, ..self.at });
-        let synced = match message {
-            Some(&Message::Sync {
-                receiver: receiver::OTHER_CLIENTS | receiver::OTHER_CLIENTS_IN_AREA,
-                object,
-                ..
-            }) => Some(object).filter(|_| !is_idle),
-            _ => None,
-        };
-        let origin = Origin { slot, handle, at, is_idle, synced, digest, twin: None, served: 0, receivers: 0 };
+        let origin = Origin { slot, handle, at, is_idle, digest, twin: None, served: 0, receivers: 0 };
         self.world.origins.push(origin);
         if is_idle {
             let size = self.delivery.bytes.len();
             self.session().waste.idle.add(size, at);
         }
-    }
-
-    /// The short way for most of a game's traffic: a sync's copy to a client that has the object, about which no
-    /// check would say anything. Returns the object.
-    #[inline(always)]
-    pub fn trace_plain_sync(&mut self, content: u64) -> Option<(i32, Origin)> {
-        let Delivery { from: Side::Server, method: Method::UnreliableSequenced, channel, .. } = *self.delivery else {
-            return None;
-        };
-        let (origins, session) = (&self.world.origins, &self.sessions[self.slot]);
-        let place = origins.place(*origins.newest.get(&content)?)?;
-        let Origin { synced: Some(object), twin: None, handle, .. } = origins.recent[place] else { return None };
-        let is_plain =
-            matches!(channel, Some(0 | SYNC_CHANNEL)) && handle.id != session.parties.handle.id && session.has(object);
-        is_plain.then(|| (object, self.serve(place)))
     }
 
     /// Finds the origin of a message of the server's, and checks that this client was meant to get it.

@@ -76,21 +76,8 @@ impl<'v> MessageCheck<'v> {
         Self { sessions, slot, world, delivery, record, reached, at, now, label: Label::default(), function: None }
     }
 
-    /// The result is only for a reader.
-    #[inline(always)]
-    pub fn handle(mut self, scripts: &Scripts, has_reader: bool) -> (Label, Context) {
+    pub fn handle(mut self, scripts: &Scripts) -> (Label, Context) {
         let digest = self.content_digest();
-        let Some((object, origin)) = self.trace_plain_sync(digest) else { return self.check(digest, scripts) };
-        if !has_reader {
-            return Default::default();
-        }
-        let (spare_bits, forwarded) = (self.delivery.spare_bits, Some(origin.forwarded(self.at)));
-        let label = Label { object: Some(object.into()), ..label(self.delivery.bytes, None) };
-        (label, Context { spare_bits, forwarded, ..Context::default() })
-    }
-
-    #[inline(never)]
-    fn check(mut self, digest: u64, scripts: &Scripts) -> (Label, Context) {
         let (from, bytes) = (self.delivery.from, self.delivery.bytes);
         let read = Message::read(super::payload(self.delivery), from, None);
         let (message, misread) = match &read {

@@ -126,10 +126,9 @@ impl App for UcNetwork {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let world = &mut self.worlds[self.sessions[session].world];
-        let has_reader = out.has_reader();
         let check = MessageCheck::new(&mut self.sessions, session, world, delivery, record, out.reached);
-        let (label, context) = check.handle(&self.scripts, has_reader);
-        if has_reader {
+        let (label, context) = check.handle(&self.scripts);
+        if out.has_reader() {
             self.scratch.clear();
             context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
         }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
-use super::wire::{Body, Command, Datagram, Header, RELIABLE, Segment, Segments, kind};
-use crate::base::cache::warm;
+use super::wire::{Body, Command, Datagram, Header, Segment, Segments, kind};
 use crate::base::limits::Limit;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, millis, secs};
@@ -67,11 +66,6 @@ impl Observer for Kcp2k {
         if self.senders[from].dialect != known {
             record.peers[from].version = self.senders[from].dialect.version();
         }
-    }
-
-    fn warm(&self, payload: &[u8], _: Side) -> bool {
-        warm(self);
-        payload.first() == Some(&RELIABLE)
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {

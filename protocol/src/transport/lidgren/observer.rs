@@ -7,7 +7,6 @@ use super::pings::{Pings, Pong};
 use super::reasons::DisconnectText;
 use super::sender::{self, Out, Sender};
 use super::wire::{Acks, Control, Greeting, HEADER, Item, Items, Lane, Malformed, WINDOW, kind};
-use crate::base::cache::warm;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, secs};
 use crate::model::message::{Fate, Method};
@@ -75,13 +74,6 @@ impl Observer for Lidgren {
         }
     }
 
-    fn warm(&self, _: &[u8], from: Side) -> bool {
-        warm(&self.gap);
-        warm(&self.senders[from]);
-        false
-    }
-
-    /// While the old connection stands, the server ignores a Connect. So without a disconnect, its answer decides.
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {
         if !matches!(packet.payload, [kind::CONNECT | kind::CONNECT_RESPONSE, ..]) {
             return false;

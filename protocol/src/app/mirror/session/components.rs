@@ -14,8 +14,6 @@ use crate::base::reader::Reader;
 const MOST_COMPONENTS: usize = 64;
 /// After this many payloads that rule nothing out, the classes that remain are alike on the wire.
 const PATIENCE: u8 = 32;
-/// While that holds for every component that is met, one payload in this many shows whether it still does.
-const CHECK_ONE_IN: u8 = 17;
 /// How often all classes are tried again for a component that none of the remaining ones fits.
 const FRESH_STARTS: u8 = 4;
 const SPLITS_TRIED: u32 = 4096;
@@ -72,9 +70,6 @@ fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
 pub(crate) struct Layouts {
     places: HashMap<Prefab, Layout>,
     components: Vec<Vec<Component>>,
-    /// Since the last one that was not settled.
-    settled_in_a_row: u8,
-    unchecked: u8,
 }
 
 /// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
@@ -104,24 +99,6 @@ impl Layouts {
         }))
     }
 
-    /// False where the next state is worth reading for what it tells of its classes.
-    #[inline]
-    pub fn skips_state(&mut self) -> bool {
-        let skips = self.settled_in_a_row >= PATIENCE && self.unchecked + 1 < CHECK_ONE_IN;
-        self.unchecked += u8::from(skips);
-        skips
-    }
-
-    #[inline]
-    pub fn handle_sample(&mut self) {
-        self.unchecked = 0;
-    }
-
-    #[inline]
-    pub fn handle_check(&mut self, is_settled: bool) {
-        self.settled_in_a_row = if is_settled { self.settled_in_a_row.saturating_add(1) } else { 0 };
-    }
-
     #[inline]
     pub fn component(&mut self, Layout(place): Layout, index: u8) -> Option<&mut Component> {
         let (components, index) = (&mut self.components[place as usize], usize::from(index));
@@ -136,11 +113,10 @@ impl Layouts {
 }
 
 impl Component {
-    /// Returns whether the call is news.
     #[inline]
-    pub fn handle_call(&mut self, call: usize, plan: &Plan) -> bool {
+    pub fn handle_call(&mut self, call: usize, plan: &Plan) {
         if self.calls.contains(&call) || plan.form(call, SERVER).is_none() {
-            return false;
+            return;
         }
         self.calls.push(call);
         self.viable.retain(|&(class, _)| has_call(plan, class, call));
@@ -148,11 +124,10 @@ impl Component {
             self.viable = classes_with(plan, &[call]).collect();
         }
         self.choose(plan);
-        true
     }
 
     #[inline]
-    pub fn is_settled(&self) -> bool {
+    fn is_settled(&self) -> bool {
         self.idle_rounds >= PATIENCE
     }
 

@@ -2,7 +2,6 @@
 
 pub mod comparison;
 pub mod components;
-pub mod familiar;
 pub mod history;
 pub mod username;
 
@@ -16,7 +15,6 @@ use super::wire::builtin::{self, Body, Builtin, Call, Prefab};
 use super::wire::decoder::Decoder;
 use super::wire::era::{Eras, WireChange};
 use crate::app::Outlet;
-use crate::base::cache::warm;
 use crate::base::ids::Parties;
 use crate::base::limits::{self, Limit};
 use crate::base::reader::Reader;
@@ -24,7 +22,6 @@ use crate::base::side::{PerSide, Side};
 use crate::transport::{Arrival, Delivery, Record};
 use comparison::{Comparison, Transit};
 use components::{Layout, Layouts, Parts};
-use familiar::{Familiar, Known};
 use history::{Catalogue, History, Kind};
 
 /// Before v66.0.9 a function's id is its place among the build's calls, which the source does not give.
@@ -38,7 +35,6 @@ pub(crate) struct Session {
     preferred: Eras,
     /// The objects that the client has been told of.
     pub objects: HashMap<u32, Option<Layout>>,
-    familiar: PerSide<Familiar>,
     pub history: History,
     pub login_state: Login,
     pub first_builtins: FirstBuiltins,
@@ -77,23 +73,16 @@ impl SharedState {
         let (catalogue, layouts, context, encoded) = Default::default();
         Self { plan, catalogue, layouts, context, encoded }
     }
-
-    /// Whether a state of the server's can go unread, while nobody lists messages.
-    #[inline]
-    fn skips_state(&mut self) -> bool {
-        self.plan.builds.len() <= 1 && (!self.plan.has_source() || self.layouts.skips_state())
-    }
 }
 
 impl Session {
     pub fn new(parties: Parties, plan: &Plan) -> Self {
-        let (eras, objects, familiar, history, login_state, first_builtins, comparison, malformed) = Default::default();
+        let (eras, objects, history, login_state, first_builtins, comparison, malformed) = Default::default();
         Self {
             parties,
             eras,
             preferred: plan.preferred,
             objects,
-            familiar,
             history,
             login_state,
             first_builtins,
@@ -113,17 +102,6 @@ impl Session {
         Dialect { eras: self.eras_of(side), preferred: self.preferred }
     }
 
-    /// An unreliable batch seldom holds more than familiar messages.
-    #[inline]
-    pub fn warm(&self, from: Side, is_reliable: bool) {
-        if is_reliable {
-            return warm(self);
-        }
-        warm(&self.eras);
-        warm(&self.familiar[from]);
-        warm(&self.comparison.last_heard);
-    }
-
     #[inline(always)]
     pub fn handle_batch(
         &mut self,
@@ -139,31 +117,10 @@ impl Session {
         if record.disconnect.is_none() {
             self.comparison.last_heard[from] = arrival.at.time;
         }
-        let mut batch = Batch::open(bytes, self.eras[from]);
-        if let Some(batch) = batch.as_mut().filter(|_| !out.has_reader()) {
-            self.count_familiar(batch, delivery, record, common);
-            if batch.is_empty() {
-                return;
-            }
-        }
+        let batch = Batch::open(bytes, self.eras[from]);
         let transit = Transit { arrival, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
         let counts = record.disconnect.is_none();
         Reading { session: self, from, transit, counts, common, out }.batch(batch, delivery, record);
-    }
-
-    #[inline(always)]
-    fn count_familiar(
-        &mut self,
-        batch: &mut Batch<'_>,
-        delivery: &Delivery<'_>,
-        record: &mut Record,
-        common: &mut SharedState,
-    ) {
-        batch.skip(|rest| {
-            let each = |_: &[u8], known| hear(known, delivery, record);
-            let taken = self.familiar[delivery.from].take(rest, each, || common.skips_state());
-            record.peers[delivery.from].stats.messages += taken;
-        });
     }
 }
 
@@ -185,10 +142,7 @@ impl Reading<'_, '_> {
             return self.message(Item { bytes: delivery.bytes, content: Content::Malformed }, delivery, record);
         };
         let from = self.from;
-        while !batch.is_empty() {
-            if self.out.has_reader() {
-                self.list_familiar(&mut batch, delivery, record);
-            }
+        loop {
             let (session, plan) = (&mut *self.session, &self.common.plan);
             let (dialect, comparison) = (session.dialect(from), &session.comparison);
             let length = |room: &[u8]| {
@@ -197,23 +151,7 @@ impl Reading<'_, '_> {
             };
             let Some(item) = batch.next(&mut session.eras[from], length) else { break };
             self.message(item, delivery, record);
-            if !self.out.has_reader() {
-                self.session.count_familiar(&mut batch, delivery, record, self.common);
-            }
         }
-    }
-
-    #[inline(never)]
-    fn list_familiar(&mut self, batch: &mut Batch<'_>, delivery: &Delivery<'_>, record: &mut Record) {
-        batch.skip(|rest| {
-            self.common.context.classes.clear();
-            self.encode_context(false);
-            let each = |bytes: &[u8], known| {
-                hear(known, delivery, record);
-                self.out.list(delivery, bytes, known.label(self.from), &self.common.encoded, record);
-            };
-            self.session.familiar[self.from].take(rest, each, || false);
-        });
     }
 
     #[inline(always)]
@@ -223,20 +161,13 @@ impl Reading<'_, '_> {
         if let (Content::Builtin(builtin, Ok(_)), true) = (&item.content, self.counts) {
             self.session.first_builtins.add(*builtin, from, arrival, item.bytes, has_sizes);
         }
-        let mut is_stock_call = false;
         match item.content {
             Content::Builtin(builtin, _) if builtin.is_routine() => note_echo(builtin, delivery, record),
-            Content::Builtin(builtin, Ok(ref body)) => is_stock_call = self.builtin(builtin, body.clone(), item.bytes),
+            Content::Builtin(builtin, Ok(ref body)) => self.builtin(builtin, body.clone(), item.bytes),
             Content::Builtin(_, Err(_)) => self.note_message(item.bytes),
             Content::Game(id) => self.game_message(id, item.bytes),
             Content::Malformed if self.counts => _ = self.session.malformed[from].get_or_insert(arrival),
             Content::Malformed => {}
-        }
-        if has_sizes
-            && (is_stock_call
-                || matches!(item.content, Content::Builtin(it, _) if it.is_routine() || it == Builtin::State))
-        {
-            self.session.familiar[from].learn(&item, from, is_stock_call, self.session.eras[from]);
         }
         if !self.out.has_reader() {
             return record.peers[from].stats.messages += 1;
@@ -252,8 +183,7 @@ impl Reading<'_, '_> {
         context.encode(encoded);
     }
 
-    /// Returns whether it is a call of one of Mirror's own components.
-    fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) -> bool {
+    fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) {
         let login_state = &mut self.session.login_state;
         if self.counts {
             if self.from == Side::Server && !std::mem::replace(&mut login_state.is_admitted, true) {
@@ -283,11 +213,7 @@ impl Reading<'_, '_> {
                 self.session.objects.insert(net_id, layout);
                 self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
             }
-            Body::State { .. } if self.from == Side::Server && !self.out.has_reader() && self.common.skips_state() => {}
             Body::State { net_id, state } => {
-                if self.from == Side::Server {
-                    self.common.layouts.handle_sample();
-                }
                 let layout = self.layout(net_id);
                 self.state(layout, state, builtin == Builtin::Baseline)
             }
@@ -298,7 +224,6 @@ impl Reading<'_, '_> {
         if self.from == Side::Client || builtin == Builtin::SpawnFinished {
             self.note_message(bytes);
         }
-        false
     }
 
     fn game_message(&mut self, id: u16, bytes: &[u8]) {
@@ -316,20 +241,16 @@ impl Reading<'_, '_> {
         }
     }
 
-    /// Returns whether it is one of Mirror's own.
-    fn call(&mut self, call: Call<'_>) -> bool {
+    fn call(&mut self, call: Call<'_>) {
         let (from, kind) = (self.from, Kind { from: self.from, is_call: true, id: call.function });
         let found = self.common.plan.find(true, kind.id, self.session.eras[from]);
-        let is_stock = found.is_some_and(|(subject, _)| self.common.plan.subjects[subject].is_stock);
-        if !(is_stock && self.session.familiar[from].is_sample(kind.id)) {
-            self.note(kind, call.arguments.rest());
-        }
+        self.note(kind, call.arguments.rest());
         let Some((subject, eras)) = found else {
             self.common.context.classes.push(None);
             if kind.id >= FUNCTION_INDEXES || !self.session.eras_of(from).has(WireChange::FunctionIndex) {
                 self.unknown(kind);
             }
-            return false;
+            return;
         };
         let layout = self.layout(call.net_id);
         let (SharedState { plan, layouts, context, .. }, session) = (&mut *self.common, &mut *self.session);
@@ -338,14 +259,11 @@ impl Reading<'_, '_> {
             session.eras[from] = eras;
         }
         let class = layout.and_then(|layout| layouts.component(layout, call.component)).and_then(|component| {
-            if component.handle_call(subject, plan) && is_stock {
-                session.familiar[from].handle_news();
-            }
+            component.handle_call(subject, plan);
             component.class
         });
         context.classes.push(class);
         self.compare(subject, call.arguments, false);
-        is_stock
     }
 
     /// Without the source, no class could be named.
@@ -357,24 +275,16 @@ impl Reading<'_, '_> {
         plan.has_source().then(layout)?
     }
 
-    /// Otherwise a class is needed only for the clients' own state.
-    #[inline]
-    fn needs_classes(&self) -> bool {
-        self.out.has_reader() || self.common.plan.builds.len() > 1
-    }
-
     fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) {
         let Some(layout) = layout else { return };
         let (from, dialect) = (self.from, self.session.dialect(self.from));
-        let needs_classes = self.needs_classes();
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let SharedState { plan, layouts, context, .. } = &mut *self.common;
             let Some(component) = layouts.component(layout, index) else { return };
-            if from == Side::Server && (needs_classes || !is_full || !component.is_settled()) {
+            if from == Side::Server {
                 component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
             }
-            let (class, is_settled) = (component.class, component.is_settled() || bytes.is_empty());
-            layouts.handle_check(is_settled);
+            let class = component.class;
             context.classes.push(class);
             // The server's state has just been found to fit its own build.
             if let Some(class) = class.filter(|_| from == Side::Client || plan.builds.len() > 1) {
@@ -416,13 +326,6 @@ impl Reading<'_, '_> {
             login_state.client_messages = login_state.client_messages.saturating_add(1);
         }
         self.session.history.add(kind, self.transit.arrival, body, &mut self.common.catalogue, self.out.reached);
-    }
-}
-
-#[inline(always)]
-fn hear(known: Known, delivery: &Delivery<'_>, record: &mut Record) {
-    if let Known::Clock(builtin) = known {
-        note_echo(builtin, delivery, record);
     }
 }
 

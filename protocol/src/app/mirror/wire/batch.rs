@@ -88,20 +88,6 @@ impl<'a> Batch<'a> {
             && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
     }
 
-    /// Lets `take` move past whole messages, if the batch has sizes.
-    #[inline(always)]
-    pub fn skip(&mut self, take: impl FnOnce(&mut &'a [u8])) {
-        if self.has_sizes {
-            let mut rest = self.rest.rest();
-            take(&mut rest);
-            self.rest = Reader::new(rest);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rest.is_empty()
-    }
-
     /// A built-in message narrows `eras` to the releases that it fits.
     ///
     /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
