@@ -14,9 +14,9 @@ use crate::input::{Batch, Input};
 use crate::system::clock::TICK;
 
 pub const CAPACITY: usize = 64 << 20;
-/// Room that a backlog took beyond this is given back.
+/// A buffer that a backlog grew beyond this size is freed.
 const ROOM_KEPT: usize = 4 << 20;
-/// A source that has not run for this long was asleep, or stopped.
+/// A source that has not run for this long was suspended, as on a sleeping laptop.
 const ABSENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Queue {
         self.is_closed.load(Ordering::Relaxed)
     }
 
-    /// Takes all that is queued. `spent` is emptied, and lends its room to what comes next. Returns how many frames
+    /// Takes all that is queued. `spent` is emptied, and its buffer is used again. Returns how many frames
     /// have found no room since the last call.
     pub fn swap(&self, spent: &mut Batch) -> u64 {
         if spent.size() > ROOM_KEPT {
@@ -48,7 +48,7 @@ impl Queue {
     }
 }
 
-/// The source's end.
+/// The source's side of the queue.
 pub struct Feed<'a> {
     queue: &'a Queue,
     link: LinkType,

@@ -34,7 +34,7 @@ pub struct Sniffer {
     pub name: String,
     capture: Capture<Active>,
     link: LinkType,
-    /// The kernel's count, which wraps, and the sum of its steps.
+    /// The kernel's counter, which wraps, and the total.
     dropped: (u32, u64),
     /// The packets that were dropped arrived before this.
     lossy_until: Time,

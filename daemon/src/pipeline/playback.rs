@@ -14,7 +14,7 @@ pub struct Playback<'a> {
     speed: f64,
     /// A time in the capture, and when it was played.
     anchor: Option<(Time, Instant)>,
-    /// Once that speaks, the rest is read at once.
+    /// After a signal arrives here, the rest is read without waiting.
     interrupt: &'a Receiver<()>,
     pub was_interrupted: bool,
 }

@@ -72,7 +72,7 @@ impl FaultLog {
         self.0.iter().map(span).collect()
     }
 
-    /// What a file that starts now must be told first.
+    /// The marks of the faults that are still on, which a new recording must begin with.
     pub fn standing(&self) -> impl Iterator<Item = Mark<'_>> {
         self.marks().into_iter().filter(|mark| self.0[&mark.id].stopped.is_none())
     }

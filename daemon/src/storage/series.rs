@@ -118,7 +118,7 @@ impl Series {
     }
 }
 
-/// The two legs are measured at different times, so a sample stands until the next, or for `patience` cells.
+/// The two legs are measured at different times, so a sample is used until the next, for at most `patience` cells.
 fn round_trips(cells: &[Cell], patience: usize) -> Vec<Option<f64>> {
     let mean = |cell: &Cell, side: usize| cell.round_trip_micros[side].checked_div(cell.round_trips[side]);
     let mut legs = [0, 1].map(|side| cells.iter().find_map(|cell| mean(cell, side)).unwrap_or(0));

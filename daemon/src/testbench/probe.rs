@@ -1,6 +1,6 @@
 //! Measures each side's timeout, by holding back what the other side sends until it gives up.
 //!
-//! A freeze, not a cut: should the silenced side give up first, its goodbye stays held and the wait goes on.
+//! It uses `freeze` and not `cut`: if the silenced side gives up first, its disconnect packet is held back too.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -95,7 +95,7 @@ impl Probe {
         Ok(())
     }
 
-    /// With no budget, the trial was void and is made again.
+    /// With `None`, the trial measured nothing and is repeated.
     fn end(&mut self, timeout: Option<MeasuredTimeout>) {
         let Some(trial) = self.trial.take() else { return };
         self.fault_control.stop(trial.fault);

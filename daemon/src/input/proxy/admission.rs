@@ -1,4 +1,4 @@
-//! Decides whether a new client gets sockets, and who makes way for it. UDP and TCP share the limit on open files.
+//! Decides whether a new client gets sockets, and who is evicted for it. UDP and TCP share the limit on open files.
 
 use std::time::Duration;
 
@@ -39,7 +39,7 @@ impl Admission {
         while udp.slots.len() >= self.most_udp_clients() || udp.slots.len() + 2 * tcp.clients() >= self.sockets {
             self.handle_shortage(now, udp.slots.len(), tcp.clients());
             let closed_tcp = udp.slots.len() < self.most_udp_clients() && tcp.close_idlest(now);
-            if !closed_tcp && !udp.remove_spare(now) {
+            if !closed_tcp && !udp.evict(now) {
                 return false;
             }
         }
@@ -51,7 +51,7 @@ impl Admission {
         while tcp.clients() >= self.most_tcp_clients() || udp.slots.len() + 2 * (tcp.clients() + 1) > self.sockets {
             self.handle_shortage(now, udp.slots.len(), tcp.clients());
             let may_remove_udp = tcp.clients() < self.most_tcp_clients();
-            if !(tcp.close_idlest(now) || (may_remove_udp && udp.remove_spare(now))) {
+            if !(tcp.close_idlest(now) || (may_remove_udp && udp.evict(now))) {
                 return false;
             }
         }

@@ -1,4 +1,4 @@
-//! How other threads steer the proxy, without ever making it wait.
+//! Commands from other threads to the proxy. Sending one never makes the proxy wait.
 
 use std::net::SocketAddr;
 use std::sync::Arc;

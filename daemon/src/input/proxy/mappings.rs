@@ -8,15 +8,15 @@ use dropscope_protocol::Time;
 use foldhash::HashMap;
 use slab::Slab;
 
-/// Later than any game's timeout, since a new upstream port would make the client a stranger to its server.
+/// Longer than any game's timeout, since the server would not know the client on a new upstream port.
 const IDLE: Duration = Duration::from_secs(15 * 60);
 /// A client that has never replied to the server gave up its handshake long before this.
 const IDLE_IN_HANDSHAKE: Duration = Duration::from_secs(60);
 /// The client, the server, and the client again.
 const TURNS_OF_A_HANDSHAKE: u32 = 3;
-/// At the cap, a player makes way only after this much silence.
+/// At the cap, a player is evicted only after this much silence.
 pub(super) const IDLE_AT_CAP: Duration = Duration::from_secs(120);
-/// A forged source address never hears the server, so it does not take turns with it for long.
+/// A forged source address never receives the server's replies, so its traffic rarely changes direction this often.
 const TURNS_OF_A_PLAYER: u32 = 8;
 
 pub(super) struct Mapping<T> {
@@ -38,13 +38,13 @@ impl<T> Mapping<T> {
 pub(super) struct Mappings<T> {
     pub slots: Slab<Mapping<T>>,
     by_client: HashMap<SocketAddr, usize>,
-    /// Those that may make way, oldest first. It may name some that have since proved themselves, or gone.
-    spare: VecDeque<SocketAddr>,
+    /// Candidates for eviction, oldest first. Some may since have become players, or have left.
+    evictable: VecDeque<SocketAddr>,
 }
 
 impl<T> Mappings<T> {
     pub fn new() -> Self {
-        Self { slots: Slab::new(), by_client: HashMap::default(), spare: VecDeque::new() }
+        Self { slots: Slab::new(), by_client: HashMap::default(), evictable: VecDeque::new() }
     }
 
     #[inline]
@@ -53,9 +53,9 @@ impl<T> Mappings<T> {
     }
 
     /// Removes the oldest that is no active player. False if there is none.
-    pub fn remove_spare(&mut self, now: Time) -> bool {
-        while let Some(client) = self.spare.pop_front() {
-            if let Some(slot) = self.find(client).filter(|&slot| self.slots[slot].is_spare(now)) {
+    pub fn evict(&mut self, now: Time) -> bool {
+        while let Some(client) = self.evictable.pop_front() {
+            if let Some(slot) = self.find(client).filter(|&slot| self.slots[slot].is_evictable(now)) {
                 self.remove(slot);
                 return true;
             }
@@ -66,7 +66,7 @@ impl<T> Mappings<T> {
     pub fn insert(&mut self, client: SocketAddr, value: T, now: Time) -> usize {
         let slot = self.slots.insert(Mapping { client, value, last_used: now, turns: 0 });
         self.by_client.insert(client, slot);
-        self.spare.push_back(client);
+        self.evictable.push_back(client);
         slot
     }
 
@@ -77,9 +77,10 @@ impl<T> Mappings<T> {
     pub fn expire(&mut self, now: Time) {
         self.slots.retain(|_, mapping| !mapping.has_expired(now));
         self.by_client.retain(|_, slot| self.slots.contains(*slot));
-        let mut spare: Vec<_> = self.slots.iter().map(|(_, mapping)| mapping).filter(|one| one.is_spare(now)).collect();
-        spare.sort_by_key(|mapping| mapping.last_used);
-        self.spare = spare.iter().map(|mapping| mapping.client).collect();
+        let mut evictable: Vec<_> =
+            self.slots.iter().map(|(_, mapping)| mapping).filter(|one| one.is_evictable(now)).collect();
+        evictable.sort_by_key(|mapping| mapping.last_used);
+        self.evictable = evictable.iter().map(|mapping| mapping.client).collect();
     }
 }
 
@@ -88,7 +89,7 @@ impl<T> Mapping<T> {
         now.since(self.last_used) >= if self.turns < TURNS_OF_A_HANDSHAKE { IDLE_IN_HANDSHAKE } else { IDLE }
     }
 
-    fn is_spare(&self, now: Time) -> bool {
+    fn is_evictable(&self, now: Time) -> bool {
         self.turns < TURNS_OF_A_PLAYER || now.since(self.last_used) >= IDLE_AT_CAP
     }
 }
@@ -112,7 +113,7 @@ mod tests {
     fn a_flood_of_strangers_pushes_out_only_strangers() {
         let mut mappings = with_a_player();
         for port in 2..100 {
-            assert!(mappings.slots.len() < 3 || mappings.remove_spare(Time(0)));
+            assert!(mappings.slots.len() < 3 || mappings.evict(Time(0)));
             mappings.insert(client(port), (), Time(0));
         }
         let known: Vec<u16> = (1..100).filter(|&port| mappings.find(client(port)).is_some()).collect();
@@ -131,7 +132,7 @@ mod tests {
     #[test]
     fn a_player_stays_through_any_timeout_and_expires_later() {
         let mut mappings = with_a_player();
-        assert!(!mappings.remove_spare(Time(0)));
+        assert!(!mappings.evict(Time(0)));
         mappings.expire(Time(0) + Duration::from_secs(600));
         assert!(mappings.find(client(1)).is_some());
         mappings.expire(Time(0) + IDLE);

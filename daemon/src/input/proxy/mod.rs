@@ -34,7 +34,7 @@ use shapers::Shapers;
 const EVENTS_AT_ONCE: usize = 1024;
 /// A port that the system picks as free for UDP may be taken for TCP.
 const PORT_TRIES: usize = 16;
-/// The event that only wakes the loop, to take its orders.
+/// The event that only wakes the loop, to read its commands.
 const COMMANDS: Token = Token(usize::MAX);
 
 pub struct Proxy {
@@ -206,7 +206,7 @@ fn withhold(feed: &mut Feed<'_>, now: Time, write: impl FnOnce(&mut Vec<u8>)) {
     });
 }
 
-/// One line with the cause and the cure.
+/// One line with the cause and what to do.
 fn cannot_listen(address: SocketAddr, error: io::Error) -> anyhow::Error {
     let trouble = match error.kind() {
         ErrorKind::AddrInUse => "the port is in use; stop what holds it, or give --listen another port".into(),

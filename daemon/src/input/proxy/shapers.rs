@@ -16,7 +16,7 @@ use super::{Socket, plain};
 #[derive(Default)]
 pub(super) struct Shapers {
     pub stages: Option<Stages>,
-    /// That of the next link. Links are seeded in the order of their making, since ports differ from run to run.
+    /// The next link's seed. Links are seeded in order of creation, since ports differ from run to run.
     pub seed: u64,
     pub holding: Arc<Holding>,
     pub faults: BTreeMap<u64, Active>,
@@ -57,7 +57,7 @@ impl Shapers {
         }
     }
 
-    /// For a shaper whose steps have all been taken: `socket` gets a turn when there are more.
+    /// Call it once a shaper's outputs are drained. `socket` is woken when more are due.
     pub fn schedule(&mut self, now: Time, socket: Socket, shaper: &mut OptionalShaper) {
         shaper.take_if(|shaper| shaper.is_idle());
         if let Some(shaper) = shaper

@@ -57,7 +57,7 @@ impl Relay {
             let (length, client, dialled) = match self.ports.open[port_index].listener.receive(&mut self.buffer) {
                 Ok(received) => received,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
-                // The echo of an ICMP error; `handle_bounces` learns whose it is.
+                // An ICMP error for an earlier reply. `handle_bounces` finds out which client it concerns.
                 Err(_) => continue,
             };
             let now = clock::now();
@@ -73,7 +73,7 @@ impl Relay {
         Turn::Unfinished
     }
 
-    /// Also the turn of the client's shaper.
+    /// Also passes on what the client's shaper has ready.
     pub fn handle_upstream(&mut self, slot: usize, context: &mut RelayContext<'_>) -> Turn {
         for _ in 0..DATAGRAMS_A_TURN {
             let Some(Mapping { value: udp_client, .. }) = self.mappings.slots.get(slot) else { return Turn::Drained };

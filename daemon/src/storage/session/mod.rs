@@ -43,7 +43,7 @@ pub struct Session {
     pub options: Options,
     pub contents: RwLock<Contents>,
     pub events: broadcast::Sender<Event>,
-    /// What lies beyond this capture, where the command has it.
+    /// Set where the command has `--data`, and `fleet` where it has `--fleet`.
     pub history: OnceLock<Arc<Store>>,
     pub fleet: OnceLock<ClickHouse>,
 }

@@ -72,7 +72,7 @@ impl Track {
         self.written.iter().filter(|chunk| chunk.is_kept()).cloned().chain(open).collect()
     }
 
-    /// The records that have made way for newer ones.
+    /// The number of records that the spool has dropped for newer ones.
     pub fn lost(&self) -> u64 {
         self.open.index
             - self.written.iter().filter(|chunk| chunk.is_kept()).map(|chunk| chunk.extent.count).sum::<u64>()
@@ -80,7 +80,7 @@ impl Track {
 }
 
 impl Chunk {
-    /// Empty if it has made way since.
+    /// Empty if the spool has since dropped it.
     pub fn read(&self) -> Vec<u8> {
         match &self.bytes {
             Bytes::Spooled(place) => place.read().unwrap_or_default(),

@@ -1,4 +1,4 @@
-//! Two small games that play through the proxy on loopback. The engine learns of their troubles from the packets.
+//! Two small games that play through the proxy on loopback. The engine sees their faults only in the packets.
 
 mod arena;
 mod mirror;

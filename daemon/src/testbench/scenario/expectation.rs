@@ -8,13 +8,13 @@ use dropscope_protocol::report::{Cause, ConnectionReport, Event};
 use super::run::Check;
 use crate::testbench::{FilterContext, LiveFilter};
 
-/// More add nothing to the outcome.
+/// The outcome shows only the first, and the others stand in if that one is revised.
 const EVIDENCE_KEPT: usize = 1000;
 
 pub(super) struct Expectation {
     condition: Condition,
     is_wanted: bool,
-    /// What has been seen of it, by the id of the connection or finding. A revised verdict takes its witness back.
+    /// What met the condition, by the id of the connection or finding. A revised verdict can remove its entry.
     evidence: BTreeMap<u64, String>,
 }
 
@@ -33,7 +33,7 @@ impl Expectation {
     }
 
     pub fn handle_event(&mut self, event: &Event) {
-        let (id, witness) = match (event, &self.condition) {
+        let (id, evidence) = match (event, &self.condition) {
             (Event::Finding(finding), Condition::Finding(rule)) if finding.rule == rule => {
                 (finding.id, Some(finding.summary.clone()))
             }
@@ -46,8 +46,8 @@ impl Expectation {
             ) => (connection.id, watch.sees_connection(connection).then(|| ending(connection))),
             _ => return,
         };
-        match witness {
-            Some(witness) if self.evidence.len() < EVIDENCE_KEPT => _ = self.evidence.insert(id, witness),
+        match evidence {
+            Some(evidence) if self.evidence.len() < EVIDENCE_KEPT => _ = self.evidence.insert(id, evidence),
             Some(_) => {}
             None => _ = self.evidence.remove(&id),
         }
@@ -74,7 +74,7 @@ impl Expectation {
     }
 }
 
-/// A server's plain goodbye is a kick.
+/// A `quit` by the server is a kick, and so counts as a drop.
 fn was_dropped(connection: &ConnectionReport) -> bool {
     let end = &connection.end;
     end.cause != Cause::Open && (end.cause, end.by) != (Cause::Quit, Some(dropscope_protocol::Side::Client))

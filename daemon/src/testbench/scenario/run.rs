@@ -101,13 +101,13 @@ impl Run {
         self.start.is_some_and(|start| self.now.since(start) >= self.scenario.duration)
     }
 
-    /// Takes each step whose time has come, and for which `is_cued` holds.
-    fn advance(&mut self, mut is_cued: impl FnMut(&mut Step, &mut FilterContext) -> bool) -> Result<()> {
+    /// Takes each step whose time has come, and for which `is_triggered` holds.
+    fn advance(&mut self, mut is_triggered: impl FnMut(&mut Step, &mut FilterContext) -> bool) -> Result<()> {
         let Some(elapsed) = self.start.filter(|_| !self.is_over()).map(|start| self.now.since(start)) else {
             return Ok(());
         };
         for (step, progress) in self.scenario.steps.iter_mut().zip(&mut self.progress) {
-            if *progress == StepState::Waiting && elapsed >= step.at && is_cued(step, &mut self.context) {
+            if *progress == StepState::Waiting && elapsed >= step.at && is_triggered(step, &mut self.context) {
                 log::inform(format_args!("Step at {}: {}", span(elapsed), step.title));
                 *progress = match &step.kind {
                     StepKind::Fault(fault) => StepState::Set {
@@ -135,9 +135,9 @@ impl Run {
     }
 
     fn handle_fault(&mut self, id: u64, change: Change<'_>) {
-        let has_audience = self.context.connections().any(|connection| connection.end.cause == Cause::Open);
+        let has_players = self.context.connections().any(|connection| connection.end.cause == Cause::Open);
         let done = match change {
-            Change::Started(_) if has_audience => StepState::Set { fault: id, is_for_all: true },
+            Change::Started(_) if has_players => StepState::Set { fault: id, is_for_all: true },
             Change::Picked(_) => StepState::Set { fault: id, is_for_all: false },
             _ => return,
         };
@@ -180,9 +180,9 @@ impl Sink for Run {
             expectation.handle_messages(messages, &mut self.context);
         }
         self.advance(|step, context| {
-            let mut is_cued = false;
-            step.on.iter_mut().for_each(|watch| context.find_messages(watch, messages, |_| is_cued = true));
-            is_cued
+            let mut is_triggered = false;
+            step.on.iter_mut().for_each(|watch| context.find_messages(watch, messages, |_| is_triggered = true));
+            is_triggered
         })
     }
 }

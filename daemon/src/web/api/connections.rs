@@ -62,7 +62,7 @@ impl Column {
     }
 }
 
-/// A filter that speaks of messages picks the connections that have such a message.
+/// A filter on messages picks the connections that have such a message.
 pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<Arc<ConnectionReport>>> {
     let filter = Filter::parse(&listing.filter, &session.options)?;
     let mut reports: Vec<_> = session.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();

@@ -129,7 +129,7 @@ fn troubles(shown: &[&Connection]) -> Vec<Trouble> {
 
 fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<Concern> {
     let verdict = |id: &u64| Some(&shown[shown.binary_search_by_key(id, |one| one.report.id).ok()?].report.end);
-    // A mismatch that dropped its player stands among the troubles already.
+    // A mismatch that dropped its player is already listed with the drops.
     let is_news = |finding: &Finding| {
         let mut verdicts = finding.connections.iter().filter_map(verdict);
         verdicts.any(|verdict| finding.details.is_empty() || finding.details != verdict.details)

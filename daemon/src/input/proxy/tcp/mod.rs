@@ -66,7 +66,7 @@ impl Relay {
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::Interrupted) => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Turn::Drained,
-                // Any other error means too few sockets, which trying again at once cannot cure.
+                // Any other error means too few sockets, so trying again at once would not help.
                 Err(error) => {
                     self.turned_away += 1;
                     context.admission.handle_failure(clock::now(), &error);

@@ -1,4 +1,4 @@
-//! A client's connection and its twin upstream. What happens to either is made to happen to the other.
+//! A client's TCP connection and its upstream connection. Data, closes and resets on one are repeated on the other.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr};
@@ -36,14 +36,14 @@ struct End {
     /// Read from it, and not yet taken by the other. Nothing more is read meanwhile, which passes the pressure back.
     unsent: Vec<u8>,
     state: State,
-    /// Its connection has failed, and the news is still in the shaper.
+    /// Its connection has failed, and the shaper has not passed that on yet.
     is_broken: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
     Open,
-    /// It has closed its half, and that is still in the shaper.
+    /// It has closed its half, and the shaper has not passed that on yet.
     Closing,
     /// The close is to be passed on, behind what is unsent.
     Closed,
@@ -74,7 +74,7 @@ impl Pair {
                 Ok(Turn::Unfinished) => turn = Turn::Unfinished,
                 Ok(Turn::Drained) => {}
                 Err(Broken(side)) => {
-                    // A write can meet the reset before the side's last words have been read.
+                    // A write can meet the reset before the side's last bytes have been read.
                     while side != from && matches!(self.forward(side, buffer, feed), Ok(Turn::Unfinished)) {}
                     self.ends[side as usize].is_broken = true;
                     self.close(side);
@@ -202,7 +202,7 @@ impl Pair {
 }
 
 impl End {
-    /// Writes until the socket is full, and returns how much it took. A broken one swallows all.
+    /// Writes until the socket is full, and returns how much it took. A broken one discards everything.
     fn write(&self, bytes: &[u8]) -> io::Result<usize> {
         let mut written = if self.is_broken { bytes.len() } else { 0 };
         while written < bytes.len() {

@@ -20,7 +20,7 @@ pub(super) struct Transcript {
 impl Transcript {
     /// Records the client's request.
     pub fn open(addresses: [SocketAddr; 2], feed: &mut Feed<'_>) -> Self {
-        // A first number of its own tells a connection from an earlier one on the same ports.
+        // A new initial sequence number separates this connection from an earlier one on the same ports.
         let mut transcript = Self { addresses, next: [clock::now().0 as u32; 2], is_reading: [true; 2] };
         transcript.control(Side::Client, Control::Syn, feed);
         transcript
@@ -34,7 +34,7 @@ impl Transcript {
         self.segment(from, Some(control), &[], feed);
     }
 
-    /// Records whether a side takes bytes, where that is news.
+    /// Records whether a side takes bytes, if that has changed.
     pub fn window(&mut self, side: Side, is_open: bool, feed: &mut Feed<'_>) {
         if std::mem::replace(&mut self.is_reading[side as usize], is_open) != is_open {
             self.segment(side, None, &[], feed);
