@@ -102,26 +102,27 @@ impl Run {
     }
 
     /// Takes each step whose time has come, and for which `is_triggered` holds.
-    fn advance(&mut self, mut is_triggered: impl FnMut(&mut Step, &mut FilterContext) -> bool) -> Result<()> {
+    fn advance(&mut self, mut is_triggered: impl FnMut(&mut Step, &mut FilterContext) -> bool) {
         let Some(elapsed) = self.start.filter(|_| !self.is_over()).map(|start| self.now.since(start)) else {
-            return Ok(());
+            return;
         };
         for (step, progress) in self.scenario.steps.iter_mut().zip(&mut self.progress) {
             if *progress == StepState::Waiting && elapsed >= step.at && is_triggered(step, &mut self.context) {
                 log::inform(format_args!("Step at {}: {}", span(elapsed), step.title));
-                *progress = match &step.kind {
-                    StepKind::Fault(fault) => StepState::Set {
-                        fault: self.fault_control.start(fault.clone())?,
-                        is_for_all: fault.clients.is_none(),
-                    },
-                    StepKind::Action { action, lasts, .. } => StepState::Acting {
-                        action: self.playbook.lock().add(Action::clone(action))?,
-                        until: lasts.map(|lasts| self.now + lasts),
-                    },
+                let started = match &step.kind {
+                    StepKind::Fault(fault) => (self.fault_control.start(fault.clone()))
+                        .map(|id| StepState::Set { fault: id, is_for_all: fault.clients.is_none() }),
+                    StepKind::Action { action, lasts, .. } => (self.playbook.lock().add(Action::clone(action)))
+                        .map(|action| StepState::Acting { action, until: lasts.map(|lasts| self.now + lasts) })
+                        .map_err(Into::into),
                 };
+                // The scenario fails in the end, and the players stay connected until then.
+                *progress = started.unwrap_or_else(|error| {
+                    log::warn(format_args!("the step `{}` cannot start: {error:#}", step.title));
+                    StepState::Unused
+                });
             }
         }
-        Ok(())
     }
 
     fn end_actions(&mut self, is_due: impl Fn(Option<Time>) -> bool) {
@@ -165,7 +166,8 @@ impl Sink for Run {
             step.on
                 .as_ref()
                 .is_none_or(|watch| context.connections().any(|connection| watch.sees_connection(connection)))
-        })
+        });
+        Ok(())
     }
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
@@ -183,7 +185,8 @@ impl Sink for Run {
             let mut is_triggered = false;
             step.on.iter_mut().for_each(|watch| context.find_messages(watch, messages, |_| is_triggered = true));
             is_triggered
-        })
+        });
+        Ok(())
     }
 }
 
