@@ -4,11 +4,13 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use wait4::Wait4;
+
 const FILES: usize = 5000;
 /// About 7 kB a file, as in large open-source games.
 const METHODS: usize = 14;
 const MOST_TIME: Duration = Duration::from_secs(10);
-const MOST_MEGABYTES: i64 = 500;
+const MOST_MEGABYTES: u64 = 500;
 
 fn main() {
     let project = tempfile::tempdir().unwrap();
@@ -21,13 +23,13 @@ fn main() {
     }
     let start = Instant::now();
     let mut program = Command::new(env!("CARGO_BIN_EXE_dropscope"));
-    let listing = program.arg("schema").arg(project.path()).stderr(Stdio::inherit()).output().unwrap();
-    let (time, megabytes) = (start.elapsed(), peak_megabytes());
-    let tally = String::from_utf8(listing.stdout).unwrap().lines().last().unwrap().to_owned();
-    let memory = megabytes.map(|megabytes| format!(" and {megabytes} MB")).unwrap_or_default();
-    println!("{FILES} files, {} MB of C#: {time:.1?}{memory}. {tally}", bytes >> 20);
+    let mut child = program.arg("schema").arg(project.path()).stdout(Stdio::piped()).spawn().unwrap();
+    let listing = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    let (megabytes, time) = (child.wait4().unwrap().rusage.maxrss >> 20, start.elapsed());
+    let tally = listing.lines().last().unwrap();
+    println!("{FILES} files, {} MB of C#: {time:.1?} and {megabytes} MB. {tally}", bytes >> 20);
     assert!(tally.contains(&format!("{FILES} of {FILES} messages")));
-    assert!(time < MOST_TIME && megabytes.is_none_or(|megabytes| megabytes < MOST_MEGABYTES));
+    assert!(time < MOST_TIME && megabytes < MOST_MEGABYTES);
 }
 
 /// Each file is networked and refers to another, which is more to link than any real game has.
@@ -72,15 +74,4 @@ namespace Game.Area{area}
 ",
         other % 50
     )
-}
-
-#[cfg(target_os = "linux")]
-fn peak_megabytes() -> Option<i64> {
-    use nix::sys::resource::{UsageWho, getrusage};
-    Some(getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() >> 10)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn peak_megabytes() -> Option<i64> {
-    None
 }
