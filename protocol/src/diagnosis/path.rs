@@ -1,6 +1,7 @@
 //! Endings that the path or the peer's machine caused.
 
 use super::Observed;
+use super::quit::NO_SNAP_LENGTH;
 use super::quit::on_disconnect;
 use super::timeout::{Wait, in_seconds};
 use crate::base::side::Side;
@@ -23,7 +24,17 @@ pub(super) fn reset(observed: &Observed<'_>) -> Option<Verdict> {
         .filter_map(|side| Some((side, record.peers[side].bounced?)))
         .filter(|(_, bounced)| bounced.bounce == Bounce::PortClosed)
         .min_by_key(|(_, bounced)| bounced.at)?;
-    let survivor = dead.other();
+    let (survivor, own) = (dead.other(), &record.peers[dead]);
+    let is_cut = own.cut.zip(own.last).is_some_and(|(cut, last)| last.since(cut) <= record.library.keep_alive);
+    if is_cut && record.disconnect.is_none() {
+        let summary = format!(
+            "The {dead}'s port closed. The capture has only the first bytes of its last packets, which may hold a \
+             disconnect packet."
+        );
+        let verdict = Verdict::new(Cause::Unknown, Some(dead), Confidence::Possible, summary);
+        let verdict = verdict.cite(own.cut, "a packet that was cut short").also([Cause::Quit, Cause::Reset]);
+        return Some(verdict.advise(NO_SNAP_LENGTH));
+    }
     let summary = format!(
         "The {dead}'s port closed with no goodbye: its process crashed or was killed, unless its goodbye was lost."
     );

@@ -8,6 +8,8 @@ use crate::base::words::{count, span};
 use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::{Disconnect, Handshake};
 
+pub(super) const NO_SNAP_LENGTH: &str = "Capture again with no snap length (tcpdump -s 0).";
+
 /// A verdict that starts from the disconnect.
 pub(super) fn on_disconnect(disconnect: &Disconnect, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
     Verdict::new(cause, Some(disconnect.by), confidence, summary)
@@ -65,14 +67,21 @@ pub(super) fn quit(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict 
 pub(super) fn unseen(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
     let (record, sender) = (observed.record, disconnect.by.other());
     let from = Moment { time: disconnect.at.time - record.slowest_reaction(disconnect.by), frame: 0 };
+    let own = &record.peers[disconnect.by];
     let (lack, advice) = if record.peers[sender].cut.is_some_and(|cut| cut >= from) {
-        ("has only the first bytes of", "Capture again with no snap length (tcpdump -s 0).")
+        ("has only the first bytes of what it had just received", NO_SNAP_LENGTH)
+    } else if record.library.queue_limit.is_some() && own.cut.is_some_and(|cut| own.has_outstanding_from(cut)) {
+        // A full send window would not show.
+        ("has only the first bytes of what it was still sending", NO_SNAP_LENGTH)
     } else if !record.saw_all_since(sender, from) || record.peers[sender].last.is_none() {
-        ("may lack", "Capture again, both directions, with a filter for the game's port so that nothing is dropped.")
+        (
+            "may lack what it had just received",
+            "Capture again, both directions, with a filter for the game's port so that nothing is dropped.",
+        )
     } else {
         return None;
     };
-    let summary = format!("The {} said goodbye, but the capture {lack} what it had just received.", disconnect.by);
+    let summary = format!("The {} said goodbye, but the capture {lack}.", disconnect.by);
     Some(on_disconnect(disconnect, Cause::Unknown, Confidence::Possible, summary).also([Cause::Quit]).advise(advice))
 }
 

@@ -19,6 +19,7 @@ pub(super) struct CaptureStats {
     /// Reliable segments that their receivers got, and that the capture lacks.
     pub not_captured: u64,
     pub clock_steps: u64,
+    pub clock_jumps: u64,
     pub has_game: bool,
     /// Some other packet looked encrypted.
     pub has_encrypted: bool,
@@ -70,6 +71,11 @@ impl CaptureStats {
             "reached the other side without being captured; no peer is blamed for that",
         );
         warn(self.clock_steps, "step", "back in the capture's clock; later times are shifted to follow on");
+        warn(
+            self.clock_jumps,
+            "jump",
+            "of minutes in the capture's clock, in the middle of a game; how the connections before it ended is not known",
+        );
         if !self.has_game && self.packets > 0 {
             warnings.push(self.no_game());
         }

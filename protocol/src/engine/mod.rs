@@ -2,6 +2,7 @@
 
 mod capture_stats;
 mod clock;
+mod clock_steps;
 mod connection;
 mod connection_table;
 mod detection;
@@ -96,7 +97,7 @@ impl Engine {
     }
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
-        let at = self.advance_to(frame.time);
+        let at = self.advance_to(frame.time, || *frame);
         self.route_frame(frame, PlainDatagram::of(frame), at);
     }
 
@@ -161,17 +162,6 @@ impl Engine {
         self.stats.unsupported_link()
     }
 
-    #[inline(always)]
-    fn advance_to(&mut self, stamp: Time) -> Moment {
-        if self.clock.handle_stamp(stamp) {
-            self.stats.clock_steps += 1;
-            self.gap = Some(self.clock.now());
-        }
-        self.catch_up();
-        self.stats.packets += 1;
-        Moment { time: self.clock.now(), frame: self.stats.packets }
-    }
-
     #[inline(never)]
     fn route_frame(&mut self, frame: &Frame<'_>, plain: Option<PlainDatagram>, at: Moment) {
         if let Some(plain) = plain {
@@ -221,7 +211,7 @@ mod tests {
 
     impl Observer for Faulty {
         fn handle(&mut self, _: &Packet<'_>, _: Side, _: &mut Record, _: &mut dyn DeliverySink) {
-            panic!("a bug");
+            std::panic::panic_any(crate::base::panic_guard::Planted);
         }
 
         fn starts_anew(&self, _: &Packet<'_>, _: Side, _: &Record) -> bool {

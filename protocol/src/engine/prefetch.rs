@@ -33,7 +33,7 @@ impl Engine {
                 if is_crowded {
                     self.load_ahead(&routed[place..]);
                 }
-                let at = self.advance_to(entry.time);
+                let at = self.advance_to(entry.time, || group.frame(entry));
                 match (&routed[place], entry.plain) {
                     (&Some(Routed { payload, route }), Some(plain)) if self.routes.revision == revision => {
                         self.guard_detection(|engine| {

@@ -15,7 +15,7 @@ use crate::model::report::{Cause, Confidence, ConnectionReport, Event, Verdict};
 pub(super) const SETTLE: Duration = millis(300);
 const REVIEW_PERIOD: Duration = secs(1);
 /// A connection is kept this long after its last packet: for a frozen peer that wakes, and for a loop's next attempt.
-const LINGER: Duration = secs(120);
+pub(super) const LINGER: Duration = secs(120);
 
 impl Engine {
     /// Each review runs at its own time, so results do not depend on how often the clock ticks.

@@ -32,7 +32,9 @@ pub(super) struct Sight(Option<Time>);
 impl Sight {
     pub fn of(record: &Record) -> Self {
         let joined_late = (record.handshake == Handshake::Unseen).then_some(Time::default());
-        Self(record.peers[Side::Server].blind_until.or(joined_late))
+        // A message that the snap length cut is as good as missing, and a rule can remember either side's.
+        let cut = record.peers.0.iter().filter_map(|peer| Some(peer.cut?.time)).max();
+        Self(record.peers[Side::Server].blind_until.max(cut).or(joined_late))
     }
 
     /// Whether what held at that time holds still. Time zero stands for the connection's start.

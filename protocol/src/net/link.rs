@@ -62,7 +62,7 @@ pub(super) fn unwrap(link: LinkType, frame: &[u8]) -> Result<Unwrapped<'_>, Othe
     let split = |length: usize| frame.split_at_checked(length).ok_or(Other::Damaged);
     let ether_type = |header: &[u8], at: usize| EtherType(u16::from_be_bytes([header[at], header[at + 1]]));
     let (ip, interface) = match link.layout().ok_or(Other::Link(link))? {
-        Layout::Ethernet => (ethernet(frame)?, None),
+        Layout::Ethernet => (mislabelled_wifi(frame).unwrap_or_else(|| ethernet(frame))?, None),
         Layout::RawIp => (frame, None),
         // The address family differs by system; the IP header's own version says as much.
         Layout::Loopback => (split(4)?.1, None),
@@ -100,6 +100,27 @@ fn untag(mut kind: EtherType, mut rest: &[u8]) -> Result<&[u8], Other> {
             _ => return Err(Other::NotIp),
         }
     }
+}
+
+/// Windows' pktmon writes a Wi-Fi adapter's 802.11 data frames, decrypted, and labels them as Ethernet.
+///
+/// It is tried first, since such a frame has part of an address where Ethernet has its type.
+#[inline(always)]
+fn mislabelled_wifi(frame: &[u8]) -> Option<Result<&[u8], Other>> {
+    const SNAP: [u8; 6] = [0xaa, 0xaa, 3, 0, 0, 0];
+    const DATA: u8 = 0x08;
+    const QOS_DATA: u8 = 0x88;
+    const BETWEEN_ACCESS_POINTS: u8 = 0x03;
+    const HAS_HT_CONTROL: u8 = 0x80;
+    let &[kind @ (DATA | QOS_DATA), flags] = frame.first_chunk()? else { return None };
+    let fourth_address = if flags & BETWEEN_ACCESS_POINTS == BETWEEN_ACCESS_POINTS { 6 } else { 0 };
+    let controls = match kind {
+        QOS_DATA if flags & HAS_HT_CONTROL != 0 => 6,
+        QOS_DATA => 2,
+        _ => 0,
+    };
+    let (kind, rest) = frame.get(24 + fourth_address + controls..)?.strip_prefix(&SNAP)?.split_first_chunk()?;
+    Some(untag(EtherType(u16::from_be_bytes(*kind)), rest))
 }
 
 /// Header length, record type, the inner link type and the interface's name lead; all little-endian.

@@ -99,7 +99,10 @@ impl MessageCheck<'_> {
     /// Whether the capture has every message that could have changed this client's standing.
     fn is_told_all_since(&self, id: i32) -> bool {
         let known = self.sessions[self.slot].known_objects.get(&id);
-        known.is_some_and(|known| Side::BOTH.iter().all(|&side| self.record.saw_all_since(side, known.since)))
+        let has_all = |side, since| {
+            self.record.saw_all_since(side, since) && self.record.peers[side].cut.is_none_or(|cut| cut < since)
+        };
+        known.is_some_and(|known| Side::BOTH.into_iter().all(|side| has_all(side, known.since)))
     }
 
     /// Whether the message that gave the client its standing must have reached it by now.
