@@ -10,7 +10,9 @@ use anyhow::{Context, Result, anyhow};
 use dropscope_protocol::Time;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{file, read_ahead};
+use super::file::{self, Item};
+use super::outliers::Outliers;
+use super::read_ahead;
 use crate::input::{Batch, Input};
 
 /// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
@@ -44,38 +46,79 @@ fn read_in_order(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()
     let mut unread = paths.iter().map(|path| Ok((start(path, paths.len())?, path))).collect::<Result<Vec<_>>>()?;
     unread.sort();
     let progress = progress_bar(paths);
-    let (mut warnings, mut end) = (Vec::new(), None::<Time>);
+    let (mut warnings, mut seams) = (Vec::new(), Seams::default());
     while !unread.is_empty() {
-        let next = end.and_then(|end| unread.iter().position(|&(start, _)| start + DISORDER >= end));
+        let next = seams.end.and_then(|end| unread.iter().position(|&(start, _)| start + DISORDER >= end));
         let (_, path) = unread.remove(next.unwrap_or(0));
-        if end.is_some() && next.is_none() {
+        if next.is_none() && seams.end.take().is_some() {
             each(Input::NextCapturePoint)?;
-            end = None;
         }
-        let mut seam = end;
-        warnings.extend(read_stream(&name(path), progress.wrap_read(open(path)?), |input| {
-            if let Input::Frame { frame, .. } = input {
-                if seam.take().is_some_and(|seam| frame.time.since(seam) > SEAM) {
-                    each(Input::Gap(frame.time))?;
-                }
-                end = end.max(Some(frame.time));
-            }
-            each(input)
-        })?);
+        warnings.extend(read_file(&name(path), progress.wrap_read(open(path)?), &mut seams, &mut each)?);
     }
     progress.finish_and_clear();
     Ok(warnings)
 }
 
-/// One capture, whose errors and warnings begin with `name`.
-pub fn read_stream(
+fn read_file(
     name: &str,
-    bytes: impl Read + Send,
-    mut each: impl FnMut(Input<'_>) -> Result<()>,
+    bytes: impl Read,
+    seams: &mut Seams,
+    each: &mut impl FnMut(Input<'_>) -> Result<()>,
 ) -> Result<Vec<String>> {
+    let mut outliers = Outliers::default();
+    let mut warnings = read_items(name, bytes, |item| match item {
+        Item::Input(input) => outliers.handle(input, &mut |input| seams.handle(input, each)),
+        Item::Start => {
+            outliers.finish(&mut |input| seams.handle(input, each))?;
+            seams.is_at_seam = true;
+            Ok(())
+        }
+    })?;
+    outliers.finish(&mut |input| seams.handle(input, each))?;
+    let disorder = std::mem::take(&mut seams.has_gone_back).then(|| {
+        "joins captures that overlap or are out of order, so each is judged by itself; give them as separate files"
+            .into()
+    });
+    warnings.extend(outliers.warning().into_iter().chain(disorder).map(|warning| format!("{name} {warning}")));
+    Ok(warnings)
+}
+
+/// Where one file follows another, be they separate or joined with `cat`.
+#[derive(Default)]
+struct Seams {
+    /// The time of the latest packet from this place of capture.
+    end: Option<Time>,
+    is_at_seam: bool,
+    has_gone_back: bool,
+}
+
+impl Seams {
+    #[inline]
+    fn handle(&mut self, input: Input<'_>, each: &mut impl FnMut(Input<'_>) -> Result<()>) -> Result<()> {
+        if let Input::Frame { frame, .. } = input {
+            match self.end.filter(|_| self.is_at_seam) {
+                Some(end) if frame.time + DISORDER < end => {
+                    (self.end, self.has_gone_back) = (None, true);
+                    each(Input::NextCapturePoint)?;
+                }
+                Some(end) if frame.time.since(end) > SEAM => each(Input::Gap(frame.time))?,
+                _ => {}
+            }
+            (self.end, self.is_at_seam) = (self.end.max(Some(frame.time)), false);
+        }
+        each(input)
+    }
+}
+
+/// One of dropscope's own recordings, exactly as it was written. Its errors and warnings begin with `name`.
+pub fn read_stream(name: &str, bytes: impl Read, mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    read_items(name, bytes, |item| if let Item::Input(input) = item { each(input) } else { Ok(()) })
+}
+
+fn read_items(name: &str, bytes: impl Read, mut each: impl FnMut(Item<'_>) -> Result<()>) -> Result<Vec<String>> {
     let mut failure = Ok(());
-    let warnings = file::read(bytes, |input| {
-        failure = each(input);
+    let warnings = file::read(bytes, |item| {
+        failure = each(item);
         if failure.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     failure?;
@@ -86,8 +129,8 @@ pub fn read_stream(
 fn start(path: &Path, files: usize) -> Result<Time> {
     let mut start = Time(u64::MAX);
     if files > 1 && path.is_file() {
-        let outcome = file::read(open(path)?, |input| {
-            let Input::Frame { frame, .. } = input else { return ControlFlow::Continue(()) };
+        let outcome = file::read(open(path)?, |item| {
+            let Item::Input(Input::Frame { frame, .. }) = item else { return ControlFlow::Continue(()) };
             start = frame.time;
             ControlFlow::Break(())
         });
@@ -96,7 +139,7 @@ fn start(path: &Path, files: usize) -> Result<Time> {
     Ok(start)
 }
 
-fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+fn open(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new("-") {
         return Ok(Box::new(io::stdin()));
     }

@@ -1,9 +1,11 @@
 //! Capture files, to read and to write.
 
 mod blocks;
+mod buffer;
 mod comments;
 mod file;
 mod file_set;
+mod outliers;
 mod read_ahead;
 mod writer;
 
