@@ -81,7 +81,8 @@ pub fn run(args: Args) -> Result<Status> {
         None => analysis.read_files(&args.files)?,
     };
     let capture = analysis.finish(warnings)?;
-    history_sink.map(|history_sink| history_sink.finish(&capture)).transpose()?;
+    // Its failure is no reason to hold back the report.
+    let stored = history_sink.map(|history_sink| history_sink.finish(&capture)).transpose();
 
     session.iter().for_each(|session| session.handle_end());
     if let (Some(file), Some(session)) = (html, &session) {
@@ -90,6 +91,7 @@ pub fn run(args: Args) -> Result<Status> {
     }
     final_report.write(&capture, &mut output::stdout_for(args.json))?;
     capture.warnings.iter().for_each(log::warn);
+    stored?;
     if is_served && !playback.is_some_and(|playback| playback.was_interrupted) {
         log::inform("The capture is open in the dashboard. Ctrl-C stops.");
         interrupt.recv()?;

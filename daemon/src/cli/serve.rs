@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::cli::Status;
 use crate::cli::settings::Game;
-use crate::storage::fleet::ClickHouse;
+use crate::storage::fleet::{ClickHouse, FleetAccess};
 use crate::storage::history::Store;
 use crate::storage::session::{Progress, Session};
 use crate::system::{log, signals};
@@ -24,17 +24,19 @@ pub struct Args {
     /// The folder that `proxy`, `sniff` or `replay` kept history in
     #[arg(long, value_name = "DIR", required_unless_present = "fleet")]
     data: Option<PathBuf>,
-    /// The ClickHouse that daemons export to: http(s)://USER:PASSWORD@HOST:PORT/?database=NAME
+    /// The ClickHouse that daemons export to: http(s)://USER@HOST:PORT/?database=NAME
     #[arg(long, value_name = "URL")]
     fleet: Option<String>,
     #[command(flatten)]
     http: Http,
     #[command(flatten)]
     game: Game,
+    #[command(flatten)]
+    access: FleetAccess,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let fleet = args.fleet.as_deref().map(ClickHouse::new).transpose().context("--fleet")?;
+    let fleet = args.fleet.as_deref().map(|url| ClickHouse::new(url, &args.access)).transpose().context("--fleet")?;
     let options = args.game.options()?;
     let store = args.data.as_deref().map(Store::open_existing).transpose()?;
     let server = args.http.bind()?.context("with --http off there is nothing to serve")?;

@@ -1,15 +1,17 @@
-//! ClickHouse's HTTP interface. The URL's credentials go into requests, and nowhere else.
+//! ClickHouse's HTTP interface. The credentials go into requests, and nowhere else.
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use ureq::Agent;
 use ureq::http::{HeaderValue, Uri};
 use ureq::tls::TlsConfig;
+
+use super::FleetAccess;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const COMPLAINT_SHOWN: usize = 300;
@@ -24,7 +26,7 @@ pub struct ClickHouse {
 }
 
 impl ClickHouse {
-    pub fn new(url: &str) -> Result<Self> {
+    pub fn new(url: &str, access: &FleetAccess) -> Result<Self> {
         // Never quoted back, since a mistyped URL holds the password all the same.
         const EXPECTED: &str = "expected http(s)://[USER:PASSWORD@]HOST:PORT[/?database=NAME], with any of /?#@ in a password percent-encoded";
         let uri: Uri = url.trim().parse().ok().context(EXPECTED)?;
@@ -42,14 +44,21 @@ impl ClickHouse {
         let given = [("X-ClickHouse-User", user), ("X-ClickHouse-Key", password)]
             .into_iter()
             .filter(|(_, text)| !text.is_empty());
-        let credentials = given.map(header).collect::<Option<_>>().context(EXPECTED)?;
+        let mut credentials: Vec<_> = given.map(header).collect::<Option<_>>().context(EXPECTED)?;
+        if let Some(own) = access.password()? {
+            let is_twice = !password.is_empty() || uri.query().is_some_and(|query| query.contains("password="));
+            ensure!(!is_twice, "the URL holds a password too; leave only the one in --fleet-password-file");
+            ensure!(!user.is_empty(), "--fleet-password-file needs the user in the URL, as in https://USER@HOST:PORT");
+            credentials.push(("X-ClickHouse-Key", own));
+        }
 
         let (place, query) = (format!("{scheme}://{host}{}", uri.path()), uri.query().unwrap_or_default());
         let database = query.split('&').find(|setting| setting.starts_with("database="));
         #[allow(deprecated, reason = "the other provider is far heavier to build, above all on Windows")]
         let tls =
             TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = Agent::config_builder().tls_config(tls.build()).timeout_global(Some(PATIENCE));
+        let config =
+            Agent::config_builder().tls_config(tls.root_certs(access.roots()?).build()).timeout_global(Some(PATIENCE));
         Ok(Self {
             // A redirect would take the credentials elsewhere.
             agent: config.max_redirects(0).http_status_as_error(false).build().into(),
@@ -64,7 +73,11 @@ impl ClickHouse {
             .credentials
             .iter()
             .fold(self.agent.post(&self.url), |request, (name, value)| request.header(*name, value));
-        let failed = |error| anyhow!("cannot reach ClickHouse at {self}: {error}");
+        let failed = |error: ureq::Error| {
+            let is_untrusted = error.to_string().contains("UnknownIssuer");
+            let cure = if is_untrusted { "; give the certificate of its CA with --fleet-ca" } else { "" };
+            anyhow!("cannot reach ClickHouse at {self}: {error}{cure}")
+        };
         let mut response = request.send(sql).map_err(failed)?;
         let text = response.body_mut().read_to_string().map_err(failed)?;
         if !response.status().is_success() {
@@ -98,7 +111,10 @@ mod tests {
 
     #[test]
     fn no_name_or_error_holds_the_password() {
-        let name = |url| ClickHouse::new(url).map_or_else(|error| format!("{error:#}"), |fleet| fleet.to_string());
+        let name = |url| {
+            ClickHouse::new(url, &FleetAccess::default())
+                .map_or_else(|error| format!("{error:#}"), |fleet| fleet.to_string())
+        };
         assert_eq!(
             name(" https://ops:hunter%402@db:8443/?password=hunter2&database=games\n"),
             "https://db:8443/?database=games"

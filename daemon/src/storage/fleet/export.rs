@@ -2,6 +2,7 @@
 //!
 //! The mark moves only after the answer. So nothing is lost, and what is sent twice replaces itself.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use rusqlite::Connection;
 
 use super::ClickHouse;
 use super::tables::{FINDINGS, Table, VERDICTS};
+use crate::storage::history::Store;
 use crate::system::{health, log};
 
 /// ClickHouse wants few and large inserts, and a hundred daemons share it.
@@ -24,16 +26,17 @@ pub struct Exporter {
 }
 
 struct Export {
+    store: Arc<Store>,
     database: Connection,
     fleet: ClickHouse,
     has_tables: bool,
 }
 
 impl Exporter {
-    pub fn start(database: Connection, fleet: ClickHouse) -> Self {
-        let export = Export { database, fleet, has_tables: false };
+    pub fn start(store: Arc<Store>, fleet: ClickHouse) -> Result<Self> {
+        let export = Export { database: store.connect()?, store, fleet, has_tables: false };
         let (stop, stopped) = mpsc::channel();
-        Self { stop, thread: std::thread::spawn(move || export.work(&stopped)) }
+        Ok(Self { stop, thread: std::thread::spawn(move || export.work(&stopped)) })
     }
 
     /// Tries once more.
@@ -56,7 +59,13 @@ impl Export {
         }
     }
 
+    /// Nothing is sent from a damaged store, which has a warning of its own.
     fn send_all(&mut self) -> Result<()> {
+        let sent = if self.store.damage().is_none() { self.send_tables() } else { Ok(()) };
+        self.store.watch(&self.database, sent).or_else(|error| self.store.damage().map(drop).ok_or(error))
+    }
+
+    fn send_tables(&mut self) -> Result<()> {
         // After a failure the server may be a new one.
         if !std::mem::take(&mut self.has_tables) {
             [VERDICTS, FINDINGS].iter().try_for_each(|table| self.fleet.run(&table.create()).map(drop))?;

@@ -2,11 +2,13 @@
 //!
 //! All SQL here is of the kind that both 18.16 and current releases take.
 
+mod access;
 mod clickhouse;
 mod export;
 mod queries;
 mod tables;
 
+pub use access::FleetAccess;
 pub use clickhouse::ClickHouse;
 pub use export::Exporter;
 pub use queries::{FleetQuery, Survey};

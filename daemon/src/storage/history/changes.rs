@@ -31,25 +31,25 @@ struct Period {
 }
 
 impl ChangeTracker {
-    pub fn handle_event(&mut self, event: &Event, now: Time) {
+    pub fn handle_event(&mut self, event: Event, now: Time) {
         match event {
             Event::Figures(report)
                 if self.open.get(&report.id).is_some_and(|open| now.since(open.saved_at) < PERIOD) =>
             {
-                self.open.entry(report.id).and_modify(|open| open.unsaved = Some(report.clone()));
+                self.open.entry(report.id).and_modify(|open| open.unsaved = Some(report));
             }
             Event::Connection(report) | Event::Figures(report) => {
                 match report.end.cause {
                     Cause::Open => self.open.insert(report.id, Open { saved_at: now, unsaved: None }),
                     _ => self.open.remove(&report.id),
                 };
-                self.changes.push(Change::Connection { report: report.clone(), judged: now });
+                self.changes.push(Change::Connection { report, judged: now });
             }
-            Event::Finding(finding) => self.changes.push(Change::Finding { finding: finding.clone(), now }),
+            Event::Finding(finding) => self.changes.push(Change::Finding { finding, now }),
             Event::Forgotten(id) => {
-                if let Some(Open { unsaved, .. }) = self.open.remove(id) {
+                if let Some(Open { unsaved, .. }) = self.open.remove(&id) {
                     self.changes.extend(unsaved.map(|report| Change::Connection { report, judged: now }));
-                    self.changes.push(Change::Over(*id));
+                    self.changes.push(Change::Over(id));
                 }
             }
         }

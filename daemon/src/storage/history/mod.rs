@@ -1,6 +1,8 @@
 //! `--data`: verdicts, findings and series in SQLite, and the flight recorder beside them.
 
 mod changes;
+mod damage;
+mod ids;
 mod reading;
 mod saving;
 mod search_terms;
@@ -15,8 +17,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use dropscope_protocol::Options;
 
-use crate::storage::fleet::{ClickHouse, Exporter};
+use crate::storage::fleet::{ClickHouse, Exporter, FleetAccess};
 use crate::storage::recorder::{Bounds, Recorder, Ring};
+use ids::Ids;
 pub use reading::{MOST_FOUND, Reader, Search, StoredConnection, StoredFinding, StoredSeries};
 use saving::Run;
 pub use sink::{HistorySink, Pace};
@@ -43,7 +46,7 @@ pub struct HistoryArgs {
     /// How long verdicts, findings and the packets beyond the ring are kept
     #[arg(long, value_name = "TIME", default_value = "90d", value_parser = age, requires = "data")]
     history_age: Duration,
-    /// Also send verdicts and findings to ClickHouse: http(s)://USER:PASSWORD@HOST:PORT/?database=NAME
+    /// Also send verdicts and findings to ClickHouse: http(s)://USER@HOST:PORT/?database=NAME
     #[arg(long, value_name = "URL", requires = "data")]
     export: Option<String>,
     /// This daemon's name in a fleet [default: the machine's]
@@ -52,6 +55,8 @@ pub struct HistoryArgs {
     /// The server's build, as a fleet shows it [default: the label of the server's source]
     #[arg(long, value_name = "LABEL", requires = "data")]
     build: Option<String>,
+    #[command(flatten)]
+    access: FleetAccess,
 }
 
 /// They are stored with each run, so that a restart on a new build does not relabel what is still to be exported.
@@ -64,23 +69,28 @@ impl HistoryArgs {
     /// `None` without `--data`.
     pub fn start<'a>(&self, options: &Options, pace: Pace) -> Result<Option<HistorySink<'a>>> {
         let Some(path) = &self.data else { return Ok(None) };
-        let fleet = self.export.as_deref().map(ClickHouse::new).transpose().context("--export")?;
+        let fleet =
+            self.export.as_deref().map(|url| ClickHouse::new(url, &self.access)).transpose().context("--export")?;
         let labels = Labels {
             node: self.node.clone().unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into()),
             build: self.build.clone().or_else(|| options.builds.server().map(|server| server.label.clone())),
         };
 
         let store = Store::open(path)?;
+        let run = store.write_unless_damaged(|database| Run::begin(database, &labels, &store.recordings));
+        let run = run.with_context(|| format!("cannot write to {}", path.display()))?.unwrap_or_default();
         let database = store.connect()?;
-        let run = Run::begin(&database, &labels).with_context(|| format!("cannot write to {}", path.display()))?;
+        let ids = match pace {
+            Pace::Import if run.connection_offset > 0 => Ids::matching(run, store.connect()?)?,
+            _ => Ids::counting_on(run),
+        };
         let bounds = Bounds { bytes: self.ring_size, age: self.ring_age };
         let ring =
             Ring::open(Arc::clone(&store.recordings), bounds, Bounds { bytes: self.kept_size, age: self.history_age })?;
         let writer =
             DiskWriter { store: Arc::clone(&store), database, run, ring, history_age: self.history_age }.start();
-        let exporter =
-            fleet.map(|fleet| store.connect().map(|database| Exporter::start(database, fleet))).transpose()?;
-        Ok(Some(HistorySink::new(store, writer, Recorder::new(run.id, run.connection_offset, bounds), exporter, pace)))
+        let exporter = fleet.map(|fleet| Exporter::start(Arc::clone(&store), fleet)).transpose()?;
+        Ok(Some(HistorySink::new(store, writer, ids, Recorder::new(run.id, bounds), exporter, pace)))
     }
 }
 

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBe
 use serde_json::Value;
 
 use super::{Labels, search_terms};
+use crate::storage::recorder::Folder;
 use crate::storage::series::Cell;
 use crate::system::clock;
 
@@ -18,6 +19,7 @@ pub(super) const WIDTHS: [u64; 2] = [60, 3600];
 /// So that no verdict waits long for a prune.
 const PRUNED_AT_ONCE: usize = 1000;
 
+/// The ids are history's.
 pub(super) enum Change {
     Connection {
         report: Box<ConnectionReport>,
@@ -37,21 +39,29 @@ pub(super) enum Change {
 }
 
 /// One start of the program. Each counts connections and findings from 1, and history counts on.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Run {
     pub id: u64,
     pub connection_offset: u64,
-    finding_offset: u64,
+    pub finding_offset: u64,
 }
 
 impl Run {
-    pub fn begin(database: &Connection, Labels { node, build }: &Labels) -> Result<Self> {
-        let sql = "INSERT INTO runs (node, build) VALUES (?1, ?2) RETURNING id";
+    pub fn begin(database: &Connection, Labels { node, build }: &Labels, recordings: &Folder) -> Result<Self> {
         let last_id = |table: &str| {
             let sql = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?1";
-            database.query_one(sql, [table], |row| row.get(0))
+            database.query_one(sql, [table], |row| row.get::<_, u64>(0))
         };
-        let id = database.query_one(sql, params![node, build], |row| row.get(0))?;
+        let stored: u64 = database.query_one("SELECT coalesce(max(id), 0) FROM runs", [], |row| row.get(0))?;
+        let recorded = recordings.last_run()?;
+        // The recordings have outlived their database. Their ids must not go to other players.
+        if stored == 0 || recorded > stored {
+            let last = last_id("connections")?.max(recordings.last_connection()?);
+            database.execute("DELETE FROM sqlite_sequence WHERE name = 'connections'", [])?;
+            database.execute("INSERT INTO sqlite_sequence VALUES ('connections', ?1)", [last])?;
+        }
+        let id = stored.max(recorded) + 1;
+        database.execute("INSERT INTO runs (id, node, build) VALUES (?1, ?2, ?3)", params![id, node, build])?;
         Ok(Self { id, connection_offset: last_id("connections")?, finding_offset: last_id("findings")? })
     }
 
@@ -66,10 +76,9 @@ impl Run {
         for change in changes.iter().rev().filter(is_current).collect::<Vec<_>>().into_iter().rev() {
             match change {
                 Change::Connection { report, judged } => saving.connection(self, report, *judged)?,
-                Change::Over(id) => saving.run(
-                    "UPDATE connections SET watch = 'over' WHERE id = ?1 AND watch = 'live'",
-                    [self.connection_offset + id],
-                )?,
+                Change::Over(id) => {
+                    saving.run("UPDATE connections SET watch = 'over' WHERE id = ?1 AND watch = 'live'", [id])?
+                }
                 Change::Finding { finding, now } => saving.finding(self, finding, *now)?,
                 Change::Traffic { time, players, cell } => saving.traffic(*time, *players, *cell)?,
             }
@@ -117,6 +126,16 @@ struct Earlier {
     is_bad: bool,
     words: Value,
     is_exported: bool,
+    origin: Origin,
+}
+
+/// What a later import leaves as it is: a fleet knows a row by its run, and the recorder its packets.
+#[derive(Clone, Copy)]
+struct Origin {
+    run: u64,
+    first_frame: u64,
+    start: f64,
+    saved: f64,
 }
 
 impl<'a> Saving<'a> {
@@ -132,7 +151,6 @@ impl<'a> Saving<'a> {
     }
 
     fn connection(&mut self, run: Run, report: &ConnectionReport, judged: Time) -> Result<()> {
-        let report = ConnectionReport { id: run.connection_offset + report.id, ..report.clone() };
         let (id, time, cause) = (report.id, report.start + report.duration_s, report.end.cause.to_string());
         let (is_open, is_bad) = (report.end.cause == Cause::Open, report.end.severity.is_some());
         let earlier = self.earlier(id)?;
@@ -140,9 +158,11 @@ impl<'a> Saving<'a> {
             self.remove_words("connection_words", id, earlier.time, &earlier.words)?;
             self.count_drops(earlier.time, -i64::from(earlier.is_bad))?;
         }
+        let own = Origin { run: run.id, first_frame: report.first_frame, start: report.start, saved: self.wall_clock };
+        let origin = earlier.as_ref().map(|earlier| earlier.origin).filter(|origin| origin.run != run.id);
         // A fleet hears of endings, and of an ending that is taken back.
         let change = (!is_open || earlier.is_some_and(|earlier| earlier.is_exported)).then(|| self.next_change());
-        let (words, watch) = (search_terms::of_connection(&report), if is_open { "live" } else { "over" });
+        let (words, watch) = (search_terms::of_connection(report), if is_open { "live" } else { "over" });
         for word in &words {
             self.run(
                 "INSERT INTO connection_words VALUES (?1, ?2, ?3, ?4, ?5)",
@@ -150,29 +170,35 @@ impl<'a> Saving<'a> {
             )?;
         }
         self.count_drops(time, is_bad.into())?;
-        self.run("REPLACE INTO reports VALUES (?1, ?2)", params![id, serde_json::to_string(&report)?])?;
-        let (frame, start, judged, saved) = (report.first_frame, report.start, judged.seconds(), self.wall_clock);
+        self.run("REPLACE INTO reports VALUES (?1, ?2)", params![id, serde_json::to_string(report)?])?;
+        let (Origin { run, first_frame: frame, start, saved }, judged) = (origin.unwrap_or(own), judged.seconds());
         self.run(
             "REPLACE INTO connections VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-            params![id, run.id, frame, start, time, judged, saved, watch, cause, is_bad, Value::from(words), change],
+            params![id, run, frame, start, time, judged, saved, watch, cause, is_bad, Value::from(words), change],
         )
     }
 
     fn earlier(&self, id: u64) -> Result<Option<Earlier>> {
-        let sql = "SELECT time, is_bad, words, change IS NOT NULL FROM connections WHERE id = ?1";
+        let sql = "SELECT time, is_bad, words, change IS NOT NULL, run, first_frame, start, saved
+                   FROM connections WHERE id = ?1";
         let earlier = self.transaction.prepare_cached(sql)?.query_one([id], |row| {
-            Ok(Earlier { time: row.get(0)?, is_bad: row.get(1)?, words: row.get(2)?, is_exported: row.get(3)? })
+            let origin = Origin { run: row.get(4)?, first_frame: row.get(5)?, start: row.get(6)?, saved: row.get(7)? };
+            Ok(Earlier { time: row.get(0)?, is_bad: row.get(1)?, words: row.get(2)?, is_exported: row.get(3)?, origin })
         });
         Ok(earlier.optional()?)
     }
 
     fn finding(&mut self, run: Run, finding: &Finding, now: Time) -> Result<()> {
-        let connections = finding.connections.iter().map(|id| run.connection_offset + id).collect();
-        let finding = Finding { id: run.finding_offset + finding.id, connections, ..finding.clone() };
-        let (id, words, change) = (finding.id, search_terms::of_finding(&finding), self.next_change());
+        let (id, words, change) = (finding.id, search_terms::of_finding(finding), self.next_change());
+        if id <= run.finding_offset {
+            let mut select = self.transaction.prepare_cached("SELECT time, words FROM findings WHERE id = ?1")?;
+            let earlier = select.query_one([id], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+            earlier.into_iter().try_for_each(|(time, words)| self.remove_words("finding_words", id, time, &words))?;
+        }
         let sql = "INSERT INTO findings VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                   ON CONFLICT DO UPDATE SET saved = ?4, change = ?6, json = ?7 RETURNING time";
-        let (listed, json) = (Value::from(&words[..]), serde_json::to_string(&finding)?);
+                   ON CONFLICT DO UPDATE SET saved = iif(run = ?2, ?4, saved), words = ?5, change = ?6, json = ?7
+                   RETURNING time";
+        let (listed, json) = (Value::from(&words[..]), serde_json::to_string(finding)?);
         let row = params![id, run.id, now.seconds(), self.wall_clock, listed, change, json];
         let time: f64 = self.transaction.prepare_cached(sql)?.query_one(row, |row| row.get(0))?;
         for word in words {

@@ -5,7 +5,6 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use dropscope_protocol::report::Event;
 use rusqlite::Connection;
 
 use super::saving::{self, Change, Run};
@@ -18,8 +17,6 @@ const ROUND: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(super) struct Job {
     pub changes: Vec<Change>,
-    /// To be reported once `changes` are committed.
-    pub events: Vec<Event>,
     pub pieces: Vec<Piece>,
 }
 
@@ -27,7 +24,8 @@ pub(super) struct Job {
 pub(super) struct Receipt {
     /// The changes that were committed.
     pub changes: usize,
-    pub events: Vec<Event>,
+    /// Somebody deleted the file that packets were going to.
+    pub needs_new_segment: bool,
     /// The bytes of packets that it is done with, written or not.
     pub bytes: usize,
     /// Why the disk takes nothing now.
@@ -43,7 +41,7 @@ pub(super) struct DiskWriter {
 }
 
 impl DiskWriter {
-    /// It goes on until the sender is dropped. What it could not commit by then comes in its last receipt.
+    /// It goes on until the sender is dropped.
     pub fn start(self) -> (Sender<Job>, Receiver<Receipt>) {
         let ((sender, jobs), (receipts, receiver)) = (mpsc::channel(), mpsc::channel());
         std::thread::spawn(move || self.work(&jobs, &receipts));
@@ -57,25 +55,26 @@ impl DiskWriter {
             let is_last = matches!(first, Err(RecvTimeoutError::Disconnected));
             for job in first.into_iter().chain(jobs.try_iter()) {
                 due.changes.extend(job.changes);
-                due.events.extend(job.events);
                 due.pieces.extend(job.pieces);
             }
             let mut receipt = Receipt { bytes: due.pieces.iter().map(Piece::size).sum(), ..Receipt::default() };
             let is_new_round = is_last || round.elapsed() >= ROUND;
-            if failure.is_none() || is_new_round {
+            if is_new_round {
+                self.store.check_is_there();
+            }
+            if self.store.damage().is_none() && (failure.is_none() || is_new_round) {
                 let outcome = self.write(&mut due, &mut receipt, failure.is_some(), is_new_round);
-                failure =
-                    outcome.err().map(|error| format!("cannot write to {}: {}", self.store.path.display(), error));
+                let outcome = self.store.watch(&self.database, outcome);
+                failure = outcome.err().map(|error| format!("cannot write to {}: {error}", self.store.path.display()));
             }
             round = if is_new_round { Instant::now() } else { round };
             due.pieces.clear();
-            if is_last {
-                receipt.events.append(&mut due.events);
-            }
             if receipts.send(Receipt { failure: failure.clone(), ..receipt }).is_err() || is_last {
-                return;
+                break;
             }
         }
+        // Another thread may have met damage, which this connection must not write over as it closes.
+        _ = self.store.watch(&self.database, Ok(()));
     }
 
     /// Verdicts go first, since the ring asks the database what to keep.
@@ -83,7 +82,8 @@ impl DiskWriter {
         if !due.changes.is_empty() {
             self.run.save(&mut self.database, &due.changes)?;
         }
-        (receipt.changes, receipt.events) = (std::mem::take(&mut due.changes).len(), std::mem::take(&mut due.events));
+        receipt.changes = std::mem::take(&mut due.changes).len();
+        receipt.needs_new_segment = self.ring.restore()?;
         let written = due.pieces.iter().try_for_each(|piece| self.ring.write(piece));
         self.ring.trim(|id| Reader(&self.database).lifetime(id))?;
         written?;

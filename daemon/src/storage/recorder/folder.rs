@@ -1,7 +1,7 @@
 //! Where recordings lie, and how one connection is read back from them.
 
-use std::fs::File;
-use std::io;
+use std::fs::{DirEntry, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -40,10 +40,28 @@ pub enum Retained {
 
 impl Folder {
     pub fn create(data: &Path) -> io::Result<Self> {
-        let (ring, kept) = (data.join("ring"), data.join("kept"));
-        system::create_private_folder(&ring)?;
-        system::create_private_folder(&kept)?;
-        Ok(Self { ring, kept, moving: Mutex::new(()) })
+        let folder = Self { ring: data.join("ring"), kept: data.join("kept"), moving: Mutex::new(()) };
+        folder.make().map(|()| folder)
+    }
+
+    pub(super) fn make(&self) -> io::Result<()> {
+        system::create_private_folder(&self.ring)?;
+        system::create_private_folder(&self.kept)
+    }
+
+    pub fn last_run(&self) -> io::Result<u64> {
+        Ok(Segment::all(&self.ring)?.last().map_or(0, |segment| segment.run))
+    }
+
+    /// The highest id that any packet is recorded under. It reads every index.
+    pub fn last_connection(&self) -> io::Result<u64> {
+        let in_ring = Segment::all(&self.ring)?.into_iter().flat_map(|segment| segment.entries(&self.ring, |_| true));
+        let kept = self.kept.read_dir()?.filter_map(|file| Self::kept_id(&file.ok()?));
+        Ok(in_ring.map(|entry| entry.connection).chain(kept).max().unwrap_or_default())
+    }
+
+    pub(super) fn kept_id(file: &DirEntry) -> Option<u64> {
+        file.file_name().to_str()?.strip_suffix(".pcapng")?.parse().ok()
     }
 
     pub(super) fn kept_file(&self, id: u64) -> PathBuf {
@@ -51,11 +69,11 @@ impl Folder {
     }
 
     pub fn retained(&self, lifetime: &Lifetime) -> io::Result<Retained> {
-        let first_in_ring = self
-            .segments(lifetime)?
-            .find_map(|(segment, entries)| entries.first().map(|entry| segment.first_frame + u64::from(entry.place)));
+        let first_in_ring = self.segments(lifetime)?.find_map(|(segment, entries)| {
+            entries.first().map(|entry| (segment.run, segment.first_frame + u64::from(entry.place)))
+        });
         Ok(match first_in_ring {
-            Some(frame) if frame <= lifetime.first_frame => Retained::All,
+            Some(first) if first <= (lifetime.run, lifetime.first_frame) => Retained::All,
             None if !self.kept_file(lifetime.id).exists() => Retained::None,
             _ => Retained::Part,
         })
@@ -64,12 +82,14 @@ impl Folder {
     /// Gives `each` the connection's packets, and a gap wherever some may be missing between two.
     pub fn packets(&self, lifetime: &Lifetime, mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<()> {
         let moving = self.moving.lock();
-        let kept = std::fs::read(self.kept_file(lifetime.id)).unwrap_or_default();
+        // What is appended later is among the segments that are opened here.
+        let kept = File::open(self.kept_file(lifetime.id)).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let kept = kept.ok().filter(|&(length, _)| length > 0).map(|(length, file)| file.take(length));
         let open = |(segment, entries): (Segment, _)| Some((File::open(segment.packets(&self.ring)).ok()?, entries));
         let segments: Vec<_> = self.segments(lifetime)?.filter_map(open).collect();
         drop(moving);
 
-        let seam = (!kept.is_empty()).then_some(lifetime.start + START);
+        let seam = kept.is_some().then_some(lifetime.start + START);
         let (mut last, mut follows_gap) = (None::<Time>, false);
         let mut pass = |input: Input<'_>, is_own: bool| {
             if let Input::Fault(_) = input {
@@ -86,8 +106,8 @@ impl Folder {
             }
             each(input)
         };
-        if !kept.is_empty() {
-            capture::read_stream("its kept file", &kept[..], |input| pass(input, true))?;
+        if let Some(kept) = kept {
+            capture::read_stream("its kept file", kept, |input| pass(input, true))?;
         }
         for (file, entries) in segments {
             segment::read(file, &entries, |input, owners| pass(input, !owners.is_empty()))?;
@@ -95,12 +115,13 @@ impl Folder {
         Ok(())
     }
 
-    /// Those that were written during its life, with its entries in each.
+    /// Those that were written during its life, with its entries in each. A later import may have gone on with it.
     fn segments(&self, lifetime: &Lifetime) -> io::Result<impl Iterator<Item = (Segment, Vec<Entry>)>> {
         let mut segments = Segment::all(&self.ring)?;
-        segments.retain(|segment| segment.run == lifetime.run);
-        let first = segments.partition_point(|segment| segment.first_frame <= lifetime.first_frame).saturating_sub(1);
-        let during = segments.into_iter().skip(first).take_while(|segment| segment.start <= lifetime.aftermath_ends());
+        segments.retain(|segment| segment.run >= lifetime.run);
+        let start = (lifetime.run, lifetime.first_frame);
+        let first = segments.partition_point(|segment| (segment.run, segment.first_frame) <= start).saturating_sub(1);
+        let during = segments.into_iter().skip(first).filter(|segment| segment.start <= lifetime.aftermath_ends());
         Ok(during.map(|segment| (segment, segment.entries(&self.ring, |id| id == lifetime.id))))
     }
 }

@@ -1,24 +1,14 @@
 //! What outlives the ring, in a file for each connection: its start, and its last minute if it ended badly.
-//!
-//! The choice is made as a segment leaves the ring. By then the verdicts are in, whatever revisions or restarts
-//! came between, and no packet is on the disk twice.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map, hash_map};
-use std::fs::File;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
 use dropscope_protocol::Time;
-use foldhash::HashMap;
 
 use super::Folder;
 use super::ring::{self, Bounds};
-use super::segment::{self, Entry};
-use crate::input::Input;
-use crate::input::capture::Writer;
-use crate::storage::fault_log::FaultLog;
 
 /// Long enough for the handshake, the login, a scene to load, and the first spawns.
 pub(super) const START: Duration = Duration::from_secs(30);
@@ -47,65 +37,8 @@ impl Lifetime {
         if self.is_live { Time(u64::MAX) } else { self.end + LAST_MINUTE }
     }
 
-    fn keeps(&self, time: Time) -> bool {
+    pub(super) fn keeps(&self, time: Time) -> bool {
         time <= self.start + START || (self.is_bad && (self.end - LAST_MINUTE..=self.aftermath_ends()).contains(&time))
-    }
-}
-
-/// What is to be kept of one segment.
-#[derive(Default)]
-pub(super) struct Excerpts {
-    pcapng: BTreeMap<u64, Writer<Vec<u8>>>,
-    /// Connections that ended well, and whose last packets leave with the segment.
-    obsolete: Vec<u64>,
-}
-
-impl Excerpts {
-    /// `goes_on_from` is the start of the same run's next segment.
-    pub fn of(
-        file: File,
-        entries: &[Entry],
-        goes_on_from: Option<Time>,
-        mut lifetime: impl FnMut(u64) -> Result<Option<Lifetime>>,
-    ) -> Result<Self> {
-        let is_obsolete = |lifetime: &Lifetime| {
-            !lifetime.is_bad && !lifetime.is_live && goes_on_from.is_none_or(|next| lifetime.end < next)
-        };
-        let (mut excerpts, mut lifetimes) = (Self::default(), HashMap::default());
-        for &Entry { connection, .. } in entries {
-            if let hash_map::Entry::Vacant(place) = lifetimes.entry(connection) {
-                let lifetime = place.insert(lifetime(connection)?);
-                excerpts
-                    .obsolete
-                    .extend(lifetime.take_if(|lifetime| is_obsolete(lifetime)).map(|lifetime| lifetime.id));
-            }
-        }
-        let mut faults = FaultLog::default();
-        segment::read(file, entries, |input, owners| {
-            if let Input::Fault(mark) = &input {
-                faults.handle(mark);
-            }
-            let Input::Frame { frame, .. } = input else {
-                return excerpts.pcapng.values_mut().try_for_each(|writer| writer.write(&input, &[]));
-            };
-            for lifetime in owners
-                .iter()
-                .filter_map(|owner| lifetimes[&owner.connection])
-                .filter(|lifetime| lifetime.keeps(frame.time))
-            {
-                let writer = match excerpts.pcapng.entry(lifetime.id) {
-                    btree_map::Entry::Occupied(known) => known.into_mut(),
-                    btree_map::Entry::Vacant(place) => {
-                        let writer = place.insert(Writer::new(Vec::new())?);
-                        faults.standing().try_for_each(|mark| writer.write(&Input::Fault(mark), &[]))?;
-                        writer
-                    }
-                };
-                writer.write(&input, &[])?;
-            }
-            Ok(())
-        })?;
-        Ok(excerpts)
     }
 }
 
@@ -123,8 +56,7 @@ impl KeptFiles {
     pub fn open(folder: Arc<Folder>, bounds: Bounds) -> io::Result<Self> {
         let known = |file: io::Result<std::fs::DirEntry>| {
             let file = file.ok()?;
-            let (id, facts) =
-                (file.file_name().to_str()?.strip_suffix(".pcapng")?.parse().ok()?, file.metadata().ok()?);
+            let (id, facts) = (Folder::kept_id(&file)?, file.metadata().ok()?);
             Some((id, (facts.len(), facts.modified().ok()?)))
         };
         let files: BTreeMap<_, _> = folder.kept.read_dir()?.filter_map(known).collect();
@@ -133,18 +65,13 @@ impl KeptFiles {
         Ok(Self { folder, bounds, files, slight, bytes })
     }
 
-    /// Each excerpt is a further section of its connection's file. Those that were written are taken out.
-    pub fn add(&mut self, Excerpts { pcapng, obsolete }: &mut Excerpts) -> io::Result<()> {
-        obsolete.drain(..).try_for_each(|id| self.remove(id))?;
-        while let Some(mut excerpt) = pcapng.first_entry() {
-            ring::append(&self.folder.kept_file(*excerpt.key()), excerpt.get_mut().get_mut())?;
-            let (id, mut writer) = excerpt.remove_entry();
-            let before = self.files.get(&id).map_or(0, |&(length, _)| length);
-            let length = before + writer.get_mut().len() as u64;
-            self.files.insert(id, (length, SystemTime::now()));
-            _ = if length <= BLOCK { self.slight.insert(id) } else { self.slight.remove(&id) };
-            self.bytes += on_disk(length) - on_disk(before);
-        }
+    pub fn append(&mut self, id: u64, bytes: &[u8]) -> io::Result<()> {
+        ring::append(&self.folder.kept_file(id), bytes)?;
+        let before = self.files.get(&id).map_or(0, |&(length, _)| length);
+        let length = before + bytes.len() as u64;
+        self.files.insert(id, (length, SystemTime::now()));
+        _ = if length <= BLOCK { self.slight.insert(id) } else { self.slight.remove(&id) };
+        self.bytes += on_disk(length) - on_disk(before);
         Ok(())
     }
 
@@ -159,7 +86,7 @@ impl KeptFiles {
         Ok(())
     }
 
-    fn remove(&mut self, id: u64) -> io::Result<()> {
+    pub fn remove(&mut self, id: u64) -> io::Result<()> {
         let Some((length, _)) = self.files.remove(&id) else { return Ok(()) };
         self.slight.remove(&id);
         self.bytes -= on_disk(length);

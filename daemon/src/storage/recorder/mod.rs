@@ -3,6 +3,7 @@
 //! The [`Recorder`] encodes on the engine's thread and never touches the disk. The [`Ring`] writes its pieces on
 //! another, and [`Folder::packets`] reads one connection back.
 
+mod excerpts;
 mod folder;
 mod kept;
 mod ring;
@@ -12,7 +13,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::Result;
-use dropscope_protocol::{Sighting, Time};
+use dropscope_protocol::Time;
 
 use crate::input::capture::Writer;
 use crate::input::{Input, Sink};
@@ -32,6 +33,8 @@ pub struct Piece {
     offset: u64,
     packets: Vec<u8>,
     index: Vec<u8>,
+    /// An earlier import has recorded all that the segment holds of games, so it is to be removed.
+    is_redundant: bool,
 }
 
 impl Piece {
@@ -42,8 +45,6 @@ impl Piece {
 
 pub struct Recorder {
     run: u64,
-    /// Added to the engine's ids, it gives history's.
-    id_offset: u64,
     bounds: Bounds,
     frames: u64,
     /// The segments whose index may still grow, oldest first.
@@ -51,6 +52,7 @@ pub struct Recorder {
     /// That of the last of `recent`, while packets go there.
     writer: Option<Writer<Vec<u8>>>,
     is_paused: bool,
+    is_finished: bool,
     follows_gap: bool,
     faults: FaultLog,
     /// About how many bytes [`Recorder::poll_pieces`] would give.
@@ -61,19 +63,21 @@ struct Recent {
     piece: Piece,
     frames: u64,
     last_packet: Time,
+    has_new_packets: bool,
+    has_repeated_packets: bool,
 }
 
 impl Recorder {
-    pub fn new(run: u64, id_offset: u64, bounds: Bounds) -> Self {
+    pub fn new(run: u64, bounds: Bounds) -> Self {
         let recent = VecDeque::new();
         Self {
             run,
-            id_offset,
             bounds,
             frames: 0,
             recent,
             writer: None,
             is_paused: false,
+            is_finished: false,
             follows_gap: false,
             faults: FaultLog::default(),
             pending: 0,
@@ -84,8 +88,35 @@ impl Recorder {
     pub fn set_paused(&mut self, is_paused: bool) {
         self.is_paused = is_paused;
         if is_paused {
-            self.close_segment();
-            self.follows_gap = true;
+            self.interrupt();
+        }
+    }
+
+    /// The next packet follows a gap, in a new segment.
+    pub fn interrupt(&mut self) {
+        self.close_segment();
+        self.follows_gap = true;
+    }
+
+    /// Call it before the last poll.
+    pub fn finish(&mut self) {
+        self.is_finished = true;
+    }
+
+    /// `owner` is history's id of the frame's connection, or `None` where an earlier import has recorded the frame.
+    #[inline]
+    pub fn index(&mut self, frame: u64, owner: Option<u64>) {
+        let holder = self.recent.iter_mut().rev().find_map(|recent| {
+            let place = frame.checked_sub(recent.piece.segment.first_frame)?;
+            (place < recent.frames).then_some((recent, place as u32))
+        });
+        match (holder, owner) {
+            (Some((recent, place)), Some(connection)) => {
+                Entry { place, connection }.encode(&mut recent.piece.index);
+                recent.has_new_packets = true;
+            }
+            (Some((recent, _)), None) => recent.has_repeated_packets = true,
+            (None, _) => {}
         }
     }
 
@@ -97,10 +128,12 @@ impl Recorder {
             let next = Piece::empty(piece.segment, piece.offset + piece.packets.len() as u64);
             std::mem::replace(piece, next)
         });
-        let pieces = pieces.collect();
-        while self.recent.len() > 1 && now.since(self.recent[0].last_packet) > INDEX_OPEN {
-            self.recent.pop_front();
-        }
+        let mut pieces = Vec::from_iter(pieces);
+        let older = self.recent.iter().take(self.recent.len().saturating_sub(1));
+        let closed = older.take_while(|recent| now.since(recent.last_packet) > INDEX_OPEN).count();
+        let closed = self.recent.drain(..if self.is_finished { self.recent.len() } else { closed });
+        let redundant = closed.filter(|recent| recent.has_repeated_packets && !recent.has_new_packets);
+        pieces.extend(redundant.map(|recent| Piece { is_redundant: true, ..recent.piece }));
         pieces
     }
 
@@ -125,7 +158,13 @@ impl Recorder {
         if !self.has_room(time) {
             self.close_segment();
             let segment = Segment { run: self.run, first_frame: self.frames, start: time };
-            self.recent.push_back(Recent { piece: Piece::empty(segment, 0), frames: 0, last_packet: time });
+            self.recent.push_back(Recent {
+                piece: Piece::empty(segment, 0),
+                frames: 0,
+                last_packet: time,
+                has_new_packets: false,
+                has_repeated_packets: false,
+            });
             let writer = self.writer.insert(Writer::new(Vec::new())?);
             self.faults.standing().try_for_each(|mark| writer.write(&Input::Fault(mark), &[]))?;
         }
@@ -140,7 +179,7 @@ impl Recorder {
 
 impl Piece {
     fn empty(segment: Segment, offset: u64) -> Self {
-        Self { segment, offset, packets: Vec::new(), index: Vec::new() }
+        Self { segment, offset, packets: Vec::new(), index: Vec::new(), is_redundant: false }
     }
 }
 
@@ -161,17 +200,6 @@ impl Sink for Recorder {
             Input::Gap(_) => self.follows_gap = true,
             Input::NextCapturePoint => self.close_segment(),
             _ => {}
-        }
-        Ok(())
-    }
-
-    fn handle_sighting(&mut self, packet: &Sighting) -> Result<()> {
-        let holder = self.recent.iter_mut().rev().find_map(|recent| {
-            let place = packet.at.frame.checked_sub(recent.piece.segment.first_frame)?;
-            (place < recent.frames).then_some((&mut recent.piece, place as u32))
-        });
-        if let Some((piece, place)) = holder {
-            Entry { place, connection: self.id_offset + packet.connection }.encode(&mut piece.index);
         }
         Ok(())
     }

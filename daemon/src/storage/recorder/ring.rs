@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::kept::{Excerpts, KeptFiles, Lifetime};
+use super::excerpts::Excerpts;
+use super::kept::{KeptFiles, Lifetime};
 use super::segment::Segment;
 use super::{Folder, Piece};
 use crate::system;
@@ -63,7 +64,22 @@ impl Ring {
         Ok(Self { kept: KeptFiles::open(Arc::clone(&folder), kept)?, folder, bounds, files })
     }
 
-    pub fn write(&mut self, Piece { segment, offset, packets, index }: &Piece) -> io::Result<()> {
+    /// Makes deleted folders again. True if the segment that is being written is gone.
+    pub fn restore(&mut self) -> io::Result<bool> {
+        self.folder.make()?;
+        let is_there = |file: &Written| file.segment.packets(&self.folder.ring).exists();
+        let is_gone = !self.files.back().is_none_or(is_there);
+        if is_gone {
+            self.files.retain(is_there);
+        }
+        Ok(is_gone)
+    }
+
+    pub fn write(&mut self, Piece { segment, offset, packets, index, is_redundant }: &Piece) -> io::Result<()> {
+        if *is_redundant {
+            self.files.retain(|file| file.segment != *segment);
+            return self.remove(*segment);
+        }
         if *offset == 0 {
             let (segment, modified) = (*segment, SystemTime::now());
             self.files.push_back(Written { segment, packet_bytes: 0, index_bytes: 0, modified });
@@ -91,23 +107,24 @@ impl Ring {
             let (segment, ring) = (oldest.segment, &self.folder.ring);
             self.files.pop_front();
             let goes_on_from = self.files.front().map(|next| next.segment).filter(|next| next.run == segment.run);
-            let excerpts = match File::open(segment.packets(ring)) {
-                Ok(file) => Excerpts::of(
-                    file,
-                    &segment.entries(ring, |_| true),
-                    goes_on_from.map(|next| next.start),
-                    &mut lifetime,
-                ),
-                Err(_) => Ok(Excerpts::default()),
+            let _moving = self.folder.moving.lock();
+            // Copying comes first, for a crash's sake.
+            let mut rest = match File::open(segment.packets(ring)) {
+                Ok(file) => {
+                    let (entries, next) = (segment.entries(ring, |_| true), goes_on_from.map(|next| next.start));
+                    Excerpts::copy(file, &entries, next, &mut self.kept, &mut lifetime)?
+                }
+                Err(_) => Excerpts::default(),
             };
-            let (mut excerpts, _moving) = (excerpts?, self.folder.moving.lock());
-            // Adding comes first, for a crash's sake. On a full disk, the removal makes room for the rest.
-            _ = self.kept.add(&mut excerpts);
-            remove(&segment.index(ring))?;
-            remove(&segment.packets(ring))?;
-            self.kept.add(&mut excerpts)?;
+            self.remove(segment)?;
+            rest.write(&mut self.kept)?;
         }
         Ok(self.kept.trim()?)
+    }
+
+    fn remove(&self, segment: Segment) -> io::Result<()> {
+        remove(&segment.index(&self.folder.ring))?;
+        remove(&segment.packets(&self.folder.ring))
     }
 
     fn bytes(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! One file of the ring, and the index beside it that says whose each packet is.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -42,7 +42,11 @@ impl Entry {
 impl Segment {
     /// Oldest first.
     pub fn all(ring: &Path) -> io::Result<Vec<Self>> {
-        let mut all = Vec::from_iter(ring.read_dir()?.filter_map(|file| Self::named(file.ok()?.file_name().to_str()?)));
+        let files = match ring.read_dir() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            files => files?,
+        };
+        let mut all = Vec::from_iter(files.filter_map(|file| Self::named(file.ok()?.file_name().to_str()?)));
         all.sort_unstable();
         Ok(all)
     }
@@ -65,8 +69,9 @@ impl Segment {
 
     /// Those of the wanted connections, by place. A crash can leave a segment without any.
     pub fn entries(self, ring: &Path, is_wanted: impl Fn(u64) -> bool) -> Vec<Entry> {
-        let bytes = std::fs::read(self.index(ring)).unwrap_or_default();
-        let all = bytes.as_chunks().0.iter().map(|&entry| Entry::decode(entry));
+        let Ok(mut index) = File::open(self.index(ring)).map(BufReader::new) else { return Vec::new() };
+        let mut bytes = [0; _];
+        let all = std::iter::from_fn(|| index.read_exact(&mut bytes).ok().map(|()| Entry::decode(bytes)));
         let mut entries = Vec::from_iter(all.filter(|entry| is_wanted(entry.connection)));
         entries.sort_unstable();
         entries.dedup();

@@ -150,6 +150,9 @@ fn store(session: &Session) -> Answer<&Arc<Store>> {
 }
 
 fn read<T>(session: &Session, read: impl FnOnce(&Reader<'_>) -> anyhow::Result<T>) -> Answer<T> {
-    let database = store(session)?.connect().map_err(Refusal::internal)?;
-    read(&Reader(&database)).map_err(|error| Refusal::internal(format!("cannot read history: {error}")))
+    let store = store(session)?;
+    let database = store.connect().map_err(Refusal::internal)?;
+    store
+        .watch(&database, read(&Reader(&database)))
+        .map_err(|error| Refusal::internal(format!("cannot read history: {error}")))
 }
