@@ -3,6 +3,8 @@
 NODE_TOOLS := dashboard/node_modules/.bin
 WEB_CODE := dashboard/src tests/browser '!**/api-types.ts' '!**/*.json'
 PLAYWRIGHT := cd tests/browser && npx playwright test
+# Bit 13 is CAP_NET_RAW.
+MAY_CAPTURE := [ $$((0x0$$(sed -n 's/^CapEff:\s*//p' /proc/self/status 2>/dev/null) >> 13 & 1)) = 1 ]
 
 .PHONY: demo test soak lint build-needs test-needs clickhouse
 
@@ -11,6 +13,8 @@ demo: build-needs
 
 test: lint test-needs
 	cargo test --workspace --locked
+	@if $(MAY_CAPTURE); then cargo test --workspace --locked --test e2e -- --ignored sniff::; \
+	else echo "SKIPPED: the sniffer's test, which needs Linux and the right to capture"; fi
 	$(PLAYWRIGHT)
 
 soak: build-needs clickhouse
@@ -39,6 +43,7 @@ clickhouse:
 test-needs: clickhouse tests/browser/node_modules/.package-lock.json
 	@.ci/need-server promtool prometheus "Prometheus's promtool"
 	@.ci/need git git "Git"
+	@.ci/need openssl openssl "OpenSSL's command line"
 	@[ -n "$$CHROMIUM" ] || .ci/need chromium chromium "Chromium (or set CHROMIUM to a browser's path)"
 
 %/node_modules/.package-lock.json: %/package-lock.json

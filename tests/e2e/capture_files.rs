@@ -1,12 +1,13 @@
 //! One capture, saved as other systems and tools save it, and files that are broken.
 
 use std::io::Write;
+use std::time::Duration;
 
 use flate2::write::GzEncoder;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{RAW_IP, endings, items, packets, pcap, run, run_with};
+use crate::harness::{Packet, RAW_IP, endings, items, packets, pcap, run, run_with};
 
 const CASE: &str = "mirror/emote-new-to-old.pcap";
 
@@ -16,6 +17,28 @@ fn behind(header: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> {
 
 fn raw() -> Vec<u8> {
     pcap(RAW_IP, &packets(CASE), behind(&[]))
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
+fn pcapng(packets: &[Packet]) -> Vec<u8> {
+    let block = |kind: u32, words: &[u32], data: &[u8]| {
+        let length = 12 + 4 * words.len() as u32 + data.len().next_multiple_of(4) as u32;
+        let mut block = Vec::from_iter([kind, length].iter().chain(words).flat_map(|word| word.to_le_bytes()));
+        block.extend(data);
+        block.resize(length as usize - 4, 0);
+        [&block[..], &length.to_le_bytes()].concat()
+    };
+    let packet = |Packet { time, ip }: &Packet| {
+        let (micros, length) = (time.as_micros() as u64, ip.len() as u32);
+        block(6, &[0, (micros >> 32) as u32, micros as u32, length, length], ip)
+    };
+    let header = [block(0x0a0d_0d0a, &[0x1a2b_3c4d, 1, u32::MAX, u32::MAX], &[]), block(1, &[RAW_IP, 0], &[])];
+    header.into_iter().chain(packets.iter().map(packet)).flatten().collect()
 }
 
 fn replay(file: &[u8]) -> Value {
@@ -54,11 +77,22 @@ fn every_form_decodes_as_the_original() {
     let ethernet = [&[2; 12][..], &[8, 0]].concat();
     let cooked2 = |interface: u8| [&[8, 0, 0, 0, 0, 0, 0, interface, 0, 1, 0, 6][..], &[0; 8]].concat();
     let pktap = [&[108, 0, 0, 0, 1, 0, 0, 0, 101, 0, 0, 0][..], b"en0", &[0; 93]].concat();
-    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(&raw()).unwrap();
+    // Its second address has the bytes of IPv4's EtherType where Ethernet would have that.
+    let wifi = |control: [u8; 2], more: usize| {
+        let addresses = [&[2; 8][..], &[8, 0], &[2; 8]].concat();
+        pcap(
+            1,
+            &packets,
+            behind(&[&control[..], &[0; 2], &addresses, &vec![0; 2 + more], &[0xaa, 0xaa, 3, 0, 0, 0, 8, 0]].concat()),
+        )
+    };
     let forms = [
         ("raw IP", raw()),
-        ("gzip", gzip.finish().unwrap()),
+        ("gzip", gzip(&raw())),
+        ("gzip, in members that split records", raw().chunks(1000).flat_map(gzip).collect()),
+        ("pktmon's Wi-Fi", wifi([0x08, 0x01], 0)),
+        ("pktmon's Wi-Fi with QoS", wifi([0x88, 0x42], 2)),
+        ("pktmon's Wi-Fi with every field", wifi([0x88, 0x83], 12)),
         ("loopback", pcap(0, &packets, behind(&[2, 0, 0, 0]))),
         ("VLAN", pcap(1, &packets, behind(&[&[2; 12][..], &[0x81, 0, 0, 100, 8, 0]].concat()))),
         ("cooked", pcap(113, &packets, behind(&[&[0, 0, 0, 1, 0, 6][..], &[0; 8], &[8, 0]].concat()))),
@@ -86,6 +120,54 @@ fn rotated_files_join_in_any_order_and_overlapping_ones_are_separate_vantages() 
     assert_eq!(gist(&run(["replay", "--json", &parts[2], &parts[0], &parts[1]]).json()), whole);
     let twice = run(["replay", "--json", &parts[1], CASE, &parts[0], &parts[2]]).json();
     assert_eq!(endings(&twice), [whole.0.clone(), whole.0].concat());
+}
+
+#[test]
+fn files_of_any_forms_that_are_joined_with_cat_read_as_one() {
+    let forms: [fn(&[Packet]) -> Vec<u8>; 5] = [
+        |part| pcap(RAW_IP, part, behind(&[])),
+        |part| pcap(0, part, behind(&[2, 0, 0, 0])),
+        |part| gzip(&pcap(RAW_IP, part, behind(&[]))),
+        pcapng,
+        |part| gzip(&pcapng(part)),
+    ];
+    let (packets, whole) = (packets(CASE), replay(&raw()));
+    let (early, late) = packets.split_at(packets.len() / 2);
+    for (first, second) in (0..forms.len()).flat_map(|first| (0..forms.len()).map(move |second| (first, second))) {
+        assert_eq!(
+            replay(&[forms[first](early), forms[second](&[]), forms[second](late)].concat()),
+            whole,
+            "{first}, {second}"
+        );
+    }
+    let twice = replay(&raw().repeat(2));
+    assert_eq!(endings(&twice), [endings(&whole), endings(&whole)].concat());
+    assert!(twice["capture"]["warnings"].to_string().contains("overlap or are out of order"), "{}", twice["capture"]);
+}
+
+#[test]
+fn a_packets_time_is_never_taken_for_the_start_of_a_file() {
+    for magic in [0x6a08_8b1f, 0x0008_8b1f, 0x4d3c_b2a1, 0x0a0d_0d0a] {
+        let mut packets = packets(CASE);
+        let start = packets[0].time;
+        packets.iter_mut().for_each(|packet| packet.time = packet.time - start + Duration::from_secs(magic));
+        assert_eq!(gist(&replay(&pcap(RAW_IP, &packets, behind(&[])))), gist(&replay(&raw())), "{magic:x}");
+    }
+}
+
+#[test]
+fn packets_that_are_stamped_out_of_time_change_no_verdict() {
+    let whole = replay(&raw());
+    for (seconds, length) in [(3600, 1), (-3600, 1), (15, 1), (-15, 1), (1_000_000_000, 1), (3600, 20)] {
+        let mut packets = packets(CASE);
+        for Packet { time, .. } in &mut packets[100..100 + length] {
+            *time = Duration::new(time.as_secs().saturating_add_signed(seconds), time.subsec_nanos());
+        }
+        let report = replay(&pcap(RAW_IP, &packets, behind(&[])));
+        assert_eq!(gist(&report), gist(&whole), "{seconds}");
+        assert_eq!(report["connections"][0]["duration_s"], whole["connections"][0]["duration_s"], "{seconds}");
+        assert!(report["capture"]["warnings"].to_string().contains("wrong timestamp"), "{}", report["capture"]);
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{ClickHouse, Data, Live, Players, datagrams, eventually, items, run, socket};
+use crate::harness::{ClickHouse, Data, Live, Players, TlsServer, datagrams, eventually, items, run, socket};
 
 const EMOTE: [&str; 5] =
     ["mirror/emote-new-to-old.pcap", "--server-source", "games/cards-v1", "--client-source", "games/cards-v2"];
@@ -27,6 +27,8 @@ fn nodes_add_up_by_cause_message_build_and_node() {
     for case in [&EMOTE[..], &["mirror/login-rejected.pcap", "--source", "games/cards-v1"]] {
         nodes[1].import(&[case, &["--export", &url, "--node", "us-2", "--build", "1.4"]].concat(), &[]);
     }
+    // A capture that is imported again replaces its rows.
+    nodes[0].import(&[&EMOTE[..], &["--export", &url, "--node", ODD_NODE]].concat(), &[]);
     let server = serve(&url);
     let all = server.get("/fleet");
     assert_eq!(drops(&all["by_cause"]), json!({"payload-mismatch": 2, "refused": 1}));
@@ -36,6 +38,7 @@ fn nodes_add_up_by_cause_message_build_and_node() {
     assert_eq!(drops(&all["by_node"]), json!({"us-2": 2, ODD_NODE: 1}));
     assert_eq!(items(&all["drops_over_time"]).iter().filter_map(Value::as_u64).sum::<u64>(), 3);
     assert_eq!((&all["findings"][0]["rule"], &all["findings"][0]["nodes"]), (&json!("shape-mismatch"), &json!(2)));
+    assert_eq!(all["findings"][0]["findings"], 2);
 
     let node = percent_encoding::utf8_percent_encode(ODD_NODE, percent_encoding::NON_ALPHANUMERIC);
     let one = server.get(&format!("/fleet?node={node}&cause=payload-mismatch&message=Cards.EmoteMessage"));
@@ -83,4 +86,34 @@ fn a_wrong_url_or_password_is_named_without_the_password() {
     let mistyped = run(["serve", "--http", "0", "--fleet", "ops:hunter2@127.0.0.1"]);
     mistyped.assert_refused("--fleet: expected http");
     assert!(!mistyped.err.contains("hunter"));
+}
+
+#[test]
+fn the_password_can_lie_in_a_file_of_its_own() {
+    let (mut house, data, folder) = (ClickHouse::stopped(), Data::new(), TempDir::new().unwrap());
+    house.start();
+    let (url, file) = (house.url().replace(":hunter%402", ""), folder.path().join("password").display().to_string());
+    let with_password = house.url();
+    let viewer = |url| ["serve", "--http", "0", "--fleet", url, "--fleet-password-file", &file];
+    run(viewer(&url)).assert_refused("cannot read");
+    std::fs::write(&file, "hunter@2\nops\n").unwrap();
+    run(viewer(&url)).assert_refused("the password alone");
+    std::fs::write(&file, "\u{feff}hunter@2\r\n").unwrap();
+    run(viewer(&with_password)).assert_refused("the URL holds a password too");
+    data.import(&[&EMOTE[..], &["--export", &url, "--fleet-password-file", &file]].concat(), &[]);
+    assert_eq!(Live::spawn(&viewer(&url), TempDir::new().unwrap()).get("/fleet")["drops"], 1);
+}
+
+#[test]
+fn a_private_ca_is_trusted_only_where_it_is_given() {
+    let (server, other) = (TlsServer::start(), TlsServer::start());
+    let ask = |ca: &[&str]| {
+        let viewer =
+            Live::spawn(&[&["serve", "--http", "0", "--fleet", &server.url], ca].concat(), TempDir::new().unwrap());
+        viewer.request("GET /api/v1/fleet", &[], &[])
+    };
+    assert_eq!(ask(&["--fleet-ca", &server.ca]).json()["endings"], 0);
+    assert!(ask(&[]).json()["error"].as_str().unwrap().contains("with --fleet-ca"));
+    assert_eq!(ask(&["--fleet-ca", &other.ca]).status, 502);
+    run(["serve", "--fleet", &server.url, "--fleet-ca", "rules/cards-v1.toml"]).assert_refused("holds no certificate");
 }

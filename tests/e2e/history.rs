@@ -142,8 +142,9 @@ fn a_store_that_is_newer_held_or_foreign_is_refused_untouched() {
     let file = data.path.join("history.sqlite");
     rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
     refuses("a newer dropscope wrote it, in format 99");
-    fs::write(file, [b'x'; 200]).unwrap();
-    refuses("is no database");
+    fs::write(&file, [b'x'; 200]).unwrap();
+    run([&["serve", "--http", "0"][..], &data.flag()].concat()).assert_refused("is no database");
+    assert_eq!(fs::read(file).unwrap(), [b'x'; 200]);
 }
 
 #[test]
@@ -162,7 +163,7 @@ fn after_a_kill_every_reported_verdict_is_there_and_live_players_are_marked() {
 }
 
 #[test]
-fn while_the_store_takes_nothing_the_game_goes_on_and_verdicts_wait() {
+fn while_the_store_takes_nothing_verdicts_are_reported_and_then_stored() {
     let (data, game) = (Data::new(), socket("127.0.0.1:0"));
     let (proxy, entrance) = data.proxy(game.local_addr().unwrap(), &[]);
     let blocker = rusqlite::Connection::open(data.path.join("history.sqlite")).unwrap();
@@ -171,12 +172,11 @@ fn while_the_store_takes_nothing_the_game_goes_on_and_verdicts_wait() {
     players.play(&datagrams(REFUSAL), &game, entrance);
     proxy.await_remark("warning: Recording is paused: cannot write to");
     assert!(proxy.get("/captures")[0]["pauses"][0].as_str().unwrap().contains("Recording is paused"));
-    assert_eq!(proxy.events(), [Value::Null; 0]);
+    proxy.await_event(|event| event["end"]["cause"] == "refused");
 
     drop(blocker);
-    proxy.await_event(|event| event["end"]["cause"] == "refused");
-    assert_eq!(found(&proxy, "cause=refused").len(), 1);
     proxy.await_remark("Recording has resumed");
+    assert_eq!(found(&proxy, "cause=refused").len(), 1);
     assert_eq!(proxy.get("/captures")[0]["pauses"], json!([]));
 }
 

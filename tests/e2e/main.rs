@@ -4,6 +4,7 @@ mod harness;
 
 mod api;
 mod capture_files;
+mod damaged_history;
 mod decode;
 mod demo;
 mod diff;
@@ -13,6 +14,7 @@ mod filter;
 #[cfg(target_os = "linux")]
 mod fleet;
 mod history;
+mod imports;
 mod intercept;
 mod operations;
 mod output_files;
@@ -34,4 +36,5 @@ mod source;
 mod stats;
 mod tcp_proxy;
 mod transports;
+mod truth;
 mod ucnetwork;

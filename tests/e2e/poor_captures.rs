@@ -81,6 +81,46 @@ fn it_starts_late_or_ends_early() {
 }
 
 #[test]
+fn the_clock_jumps_forward_in_the_middle_of_a_game() {
+    for name in ["mirror/healthy", "mirror/telepathy-healthy", "ucnetwork/healthy"] {
+        let case = Case::all().into_iter().find(|case| case.stem.ends_with(name)).unwrap();
+        let mut packets = packets(&format!("{name}.pcap"));
+        let middle = packets.len() / 2;
+        packets[middle..].iter_mut().for_each(|packet| packet.time += Duration::from_secs(3600));
+        for report in [replay(&case, &packets), replay(&case, &packets[..=middle])] {
+            assert!(endings(&report).iter().all(|end| end.starts_with("quit") || end.starts_with("open")), "{name}");
+            assert!(report["capture"]["warnings"].to_string().contains("1 jump"), "{}", report["capture"]);
+        }
+    }
+}
+
+/// Of every capture, healthy or not: what the whole one does not show, the cut one must not claim.
+#[test]
+fn a_short_snap_length_blames_nobody_anew() {
+    let blame = |report: &Value| {
+        let findings = items(&report["findings"]).iter().filter(|finding| finding["severity"] != "note");
+        // It only sums up the endings.
+        let findings = findings.filter(|finding| finding["rule"] != "reconnect-loop");
+        let drops = items(&report["connections"]).iter().filter(|it| it["end"]["severity"] == "error");
+        let drops = drops.filter(|it| it["end"]["cause"] != "unknown").map(|it| (&it["end"]["cause"], &it["client"]));
+        let all = findings.map(|finding| (&finding["rule"], &finding["client"])).chain(drops);
+        Vec::from_iter(all.map(|(what, client)| format!("{what} of {client}")))
+    };
+    let mut claims = Vec::new();
+    for case in Case::all() {
+        let packets = packets(&format!("{}.pcap", case.stem));
+        let whole = blame(&replay(&case, &packets));
+        for length in [82, 242].into_iter().filter(|&length| packets.iter().any(|packet| packet.ip.len() > length)) {
+            let mut packets = packets.clone();
+            packets.iter_mut().for_each(|packet| packet.ip.truncate(length));
+            let new = blame(&replay(&case, &packets)).into_iter().filter(|claim| !whole.contains(claim));
+            claims.extend(new.map(|claim| format!("{} at {length}: {claim}", case.stem)));
+        }
+    }
+    assert!(claims.is_empty(), "{claims:#?}");
+}
+
+#[test]
 fn seeing_each_packet_twice_changes_no_verdict_and_adds_no_finding() {
     let gist = |report: &Value| {
         let grave = items(&report["findings"]).iter().filter(|finding| finding["severity"] != "note");

@@ -118,15 +118,44 @@ fn a_ring_that_cannot_be_written_pauses_recording_and_neither_game_nor_verdicts(
     let (proxy, entrance) = data.proxy(game.local_addr().unwrap(), &[]);
     let [mut unrecorded, mut recorded] = [(); 2].map(|()| Players::default());
     let case = datagrams("mirror/login-rejected.pcap");
-    std::fs::remove_dir(data.path.join("ring")).unwrap();
+    // A file stands in the way of making it again.
+    let ring = data.path.join("ring");
+    eventually(|| std::fs::remove_dir(&ring).and_then(|()| std::fs::write(&ring, "")).ok());
     unrecorded.play(&case, &game, entrance);
     proxy.await_remark("Recording is paused");
     let first = proxy.await_event(|event| event["end"]["cause"] == "refused");
 
-    std::fs::create_dir(data.path.join("ring")).unwrap();
+    std::fs::remove_file(&ring).unwrap();
     proxy.await_remark("Recording has resumed");
     recorded.play(&case, &game, entrance);
     let second = proxy.await_event(|event| event["end"]["cause"] == "refused" && event["id"] != first["id"]);
     let packets = |event: &Value| proxy.get(&format!("/history/connections/{}", event["id"]))["packets"].clone();
     assert_eq!([&first, &second].map(packets), ["none", "all"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_leaves_the_ring_is_not_gathered_in_memory() {
+    use crate::harness::cards::SERVER;
+    use crate::harness::{Packet, RAW_IP, pcap};
+
+    const BULK: usize = 30 << 20;
+    // Between the login and the drop, so that all of it is kept.
+    let (visit, mut ip) = (visit(1, 0, 0, true), Vec::new());
+    dropscope_protocol::compose::datagram(visit.client, SERVER.parse().unwrap(), &[9; 32 << 10], &mut ip);
+    let bulk = Packet { time: visit.start + Duration::from_millis(50), ip };
+    let bulk = pcap(RAW_IP, &vec![bulk.clone(); BULK / bulk.ip.len()], |ip| vec![ip.into()]);
+    let (header, mut records) = (Visit::file_header(), visit.records());
+    records.push((visit.start + Duration::from_millis(50), bulk[header.len()..].into()));
+    records.sort();
+    let data = Data::new();
+    data.import(&["-"], &[header, records.into_iter().flat_map(|(_, record)| record).collect()].concat());
+
+    let game = socket("127.0.0.1:0");
+    let start = |ring_size| data.proxy(game.local_addr().unwrap(), &["--ring-size", ring_size]).0;
+    let idle = start("1GiB").peak_memory();
+    let turning = start("1MB");
+    eventually(|| data.path.join("ring").read_dir().unwrap().next().is_none().then_some(()));
+    assert!(size(&data, "kept") > BULK * 9 / 10);
+    assert!(turning.peak_memory() < idle + BULK / 2, "{} bytes, against {idle}", turning.peak_memory());
 }

@@ -1,6 +1,6 @@
 //! Shows that the daemon can be left running. It stops by itself, and fails where a figure misses its goal.
 //!
-//! `make soak` runs all four parts in full; `make soak PARTS="load --clients 50 --seconds 30"` runs one, smaller.
+//! `make soak` runs all four parts in full; `make soak PARTS="search --connections 50000"` runs one, smaller.
 
 mod crowd;
 mod export;
@@ -25,6 +25,9 @@ struct Args {
     /// load: how long they play
     #[arg(long, default_value_t = 600)]
     seconds: u64,
+    /// load: the ring must fill during the run, once the number of players has settled
+    #[arg(long, default_value = "1GiB")]
+    ring_size: String,
     /// kills: how often the daemon is killed
     #[arg(long, default_value_t = 20)]
     kills: u64,
@@ -50,7 +53,7 @@ enum Part {
 fn main() -> ExitCode {
     let args = Args::parse();
     let run = |part: &&Part| match part {
-        Part::Load => load::run(args.clients, args.seconds),
+        Part::Load => load::run(args.clients, args.seconds, &args.ring_size),
         Part::Kills => kills::run(args.kills),
         Part::Search => search::run(args.connections),
         Part::Export => export::run(args.outages),

@@ -13,6 +13,14 @@ pub struct Case {
     pub truth: Value,
 }
 
+/// What a run gets. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Given {
+    Packets,
+    Source,
+    Rules,
+}
+
 impl Case {
     pub fn all() -> Vec<Case> {
         let paths = walkdir::WalkDir::new(bundled("")).into_iter().map(|entry| entry.unwrap().into_path());
@@ -32,21 +40,42 @@ impl Case {
         items(&self.truth["findings"]).is_empty() && !connections.is_empty() && connections.iter().all(is_clean)
     }
 
+    /// With all that there is to give.
     pub fn run(&self, command: &str) -> Outcome {
-        run([command.into(), "--json".into(), format!("{}.pcap", self.stem)].into_iter().chain(self.sources()))
+        self.run_given(command, Given::Rules)
+    }
+
+    pub fn run_given(&self, command: &str, given: Given) -> Outcome {
+        run([command.into(), "--json".into(), format!("{}.pcap", self.stem)].into_iter().chain(self.arguments(given)))
+    }
+
+    pub fn most_given(&self) -> Given {
+        match self.rules() {
+            Some(_) => Given::Rules,
+            None if self.truth["sources"].is_object() => Given::Source,
+            None => Given::Packets,
+        }
     }
 
     /// The arguments that give its game's source and rules.
     pub fn sources(&self) -> Vec<String> {
+        self.arguments(Given::Rules)
+    }
+
+    fn arguments(&self, given: Given) -> Vec<String> {
         let mut args = Vec::new();
-        for (side, folder) in self.truth["sources"].as_object().into_iter().flatten() {
-            let folder = folder.as_str().unwrap();
-            args.extend([format!("--{side}-source"), folder.into()]);
-            let rules = format!("{}.toml", folder.replace("games/", "rules/"));
-            if side == "server" && bundled(&rules).exists() {
-                args.extend(["--rules".into(), rules]);
-            }
+        for (side, folder) in self.truth["sources"].as_object().into_iter().flatten().filter(|_| given >= Given::Source)
+        {
+            args.extend([format!("--{side}-source"), folder.as_str().unwrap().into()]);
         }
+        args.extend(
+            self.rules().filter(|_| given == Given::Rules).into_iter().flat_map(|file| ["--rules".into(), file]),
+        );
         args
+    }
+
+    fn rules(&self) -> Option<String> {
+        let file = format!("{}.toml", self.truth["sources"]["server"].as_str()?.replace("games/", "rules/"));
+        bundled(&file).exists().then_some(file)
     }
 }

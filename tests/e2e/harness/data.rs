@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Live, Outcome, run_with};
@@ -47,5 +48,15 @@ impl Data {
     pub fn files(&self, part: &str) -> Vec<(PathBuf, Vec<u8>)> {
         let entries = walkdir::WalkDir::new(self.path.join(part)).sort_by_file_name().into_iter().flatten();
         entries.filter_map(|entry| Some((entry.path().into(), std::fs::read(entry.path()).ok()?))).collect()
+    }
+}
+
+impl Live {
+    /// The report that a stored connection's kept packets give.
+    #[track_caller]
+    pub fn opened(&self, id: &Value) -> Value {
+        let opened = self.request(&format!("POST /api/v1/history/connections/{id}/open"), &[], &[]).json();
+        assert!(opened["error"].is_null(), "{opened}");
+        self.get(&format!("/connections/{}?capture={}", opened["connection"], opened["capture"]))
     }
 }

@@ -6,6 +6,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -21,6 +22,8 @@ pub struct Live {
     /// What it said on starting, up to the line with "Ctrl-C".
     pub greeting: String,
     folder: TempDir,
+    /// It ends with standard error, and gives the first line that tells of a panic.
+    listener: Option<JoinHandle<Option<String>>>,
 }
 
 impl Live {
@@ -38,8 +41,9 @@ impl Live {
         let mut command = Command::new(super::PROGRAM);
         command.args(args).current_dir(super::bundled(""));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (events, remarks) = (lines(child.stdout.take().unwrap()), lines(child.stderr.take().unwrap()));
-        let mut live = Self { child, events, remarks, greeting: String::new(), folder };
+        let ((events, _), (remarks, listener)) =
+            (lines(child.stdout.take().unwrap()), lines(child.stderr.take().unwrap()));
+        let mut live = Self { child, events, remarks, greeting: String::new(), folder, listener: Some(listener) };
         while !live.greeting.contains("Ctrl-C") {
             let line = live.remarks.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no start: {}", live.greeting));
             live.greeting += &(line + "\n");
@@ -87,11 +91,6 @@ impl Live {
         self.events.iter().filter_map(|line| serde_json::from_str(&line).ok()).collect()
     }
 
-    /// The events that have come, without waiting for any.
-    pub fn events(&self) -> Vec<Value> {
-        self.events.try_iter().map(|line| serde_json::from_str(&line).unwrap()).collect()
-    }
-
     /// The next line on standard error that has `words`.
     #[track_caller]
     pub fn await_remark(&self, words: &str) -> String {
@@ -101,6 +100,13 @@ impl Live {
 
     pub fn process(&self) -> u32 {
         self.child.id()
+    }
+
+    /// In bytes.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<usize>().unwrap() * 1024
     }
 
     pub fn recording(&self) -> PathBuf {
@@ -117,15 +123,22 @@ impl Drop for Live {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
+        let panic = self.listener.take().and_then(|listener| listener.join().unwrap());
+        assert!(panic.is_none() || std::thread::panicking(), "{panic:?}");
     }
 }
 
-fn lines(stream: impl Read + Send + 'static) -> Receiver<String> {
+fn lines(stream: impl Read + Send + 'static) -> (Receiver<String>, JoinHandle<Option<String>>) {
     let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    let listener = std::thread::spawn(move || {
+        let mut panic = None;
+        for line in BufReader::new(stream).lines().map_while(Result::ok) {
+            panic = panic.or_else(|| line.contains(super::PANIC).then(|| line.clone()));
+            _ = sender.send(line);
+        }
+        panic
     });
-    receiver
+    (receiver, listener)
 }
 
 pub fn socket(address: &str) -> UdpSocket {

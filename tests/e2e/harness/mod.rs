@@ -9,11 +9,13 @@ mod http;
 mod live;
 mod packets;
 mod project;
+#[cfg(target_os = "linux")]
+mod tls;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub use case::Case;
+pub use case::{Case, Given};
 pub use clickhouse::ClickHouse;
 pub use data::Data;
 pub use game::{Peer, Rules};
@@ -21,8 +23,12 @@ pub use live::{Live, PATIENCE, Players, socket};
 pub use packets::{Packet, RAW_IP, datagrams, packets, pcap};
 pub use project::Project;
 use serde_json::Value;
+#[cfg(target_os = "linux")]
+pub use tls::TlsServer;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dropscope");
+/// What a panic prints, also one that is caught or that ends only its own thread.
+const PANIC: &str = " panicked at ";
 
 /// A path under `captures/`.
 pub fn bundled(path: &str) -> PathBuf {
@@ -45,7 +51,9 @@ pub fn run_with<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>, input: &[u8]
     command.args(args).current_dir(bundled("")).env("TZ", "UTC").write_stdin(input).timeout(PATIENCE * 4);
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Outcome { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    let outcome = Outcome { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) };
+    assert!(!outcome.err.contains(PANIC), "{}", outcome.err);
+    outcome
 }
 
 impl Outcome {
