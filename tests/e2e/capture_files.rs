@@ -124,7 +124,8 @@ fn rotated_files_join_in_any_order_and_overlapping_ones_are_separate_vantages() 
 
 #[test]
 fn files_of_any_forms_that_are_joined_with_cat_read_as_one() {
-    let forms: [fn(&[Packet]) -> Vec<u8>; 5] = [
+    type Form = fn(&[Packet]) -> Vec<u8>;
+    let forms: [Form; 5] = [
         |part| pcap(RAW_IP, part, behind(&[])),
         |part| pcap(0, part, behind(&[2, 0, 0, 0])),
         |part| gzip(&pcap(RAW_IP, part, behind(&[]))),

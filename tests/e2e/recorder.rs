@@ -140,22 +140,22 @@ fn what_leaves_the_ring_is_not_gathered_in_memory() {
     use crate::harness::{Packet, RAW_IP, pcap};
 
     const BULK: usize = 30 << 20;
-    // Between the login and the drop, so that all of it is kept.
-    let (visit, mut ip) = (visit(1, 0, 0, true), Vec::new());
-    dropscope_protocol::compose::datagram(visit.client, SERVER.parse().unwrap(), &[9; 32 << 10], &mut ip);
-    let bulk = Packet { time: visit.start + Duration::from_millis(50), ip };
-    let bulk = pcap(RAW_IP, &vec![bulk.clone(); BULK / bulk.ip.len()], |ip| vec![ip.into()]);
-    let (header, mut records) = (Visit::file_header(), visit.records());
-    records.push((visit.start + Duration::from_millis(50), bulk[header.len()..].into()));
-    records.sort();
-    let data = Data::new();
-    data.import(&["-"], &[header, records.into_iter().flat_map(|(_, record)| record).collect()].concat());
-
-    let game = socket("127.0.0.1:0");
-    let start = |ring_size| data.proxy(game.local_addr().unwrap(), &["--ring-size", ring_size]).0;
-    let idle = start("1GiB").peak_memory();
-    let turning = start("1MB");
-    eventually(|| data.path.join("ring").read_dir().unwrap().next().is_none().then_some(()));
-    assert!(size(&data, "kept") > BULK * 9 / 10);
-    assert!(turning.peak_memory() < idle + BULK / 2, "{} bytes, against {idle}", turning.peak_memory());
+    // The ring gives up one segment, of which all is kept if the player was dropped, and otherwise nothing.
+    let peak_memory = |is_dropped| {
+        let (visit, mut ip) = (visit(1, 0, 0, is_dropped), Vec::new());
+        dropscope_protocol::compose::datagram(visit.client, SERVER.parse().unwrap(), &[9; 32 << 10], &mut ip);
+        let time = visit.start + Duration::from_millis(50);
+        let bulk = pcap(RAW_IP, &vec![Packet { time, ip: ip.clone() }; BULK / ip.len()], |ip| vec![ip.into()]);
+        let (header, mut records) = (Visit::file_header(), visit.records());
+        records.push((time, bulk[header.len()..].into()));
+        records.sort();
+        let (data, game) = (Data::new(), socket("127.0.0.1:0"));
+        data.import(&["-"], &[vec![header], records.into_iter().map(|(_, record)| record).collect()].concat().concat());
+        let (proxy, _) = data.proxy(game.local_addr().unwrap(), &["--ring-size", "1MB"]);
+        eventually(|| data.path.join("ring").read_dir().unwrap().next().is_none().then_some(()));
+        assert_eq!(size(&data, "kept") > BULK * 9 / 10, is_dropped);
+        proxy.peak_memory()
+    };
+    let (discarding, keeping) = (peak_memory(false), peak_memory(true));
+    assert!(keeping < discarding + BULK / 2, "{keeping} bytes, against {discarding}");
 }

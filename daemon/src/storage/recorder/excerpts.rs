@@ -17,14 +17,17 @@ use crate::input::Input;
 use crate::input::capture::Writer;
 use crate::storage::fault_log::FaultLog;
 
-/// In bytes. With 500 connections, each write is then about a block.
-const MOST_UNWRITTEN: usize = 2 << 20;
+/// In bytes. With 500 connections that are kept, each write is then half a block.
+const MOST_UNWRITTEN: usize = 1 << 20;
+/// Of one connection. The allocator holds on to megabytes for each larger size that a buffer grows through.
+const LARGEST_WRITE: usize = 32 << 10;
 
 /// For each connection, a further section of its file.
 #[derive(Default)]
 pub(super) struct Excerpts {
     sections: BTreeMap<u64, Writer<Vec<u8>>>,
-    unwritten: usize,
+    /// The bytes since all were last written.
+    added: usize,
 }
 
 impl Excerpts {
@@ -61,9 +64,12 @@ impl Excerpts {
             };
             let lifetimes = owners.iter().filter_map(|owner| lifetimes[&owner.connection]);
             for lifetime in lifetimes.filter(|lifetime| lifetime.keeps(frame.time)) {
-                excerpts.add(lifetime.id, &input, &faults)?;
+                let section = excerpts.add(lifetime.id, &input, &faults)?;
+                if section.len() >= LARGEST_WRITE && !is_full {
+                    is_full = write_out(lifetime.id, section, kept).is_err();
+                }
             }
-            if excerpts.unwritten >= MOST_UNWRITTEN && !is_full {
+            if excerpts.added >= MOST_UNWRITTEN && !is_full {
                 is_full = excerpts.write(kept).is_err();
             }
             Ok(())
@@ -73,18 +79,12 @@ impl Excerpts {
     }
 
     pub fn write(&mut self, kept: &mut KeptFiles) -> io::Result<()> {
-        for (&id, section) in &mut self.sections {
-            let bytes = section.get_mut();
-            if !bytes.is_empty() {
-                kept.append(id, bytes)?;
-                *bytes = Vec::new();
-            }
-        }
-        self.unwritten = 0;
-        Ok(())
+        self.added = 0;
+        self.sections.iter_mut().try_for_each(|(&id, section)| write_out(id, section.get_mut(), kept))
     }
 
-    fn add(&mut self, id: u64, frame: &Input<'_>, faults: &FaultLog) -> Result<()> {
+    /// Returns the connection's unwritten bytes.
+    fn add(&mut self, id: u64, frame: &Input<'_>, faults: &FaultLog) -> Result<&mut Vec<u8>> {
         let section = match self.sections.entry(id) {
             btree_map::Entry::Occupied(known) => known.into_mut(),
             btree_map::Entry::Vacant(place) => {
@@ -95,7 +95,15 @@ impl Excerpts {
         };
         let before = section.get_mut().len();
         section.write(frame, &[])?;
-        self.unwritten += section.get_mut().len() - before;
-        Ok(())
+        self.added += section.get_mut().len() - before;
+        Ok(section.get_mut())
     }
+}
+
+fn write_out(id: u64, bytes: &mut Vec<u8>, kept: &mut KeptFiles) -> io::Result<()> {
+    if !bytes.is_empty() {
+        kept.append(id, bytes)?;
+        *bytes = Vec::new();
+    }
+    Ok(())
 }

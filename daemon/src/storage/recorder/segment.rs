@@ -11,6 +11,9 @@ use dropscope_protocol::Time;
 use crate::input::{Input, capture};
 
 const CLOCK: &str = "%Y%m%dT%H%M%SZ";
+const ENTRY_BYTES: usize = 12;
+/// More than the largest segment has packets.
+const MOST_ENTRIES: u64 = 1 << 20;
 
 /// Its frames have consecutive numbers. The order is that of recording.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +37,7 @@ impl Entry {
         out.extend(self.connection.to_le_bytes());
     }
 
-    fn decode([a, b, c, d, connection @ ..]: [u8; 12]) -> Self {
+    fn decode([a, b, c, d, connection @ ..]: [u8; ENTRY_BYTES]) -> Self {
         Self { place: u32::from_le_bytes([a, b, c, d]), connection: u64::from_le_bytes(connection) }
     }
 }
@@ -70,9 +73,12 @@ impl Segment {
     /// Those of the wanted connections, by place. A crash can leave a segment without any.
     pub fn entries(self, ring: &Path, is_wanted: impl Fn(u64) -> bool) -> Vec<Entry> {
         let Ok(mut index) = File::open(self.index(ring)).map(BufReader::new) else { return Vec::new() };
-        let mut bytes = [0; _];
+        let mut bytes = [0; ENTRY_BYTES];
+        // Growing by steps would take several times the room.
+        let most = index.get_ref().metadata().map_or(0, |file| file.len() / ENTRY_BYTES as u64);
+        let mut entries = Vec::with_capacity(most.min(MOST_ENTRIES) as usize);
         let all = std::iter::from_fn(|| index.read_exact(&mut bytes).ok().map(|()| Entry::decode(bytes)));
-        let mut entries = Vec::from_iter(all.filter(|entry| is_wanted(entry.connection)));
+        entries.extend(all.filter(|entry| is_wanted(entry.connection)));
         entries.sort_unstable();
         entries.dedup();
         entries
