@@ -22,7 +22,7 @@ soak: build-needs clickhouse
 
 lint: build-needs dashboard/node_modules/.package-lock.json
 	cargo fmt --all --check
-	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	$(NODE_TOOLS)/oxfmt --check $(WEB_CODE)
@@ -57,7 +57,7 @@ FUZZ_SECONDS := 300
 .PHONY: fuzz
 fuzz: build-needs
 	for target in $(FUZZ_TARGETS); do \
-		cargo fuzz run $$target --sanitizer none --debug-assertions --codegen-units 16 --no-trace-compares -- \
+		cargo fuzz run --fuzz-dir tests/fuzz $$target --sanitizer none --debug-assertions --codegen-units 16 --no-trace-compares -- \
 			-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=20 || exit 1; \
 	done
 

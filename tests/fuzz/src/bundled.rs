@@ -14,7 +14,7 @@ use crate::recording::{self, Recording};
 const GAMES: [&str; 3] = ["cards", "eras-arena", "utp-arena"];
 
 fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("captures")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../captures")
 }
 
 fn paths(folder: &str, extension: &str) -> impl Iterator<Item = PathBuf> {
