@@ -6,10 +6,15 @@ PLAYWRIGHT := cd tests/browser && npx playwright test
 # Bit 13 is CAP_NET_RAW.
 MAY_CAPTURE := [ $$((0x0$$(sed -n 's/^CapEff:\s*//p' /proc/self/status 2>/dev/null) >> 13 & 1)) = 1 ]
 
-.PHONY: demo test soak lint build-needs test-needs clickhouse
+.PHONY: demo check test soak quick-lint lint build-needs test-needs clickhouse
 
 demo: build-needs
 	cargo run --release --locked -- demo
+
+# The quick loop: no server, browser or real time.
+check: quick-lint
+	@.ci/need git git "Git"
+	cargo test --workspace --locked -- --skip real_time::
 
 test: lint test-needs
 	cargo test --workspace --locked
@@ -20,12 +25,14 @@ test: lint test-needs
 soak: build-needs clickhouse
 	cargo bench --locked --bench soak -- $(PARTS)
 
-lint: build-needs dashboard/node_modules/.package-lock.json
+quick-lint: build-needs dashboard/node_modules/.package-lock.json
 	cargo fmt --all --check
 	cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --no-default-features --locked -- -D warnings
 	$(NODE_TOOLS)/oxfmt --check $(WEB_CODE)
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+lint: quick-lint
+	cargo clippy --no-default-features --locked -- -D warnings
 	$(NODE_TOOLS)/oxlint --deny-warnings dashboard tests
 	$(NODE_TOOLS)/tsc --strict --project dashboard
 
