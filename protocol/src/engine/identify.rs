@@ -45,6 +45,11 @@ pub(super) fn identify(packets: &[Packet<'_>], hints: &Hints<'_>) -> Option<(Det
     Some((detected, if source_is_client { flow } else { flow.reversed() }))
 }
 
+/// The record that the packets would give, were they a connection. `flow` runs from the client.
+pub(super) fn trial_record(detected: &Detected, packets: &[Packet<'_>], flow: Flow) -> Option<Record> {
+    Trial::default().observe(detected, packets, Some(packets.first()?.flow == flow))
+}
+
 /// What the app layers make of the packets' payloads.
 #[derive(Default)]
 struct Trial {
@@ -59,15 +64,25 @@ impl Trial {
     /// Unless it is known otherwise, the first packet is taken for the client's.
     fn run(detected: &Detected, packets: &[Packet<'_>], first_is_client: Option<bool>) -> Self {
         let mut trial = Self::default();
-        let Some(first) = packets.first() else { return trial };
+        trial.observe(detected, packets, first_is_client);
+        trial
+    }
+
+    fn observe(
+        &mut self,
+        detected: &Detected,
+        packets: &[Packet<'_>],
+        first_is_client: Option<bool>,
+    ) -> Option<Record> {
+        let first = packets.first()?;
         let opener = if first_is_client == Some(false) { Side::Server } else { Side::Client };
         let (mut observer, mut record) = ((detected.observer)(), Record::new(detected.library, first.at));
         for packet in packets {
             let from = if packet.flow == first.flow { opener } else { opener.other() };
-            observer.handle(packet, from, &mut record, &mut trial);
+            observer.handle(packet, from, &mut record, self);
         }
-        observer.flush(&mut record, &mut trial);
-        trial
+        observer.flush(&mut record, self);
+        Some(record)
     }
 
     fn shows_a_game(&self) -> bool {

@@ -76,8 +76,7 @@ impl Engine {
     }
 
     pub(super) fn detect(&mut self, packet: &Packet<'_>) {
-        let is_server = |endpoint| self.servers.contains(endpoint);
-        if let Some(claim) = self.detection.handle(packet, is_server, &mut self.stats, &mut self.decoders.reached) {
+        if let Some(claim) = self.detection.handle(packet, &self.servers, &mut self.stats, &mut self.decoders.reached) {
             self.open(claim);
         }
     }
@@ -85,9 +84,10 @@ impl Engine {
     /// With `now` as `None`, no flow waits any longer.
     #[inline(never)]
     pub(super) fn open_overdue(&mut self, now: Option<Time>) {
-        while let Some(claim) = self.detection.poll(now, |end| self.servers.contains(end), &mut self.stats) {
+        while let Some(claim) = self.detection.poll(now, &self.servers, &mut self.stats) {
             self.open(claim);
         }
+        self.detection.raise_flood(&mut self.output.findings);
     }
 
     pub(super) fn route_bounce(&mut self, flow: Flow, bounced: Bounced) {
@@ -121,6 +121,7 @@ impl Engine {
             self.decoders.list_frames(connection.parties.handle, from, self.net.earlier_pieces(packet));
         }
         connection.observe(packet, from, &mut self.decoders);
+        self.servers.set_unfinished(&mut connection.server, connection.record.handshake.is_unfinished());
         if connection.token.is_none()
             && let Some(token) = connection.observer.token()
         {
@@ -209,7 +210,7 @@ impl Engine {
     fn open(&mut self, Claim { detected, flow, held }: Claim) {
         if self.connections.len() >= limits::CONNECTIONS && !self.forget_oldest_ended() {
             self.decoders.reached.note(Limit::Connections);
-            return detection::give_up(held, &mut self.stats);
+            return detection::count_as_other(held, &mut self.stats);
         }
         let packets = held.packets();
         let Some(first) = packets.first() else { return };

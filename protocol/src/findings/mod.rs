@@ -1,4 +1,5 @@
 //! Findings: their store, and the built-in rules that hold on every transport.
 
+pub mod handshake_flood;
 pub mod rules;
 pub mod store;

@@ -8,6 +8,7 @@ pub(crate) enum FindingKind {
     BadLink,
     ClientStall,
     GhostPeer,
+    HandshakeFlood,
     HostStall,
     ReconnectLoop,
     ShapeMismatch,

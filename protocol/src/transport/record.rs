@@ -51,6 +51,13 @@ pub(crate) enum Handshake {
     Done,
 }
 
+impl Handshake {
+    #[inline]
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Handshake::Asked { .. } | Handshake::Answered { .. })
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Peer {
     /// Its last packet.

@@ -1,6 +1,7 @@
 //! kcp2k, Unity Transport, Relay, TCP and sealed traffic, through the engine on a virtual clock.
 
 mod damage;
+mod flood;
 mod harness;
 mod kcp2k;
 mod limits;
