@@ -117,3 +117,27 @@ fn the_openapi_document_describes_what_is_served() {
     assert!(parameters.iter().any(|parameter| parameter["name"] == "filter" && parameter["required"] == false));
     assert_eq!(keys(&document["paths"]["/faults"]), ["get", "post"]);
 }
+
+#[test]
+fn no_field_of_a_login_that_was_not_accepted_is_shown() {
+    for (case, secrets) in [
+        ("../tests/captures/swapped-login.pcap", &["S3cr3tPW"][..]),
+        ("mirror/login-rejected.pcap", &["clubs", "spades"]),
+    ] {
+        for source in [&[][..], &["--source", "games/cards-v1"]] {
+            let (folder, args) = (tempfile::tempdir().unwrap(), [&[case], source].concat());
+            let page = folder.path().join("report.html");
+            let mut shown = run([&["replay", "--json", "--html", page.to_str().unwrap()], &args[..]].concat()).out;
+            shown += &std::fs::read_to_string(page).unwrap();
+            let server = Live::serving(&args);
+            for frame in 1..40 {
+                let request = format!("GET /api/v1/connections/1/frames/{frame}");
+                shown += &server.request(&request, &[], &[]).json().to_string();
+            }
+            assert!(shown.contains("2a2a2a2a"), "{case}");
+            for secret in secrets {
+                assert!(!shown.contains(secret) && !shown.contains(&hex::encode(secret)), "{secret} of {args:?}");
+            }
+        }
+    }
+}

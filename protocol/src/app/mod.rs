@@ -22,6 +22,9 @@ pub(crate) use mirror::BuildTrial;
 
 pub(crate) const ALL: &[Layer] = &[mirror::LAYER, ucnetwork::LAYER];
 
+/// The context of a payload that no layer reads, and that is to be masked.
+const SECRET: &[u8] = &[1];
+
 /// A message's meaning and its bytes.
 pub type Described = (Description, Vec<u8>);
 
@@ -61,8 +64,7 @@ pub(crate) trait App: Send {
 
     /// Lists a payload that the receiving game does not get as a message: see [`Fate`].
     fn handle_undelivered(&mut self, _: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
-        out.layer = None;
-        out.list(delivery, delivery.bytes, Label::default(), &[], record);
+        out.list_unknown(delivery, record);
     }
 
     /// Comes with the disconnect's own packet; `handle_disconnect` waits for what follows it.
@@ -131,6 +133,13 @@ impl Outlet<'_> {
         self.messages.is_some() || self.listener.is_some()
     }
 
+    /// Lists a payload of no known layer. Until the server has sent one, the client's may be a login.
+    pub fn list_unknown(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
+        let may_be_login = delivery.from == Side::Client && record.peers[Side::Server].stats.messages == 0;
+        self.layer = None;
+        self.list(delivery, delivery.bytes, Label::default(), if may_be_login { SECRET } else { &[] }, record);
+    }
+
     #[inline]
     pub fn list(&mut self, delivery: &Delivery<'_>, bytes: &[u8], label: Label, context: &[u8], record: &mut Record) {
         record.peers[delivery.from].stats.messages += u64::from(delivery.fate.is_delivered());
@@ -173,8 +182,9 @@ impl Describer {
     pub fn describe(&mut self, message: &Message<'_>) -> Description {
         let layer = message.app.and_then(|index| self.0.get_mut(usize::from(index)));
         layer.and_then(|layer| guarded(|| layer.describe(message))).unwrap_or_else(|| {
-            // A hail of unknown shape may hold a password anywhere.
-            let secrets = Vec::from_iter((message.fate == Fate::Hail).then_some(0..message.bytes.len()));
+            // A login of unknown layout may hold a password anywhere.
+            let is_secret = message.fate == Fate::Hail || message.context == SECRET || message.app.is_some();
+            let secrets = Vec::from_iter(is_secret.then_some(0..message.bytes.len()));
             Description { secrets, ..Description::default() }
         })
     }

@@ -6,7 +6,7 @@ use crate::base::limits::{Limit, LimitsReached};
 use crate::base::side::Side;
 use crate::base::time::Moment;
 use crate::game_rules::RuleRunner;
-use crate::model::message::{Label, MessageBuffer};
+use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
 use crate::transport::encrypted::encryption;
 use crate::transport::{Delivery, DeliverySink, Record};
@@ -71,7 +71,7 @@ impl DeliverySink for Dispatcher<'_> {
                 }
             }
             AppLayer::Bytes if delivery.doubtful => {}
-            AppLayer::Bytes => out.list(delivery, delivery.bytes, Label::default(), &[], record),
+            AppLayer::Bytes => out.list_unknown(delivery, record),
             AppLayer::Undecided(_) => self.hold(delivery, record),
         }
     }

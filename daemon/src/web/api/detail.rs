@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::logins::{self, overwrite};
 use super::messages::{Masked, MessageRow, shortened};
 use super::{Answer, Nothing, Spooled, not_kept};
 use crate::input::Input;
@@ -135,7 +136,8 @@ fn shown(bytes: &[u8]) -> String {
 }
 
 pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing) -> Answer<Detail> {
-    Spooled::of(session, id)?.message(index, |message| {
+    let kept = Spooled::of(session, id)?;
+    kept.message(index, |message| {
         let masked = Masked::of(message, &mut Describer::new(&session.options));
         let Description { forwarded, handler, mismatch, .. } = &masked.description;
         Detail {
@@ -143,7 +145,7 @@ pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing)
             time: message.at.time.seconds(),
             from: message.from,
             message: Some(masked.row(index, message)),
-            panes: panes(session, message.at.frame, Some((message, &masked))),
+            panes: panes(session, &kept, message.at.frame, Some((message, &masked))),
             mismatch: mismatch.as_ref().map(|mismatch| Comparison {
                 hex: shown(&masked.bytes),
                 size: masked.bytes.len(),
@@ -162,7 +164,7 @@ pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), _: Nothing) -
         return of_message(session, (id, row.index), Nothing {});
     }
     let packet = kept.packets().find(|packet| packet.at.frame == frame).ok_or_else(|| not_kept("frame", frame))?;
-    let (time, panes) = (packet.at.time.seconds(), panes(session, frame, None));
+    let (time, panes) = (packet.at.time.seconds(), panes(session, &kept, frame, None));
     Ok(Detail { frame, time, from: packet.from, message: None, panes, mismatch: None, handler: None, forwarded: None })
 }
 
@@ -186,13 +188,17 @@ pub(super) fn foremost_in_frame(session: &Session, kept: &Spooled, frame: u64) -
     rows.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
 }
 
-fn panes(session: &Session, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {
+fn panes(session: &Session, kept: &Spooled, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {
     let alone =
         |masked: &Masked| Pane::new("The message".into(), &masked.bytes, vec![TreeBuilder::at(0).message(masked)]);
     let Some(mut payload) = payload(session, frame) else {
         return Vec::from_iter(message.map(|(_, masked)| alone(masked)));
     };
-    let place = message.and_then(|(message, masked)| overwrite(&mut payload, message.bytes, &masked.bytes));
+    let place = message.and_then(|(message, _)| memchr::memmem::rfind(&payload, message.bytes));
+    if !logins::hide_in_frame(session, kept, frame, &mut payload) {
+        return Vec::from_iter(message.map(|(_, masked)| alone(masked)));
+    }
+    message.and_then(|(message, masked)| overwrite(&mut payload, message.bytes, &masked.bytes));
     for (mut description, original) in dissect(&payload, &session.options).messages {
         let mut masked = original.clone();
         description.mask(&mut masked);
@@ -213,13 +219,6 @@ fn panes(session: &Session, frame: u64, message: Option<(&Message<'_>, &Masked)>
         (Some((_, masked)), None) => vec![alone(masked), whole(Vec::from_iter(packet))],
         (None, _) => vec![whole(Vec::from_iter(packet))],
     }
-}
-
-/// Returns where `old` stood.
-fn overwrite(payload: &mut [u8], old: &[u8], new: &[u8]) -> Option<usize> {
-    let place = memchr::memmem::rfind(payload, old)?;
-    payload[place..place + new.len()].copy_from_slice(new);
-    Some(place)
 }
 
 fn payload(session: &Session, number: u64) -> Option<Vec<u8>> {

@@ -9,6 +9,7 @@ mod events;
 mod faults;
 mod fleet;
 mod history;
+mod logins;
 mod messages;
 mod objects;
 mod overview;

@@ -9,6 +9,8 @@ pub(crate) struct Context {
     pub dialect: Dialect,
     pub is_malformed: bool,
     pub has_sizes: bool,
+    /// It may be a login, which the server had not accepted yet.
+    pub is_secret: bool,
     /// The build that the client seemed to run.
     pub client: usize,
     /// The class of each component that the message carries or calls, in its order.
@@ -18,7 +20,7 @@ pub(crate) struct Context {
 impl Context {
     pub fn encode(&self, out: &mut Vec<u8>) {
         out.clear();
-        out.extend([self.is_malformed.into(), self.has_sizes.into(), self.client as u8]);
+        out.extend([self.is_malformed.into(), self.has_sizes.into(), self.is_secret.into(), self.client as u8]);
         let classes = self.classes.iter().map(|class| class.map_or(u32::MAX, |class| class as u32));
         out.extend(
             [self.dialect.eras.0, self.dialect.preferred.0].into_iter().chain(classes).flat_map(u32::to_le_bytes),
@@ -27,11 +29,11 @@ impl Context {
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let mut reader = Reader::new(bytes);
-        let [is_malformed, has_sizes, client] = reader.array().ok()?;
+        let [is_malformed, has_sizes, is_secret, client] = reader.array().ok()?;
         let dialect = Dialect { eras: Eras(reader.u32().ok()?), preferred: Eras(reader.u32().ok()?) };
         let classes =
             std::iter::from_fn(|| reader.u32().ok()).map(|class| (class != u32::MAX).then_some(class as usize));
-        let (is_malformed, has_sizes) = (is_malformed != 0, has_sizes != 0);
-        Some(Self { dialect, is_malformed, has_sizes, client: client.into(), classes: classes.collect() })
+        let [is_malformed, has_sizes, is_secret] = [is_malformed, has_sizes, is_secret].map(|flag| flag != 0);
+        Some(Self { dialect, is_malformed, has_sizes, is_secret, client: client.into(), classes: classes.collect() })
     }
 }

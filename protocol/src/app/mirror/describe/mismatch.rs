@@ -13,6 +13,8 @@ use crate::model::field::{Field, Fields, Value};
 use crate::model::mismatch::{Mismatch, Reading, Stop};
 
 const SECRET_WORDS: [&str; 5] = ["password", "passwd", "secret", "token", "ticket"];
+/// The secret that covers every field.
+pub(crate) const WHOLE: Range<usize> = 0..usize::MAX;
 const VALUES_SHOWN: usize = 200;
 
 /// A conflict in words.
@@ -95,6 +97,7 @@ pub(crate) fn explanation(
     client: usize,
     harm: Harm,
     is_fatal: bool,
+    is_secret: bool,
 ) -> Explanation {
     let (subject, mismatch) = (&plan.subjects[payload.subject], mismatch(plan, payload, client));
     let (name, carrier, receiver) = (subject.name.clone(), subject.carrier, payload.from.other());
@@ -113,7 +116,9 @@ pub(crate) fn explanation(
                 (false, _) => String::new(),
                 (true, id) => format!(
                     " This release of Mirror puts no sizes in a batch, so it takes what is left for the next message{}.",
-                    id.map(|&id| format!(", of id {}", u16::from_le_bytes(id))).unwrap_or_default()
+                    id.filter(|_| !is_secret)
+                        .map(|&id| format!(", of id {}", u16::from_le_bytes(id)))
+                        .unwrap_or_default()
                 ),
             };
             let spare = count(spare.len(), "byte");
@@ -125,7 +130,7 @@ pub(crate) fn explanation(
         (Harm::Unknown, None) => format!("The {receiver}'s build has no {what}."),
         _ => format!("{what} fits the {receiver}'s build to the last byte, but its values land in other fields."),
     };
-    let details = details(&mismatch, payload.from, harm);
+    let details = details(&mismatch, payload.from, harm, is_secret);
     Explanation { name, carrier, is_explained: mismatch.sender.is_some(), summary, details }
 }
 
@@ -142,15 +147,19 @@ pub(crate) fn of_unknown(plan: &Plan, kind: Kind, client: usize) -> Explanation 
 }
 
 /// The server's shape above the client's, and then the values sent above the values read.
-fn details(Mismatch { sender, receiver }: &Mismatch, from: Side, harm: Harm) -> Vec<String> {
+fn details(Mismatch { sender, receiver }: &Mismatch, from: Side, harm: Harm, is_secret: bool) -> Vec<String> {
     let width = sender.iter().chain(receiver).map(|reading| reading.shape.chars().count()).max().unwrap_or(0);
     let shape = |side: Side| match if side == from { sender } else { receiver } {
         Some(Reading { shape, build, file, line, .. }) => format!("{side}  {shape:width$}   {build}/{file}:{line}"),
         None if side == from => format!("{side}  none of the given sources writes these bytes"),
         None => format!("{side}  does not have it"),
     };
-    let secrets: Vec<_> =
-        sender.iter().chain(receiver).flat_map(|reading| secrets(reading.fields.children())).collect();
+    let secrets: Vec<_> = sender
+        .iter()
+        .chain(receiver)
+        .flat_map(|reading| secrets(reading.fields.children()))
+        .chain(is_secret.then_some(WHOLE))
+        .collect();
     let sent = sender.as_ref().map(|reading| format!("sent    {}", show(reading.fields.clone(), &secrets)));
     let read = receiver.as_ref().filter(|_| harm != Harm::Unknown).map(|reading| {
         let ending = match &reading.stop {

@@ -63,6 +63,9 @@ impl<'p> Draft<'p> {
 
     fn new(plan: &'p Plan, bytes: &[u8], from: Side, context: Context) -> Self {
         let mut draft = Self { plan, from, context, description: Description::default(), updates: Vec::new() };
+        if draft.context.is_secret {
+            draft.description.secrets.push(if draft.context.is_malformed { 0 } else { ID_BYTES }..bytes.len());
+        }
         let (mut body, eras) = (Reader::new(bytes), draft.context.dialect.eras);
         let Some(id) = body.u16().ok().filter(|_| !draft.context.is_malformed) else {
             draft.description.problem = Some("not a whole message".into());

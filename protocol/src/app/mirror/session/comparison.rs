@@ -54,6 +54,8 @@ pub(crate) enum Topic {
 pub(crate) struct Transit {
     pub arrival: Arrival,
     pub has_sizes: bool,
+    /// It may be a login, so none of its values is shown.
+    pub is_secret: bool,
 }
 
 impl Harm {
@@ -80,7 +82,7 @@ impl Comparison {
             }
             if let Some(harm) = exchange.harm {
                 let is_fatal = harm.is_fatal(plan.subjects[payload.subject].carrier, payload.from, transit.has_sizes);
-                let explanation = || mismatch::explanation(plan, payload, client, harm, is_fatal);
+                let explanation = || mismatch::explanation(plan, payload, client, harm, is_fatal, transit.is_secret);
                 self.note(
                     (Topic::Subject(payload.subject), payload.from, client),
                     harm,

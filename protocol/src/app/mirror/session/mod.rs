@@ -3,7 +3,7 @@
 pub mod comparison;
 pub mod components;
 pub mod history;
-pub mod username;
+mod login;
 
 use foldhash::HashMap;
 
@@ -118,7 +118,8 @@ impl Session {
             self.comparison.last_heard[from] = arrival.at.time;
         }
         let batch = Batch::open(bytes, self.eras[from]);
-        let transit = Transit { arrival, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
+        let transit =
+            Transit { arrival, is_secret: false, has_sizes: batch.as_ref().is_none_or(|batch| batch.has_sizes) };
         let counts = record.disconnect.is_none();
         Reading { session: self, from, transit, counts, common, out }.batch(batch, delivery, record);
     }
@@ -156,10 +157,25 @@ impl Reading<'_, '_> {
 
     #[inline(always)]
     fn message(&mut self, item: Item<'_>, delivery: &Delivery<'_>, record: &mut Record) {
-        let (from, Transit { arrival, has_sizes }) = (self.from, self.transit);
+        let (from, Transit { arrival, has_sizes, .. }) = (self.from, self.transit);
         self.common.context.classes.clear();
+        self.transit.is_secret = match item.content {
+            Content::Game(id) => {
+                self.session.may_be_login(Kind { from, is_call: false, id: id.into() }, &self.common.plan)
+            }
+            Content::Malformed => from == Side::Client && !self.session.login_state.is_admitted,
+            Content::Builtin(..) => false,
+        };
         if let (Content::Builtin(builtin, Ok(_)), true) = (&item.content, self.counts) {
             self.session.first_builtins.add(*builtin, from, arrival, item.bytes, has_sizes);
+        }
+        // Any client gets pings. The rest of Mirror's own messages go only to one that was accepted.
+        if let (Content::Builtin(builtin, Ok(_)), Side::Server, true) = (&item.content, from, self.counts)
+            && !matches!(builtin, Builtin::Ping | Builtin::Pong)
+            && !std::mem::replace(&mut self.session.login_state.is_admitted, true)
+        {
+            let catalogue = &mut self.common.catalogue;
+            catalogue.usual_opening = self.session.login_state.opening.or(catalogue.usual_opening);
         }
         match item.content {
             Content::Builtin(builtin, _) if builtin.is_routine() => note_echo(builtin, delivery, record),
@@ -180,16 +196,13 @@ impl Reading<'_, '_> {
         let SharedState { plan, context, encoded, .. } = &mut *self.common;
         (context.dialect, context.client) = (self.session.dialect(self.from), self.session.comparison.client(plan));
         (context.is_malformed, context.has_sizes) = (is_malformed, self.transit.has_sizes);
+        context.is_secret = self.transit.is_secret;
         context.encode(encoded);
     }
 
     fn builtin(&mut self, builtin: Builtin, body: Body<'_>, bytes: &[u8]) {
         let login_state = &mut self.session.login_state;
         if self.counts {
-            if self.from == Side::Server && !std::mem::replace(&mut login_state.is_admitted, true) {
-                let catalogue = &mut self.common.catalogue;
-                catalogue.usual_opening = login_state.opening.or(catalogue.usual_opening);
-            }
             match builtin {
                 Builtin::Ready => (login_state.is_ready, login_state.loading) = (true, None),
                 Builtin::Scene => login_state.loading = Some(self.transit.arrival),

@@ -117,7 +117,8 @@ impl Inquiry<'_> {
     /// Those of the last one, on one line.
     pub fn values(&self, kind: Kind, seen: &Seen, subject: usize, build: usize) -> Option<String> {
         let (tree, _) = self.plan.tree(&self.last_payload(kind, seen, subject), build, Role::Reader)?;
-        let secrets = mismatch::secrets(&tree.fields);
+        let mut secrets = mismatch::secrets(&tree.fields);
+        secrets.extend(self.session.may_be_login(kind, self.plan).then_some(mismatch::WHOLE));
         Some(mismatch::show(Value::Struct(tree.fields), &secrets) + if seen.is_whole() { "" } else { " …" })
     }
 

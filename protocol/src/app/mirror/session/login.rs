@@ -1,6 +1,7 @@
-//! The player's name, which only the source can tell from a login's other fields.
+//! A client's login: which messages may be one, and the player's name in it.
 
 use super::Session;
+use super::history::Kind;
 use crate::app::mirror::plan::{Payload, Plan, Role};
 use crate::base::reader::Reader;
 use crate::base::side::Side;
@@ -11,8 +12,22 @@ const CALLED: [&str; 8] = ["", "user", "authuser", "player", "nick", "display", 
 const CHARACTERS_KEPT: usize = 64;
 
 impl Session {
+    /// A login holds passwords, and a build that differs may put them in any field.
+    pub fn may_be_login(&self, kind: Kind, plan: &Plan) -> bool {
+        let needs_authentication = || {
+            let reception = self.reception(kind, plan)?;
+            Some(reception.form.handler(Side::Server)?.needs_authentication)
+        };
+        kind.from == Side::Client
+            && !kind.is_call
+            && !self.login_state.is_admitted
+            && needs_authentication() != Some(true)
+    }
+
+    /// Only the source tells a name from a login's other fields, and only the server's acceptance shows that the
+    /// client wrote it where the source says.
     pub fn username(&self, plan: &Plan) -> Option<String> {
-        let login = self.login_state.opening.filter(|kind| !kind.is_call)?;
+        let login = self.login_state.opening.filter(|kind| !kind.is_call && self.login_state.is_admitted)?;
         let (subject, _) = plan.find(false, login.id, self.eras_of(Side::Client))?;
         // Read by a build that did not write it, the name's place may hold the password.
         let build = Some(self.comparison.client(plan)).filter(|&build| self.comparison.explains_client(build))?;
