@@ -1,9 +1,13 @@
 //! What a build's source says about its bytes. `dropscope schema --json` writes this, and users store it.
 
+mod handling;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::handling::{Effects, Handling, Hook, How, Registrar, Use};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
@@ -26,6 +30,8 @@ pub struct Schema {
     /// What a UCNetwork game's RPCs can reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub methods: Vec<crate::PublicMethod>,
+    #[serde(default, skip_serializing_if = "Handling::is_empty")]
+    pub handling: Handling,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
