@@ -32,7 +32,6 @@ fn each_change_has_its_effect_in_each_direction() {
             "Cards.TableNoticeMessage drops-player none",
             "Cards.Server_Social.RpcAchievement drops-player none",
             "Cards.DailyBonusMessage - unknown-id",
-            "Cards.ReactionMessage - unknown-id",
             "Cards.TipMessage silent-misread silent-misread",
             "Cards.Server_SidePot state-misread state-misread",
             "Cards.Server_Player.CmdSetMood call-lost call-lost",
@@ -48,7 +47,8 @@ fn a_build_agrees_with_itself() {
 
 #[test]
 fn github_gets_an_annotation_on_the_changed_line() {
-    let annotation = "::error file=games/cards-v2/Net/Messages.cs,line=12,title=drops-player%3A Cards.EmoteMessage::{";
+    let annotation =
+        "::error file=games/cards-v2/Net/Messages.cs,line=12,title=drops-player%3A Cards.EmoteMessage::int";
     assert!(cards(&["--format", "github"]).out.lines().any(|line| line.starts_with(annotation)));
 }
 

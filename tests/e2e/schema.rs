@@ -33,7 +33,8 @@ fn a_unity_project_is_read_as_a_player_is_built() {
     project.write("Assets/Game/Emote.cs", EMOTE);
     project.write("Assets/Game/Broken.cs", "class Broken {\n  void Half( {\n");
     project.write("Assets/Mirror/version.txt", "73.0.0\r\n");
-    for skipped in ["Library/PackageCache/Old.cs", "Assets/Editor/Tool.cs", "Assets/Samples~/Demo.cs"] {
+    for skipped in ["Library/PackageCache/Old.cs", "Archive/Old.cs", "Assets/Editor/Tool.cs", "Assets/Samples~/Demo.cs"]
+    {
         project.write(skipped, "struct Skipped : Mirror.NetworkMessage { }");
     }
     let outcome = run(["schema", "--json", project.root()]);

@@ -1,4 +1,4 @@
-//! Reads a project from disk.
+//! Lists a project's files on disk.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -6,39 +6,41 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::layout::Layout;
-use super::{Files, MAX_FILE_BYTES, warn, warn_too_large};
+use super::layout::{self, Layout};
+use super::tree::{Blob, Listing};
 
-pub(super) fn read(root: &Path, layout: Layout) -> Result<Files> {
-    root.read_dir().with_context(|| format!("cannot read {}", root.display()))?;
+/// `folder` is empty, or leads from the root and ends in `/`.
+pub(super) fn list(root: &Path, folder: &str, layout: Layout) -> Result<Listing> {
+    let top = root.join(folder);
+    top.read_dir().with_context(|| format!("cannot read {}", top.display()))?;
     let relative = |path: &Path| {
-        let names = path.strip_prefix(root).unwrap_or(path).iter().map(|name| name.to_string_lossy());
+        let names = path.strip_prefix(&top).unwrap_or(path).iter().map(|name| name.to_string_lossy());
         names.collect::<Vec<_>>().join("/")
     };
+    let is_project = folder.is_empty() && top.join("Assets").is_dir() && top.join("ProjectSettings").is_dir();
     // Unity follows links. A folder that several lead to is read once.
     let mut seen = HashSet::new();
-    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| {
+    let entries = WalkDir::new(&top).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| {
         let path = relative(entry.path());
         if entry.file_type().is_dir() {
-            layout.enters(&path) && entry.path().canonicalize().is_ok_and(|real| seen.insert(real))
+            let is_wanted = layout.enters(&path) && (!is_project || path.is_empty() || layout::is_in_project(&path));
+            is_wanted && entry.path().canonicalize().is_ok_and(|real| seen.insert(real))
         } else {
             entry.file_type().is_file() && layout.wants(&path)
         }
     });
-    let mut files = Files::new();
+    let mut listing = Listing::default();
     for entry in entries {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) if entry.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES) => {
-                warn_too_large(&entry.path().to_string_lossy());
+            Ok(entry) => {
+                listing.files.insert(format!("{folder}{}", relative(entry.path())), Blob::Disk(entry.into_path()));
             }
-            Ok(entry) => match std::fs::read(entry.path()) {
-                Ok(bytes) => _ = files.insert(relative(entry.path()), bytes),
-                Err(error) => warn(format_args!("{}: skipped: {error}", entry.path().display())),
-            },
-            Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => warn(format_args!("skipped: {error}")),
+            Err(error) => {
+                let path = format!("{folder}{}", error.path().map(relative).unwrap_or_default());
+                listing.skipped.extend(error.io_error().map(|error| (path, error.to_string())));
+            }
         }
     }
-    Ok(files)
+    Ok(listing)
 }

@@ -1,61 +1,73 @@
-//! Loads a build's schema from a project's folder, from a git revision, or from a file that `schema --json` wrote.
+//! Loads a build from a project's folder, from a git revision, or from a file that `schema --json` wrote.
 
+mod assemblies;
+mod assets;
+pub mod coverage;
+mod examples;
 mod folder;
 mod layout;
+mod mirror;
 mod options;
+mod packages;
 mod revision;
+mod scripts;
 pub mod stored;
+mod symbols;
+mod tree;
 
 use std::ffi::OsStr;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use dropscope_schema::Schema;
+use dropscope_schema::project::{Project, UnreadKind};
+use dropscope_schema::{Release, Schema};
 
+use self::examples::Examples;
 pub use self::options::{BuildOptions, SourceOptions};
+use self::scripts::Scripts;
+use self::symbols::{Defines, Settings};
+use self::tree::Tree;
 use crate::system::log::warn;
-
-/// Nothing written by hand is larger, and a syntax tree takes many times the size of its text.
-const MAX_FILE_BYTES: u64 = 4 << 20;
-const MAX_THREADS: usize = 8;
 
 #[derive(Clone)]
 pub struct Source {
     /// Such as `cards-v1` or `game@v1.2`. It is shown before the paths of files.
     pub label: String,
-    pub schema: Schema,
+    pub schema: Arc<Schema>,
+    pub project: Arc<Project>,
     /// The folder that those paths start from, as it was given. A stored schema has none.
     pub root: Option<PathBuf>,
 }
 
-/// The contents of the files that bear on a schema, by their path from the root, with `/` between folders.
-type Files = std::collections::BTreeMap<String, Vec<u8>>;
+/// How a project is built.
+#[derive(Clone, Default)]
+struct Recipe {
+    defines: Defines,
+    /// For a project that does not state it.
+    mirror_version: Option<String>,
+}
 
-/// `defines` add to the symbols of a standalone player, or name another platform in its place.
-fn load(spec: &OsStr, defines: &[String]) -> Result<Source> {
+fn load(spec: &OsStr, recipe: &Recipe) -> Result<Source> {
     let path = Path::new(spec);
     if path.exists() && !path.is_dir() {
         let label = path.file_stem().unwrap_or(spec).to_string_lossy().into_owned();
-        return Ok(Source { label, schema: stored::read(path)?, root: None });
+        let (mut schema, project) = stored::read(path)?;
+        schema.mirror_version = schema.mirror_version.or_else(|| recipe.mirror_version.clone());
+        return Ok(Source { label, schema: schema.into(), project: project.into(), root: None });
     }
     let (root, revision) = if path.is_dir() { (path, None) } else { split_revision(spec)? };
-    let absolute = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
-    let name = absolute.file_name().unwrap_or(spec).to_string_lossy();
-    let layout = layout::Layout::of(&absolute);
-    let (label, files) = match revision {
-        Some(revision) => (format!("{name}@{revision}"), revision::read(root, revision, layout)?),
-        None => (name.into_owned(), folder::read(root, layout)?),
-    };
-    let schema = build(files, defines, &label);
+    let source = read(root, revision, recipe)?;
+    for unread in &source.project.coverage.unread {
+        warn(format_args!("{}/{}", source.label, unread.why));
+    }
     ensure!(
-        !schema.messages.is_empty() || !schema.behaviours.is_empty() || !schema.methods.is_empty(),
+        !source.schema.is_empty() || source.project.game_objects().next().is_some(),
         "{} has no networked types: no C# file of the game declares a NetworkMessage or a NetworkBehaviour, \
          or uses UCNetwork. Give the Unity project's root, and --define any symbols that its code needs",
         path.display()
     );
-    Ok(Source { label, schema, root: Some(root.to_owned()) })
+    Ok(source)
 }
 
 /// Both a folder and a revision may hold an `@`.
@@ -70,32 +82,45 @@ fn split_revision(spec: &OsStr) -> Result<(&Path, Option<&str>)> {
     bail!("cannot find {}: expected a folder, FOLDER@REVISION or a file from `schema --json`", spec.display())
 }
 
-fn build(files: Files, defines: &[String], label: &str) -> Schema {
-    let defines = layout::defines(&files, defines);
-    let mirror_version = layout::mirror_version(&files);
-    let queue = Mutex::new(layout::player_scripts(files).into_iter());
-    let next = || queue.lock().expect("taking a file cannot panic").next();
-    let parse_all = || -> Vec<_> {
-        std::iter::from_fn(next).map(|(path, bytes)| dropscope_csharp::parse(&path, &text(&bytes), &defines)).collect()
-    };
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-    let parsed: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(parse_all)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("parsing does not panic")).collect()
-    });
-    let mut warnings: Vec<_> = parsed.iter().flat_map(|file| file.warnings()).collect();
-    warnings.sort_by_key(|warning| (&warning.place.file, warning.place.line));
-    for warning in warnings {
-        warn(format_args!("{label}/{}: {}", warning.place, warning.text));
-    }
-    Schema { mirror_version, ..dropscope_csharp::link(parsed) }
+/// Prints nothing. What could not be read is in the project's coverage.
+fn read(root: &Path, revision: Option<&str>, recipe: &Recipe) -> Result<Source> {
+    let absolute = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
+    let name = absolute.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
+    let label = revision.map_or_else(|| name.to_string(), |revision| format!("{name}@{revision}"));
+
+    let mut tree = Tree::list(root, revision, layout::Layout::of(&absolute))?;
+    let packages = packages::mount(&mut tree);
+    let settings = Settings::read(&tree);
+    let version = mirror::version(&tree, &packages, &settings, recipe.mirror_version.as_deref());
+    let release = Release::of(&Schema { mirror_version: version.text.clone(), ..Schema::default() });
+
+    let mut scripts = Scripts::parse(&tree, &settings, &packages, &recipe.defines, version.text.is_some());
+    let everything = scripts.link_all(&mut tree, &packages);
+    let mut assets = assets::read(&tree, &everything.scripts, release, &packages);
+    let examples = Examples::find(&tree, &everything, &assets);
+
+    let mut project = Project::default();
+    project.examples = examples.schema(&everything.schema);
+    let (mut schema, mut usage) = scripts.link_game(everything, examples.folders());
+    usage.unsent.retain(|name| !assets.called_methods.contains(name.rsplit('.').next().unwrap_or(name)));
+    schema.mirror_version = version.text;
+    project.usage = Some(usage);
+    project.is_release_approximate = version.is_approximate;
+    assets.objects.iter_mut().for_each(|object| object.is_example = examples.holds(&object.place.file));
+    project.managers = assets.managers_in_use(|path| !examples.holds(path));
+    project.objects = assets.objects;
+    project.scenes = assets.scenes.into_iter().filter(|scene| !examples.holds(&scene.path)).collect();
+
+    let coverage = &mut project.coverage;
+    (coverage.scripts, coverage.prefabs) = (scripts.count(), assets.prefabs);
+    (coverage.packages, coverage.package_versions) = (packages.folders, packages.pinned);
+    coverage.libraries = tree.paths().filter(|path| path.ends_with(".dll.meta") && !mirror::is_within(path)).count();
+    coverage.unread = tree.into_unread();
+    coverage.unread.retain(|it| it.kind < UnreadKind::Script || !examples.holds(&it.name));
+    Ok(Source { label, schema: schema.into(), project: project.into(), root: Some(root.to_owned()) })
 }
 
 /// UTF-8, or UTF-16 where a byte order mark says so. Bytes of a legacy encoding become U+FFFD.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
-}
-
-fn warn_too_large(path: &str) {
-    warn(format_args!("{path}: skipped: larger than {} MB", MAX_FILE_BYTES >> 20));
 }

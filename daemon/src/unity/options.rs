@@ -1,17 +1,19 @@
 //! The options that name the game's builds, and say how they are built.
 
 use std::ffi::{OsStr, OsString};
-use std::sync::Arc;
 
 use anyhow::Result;
-use dropscope_protocol::{Build, Builds};
+use dropscope_protocol::{Build, Builds, Side};
 use dropscope_schema::Release;
+use dropscope_schema::project::OnlyIn;
 
-use super::Source;
+use super::symbols::{self, Defines, SERVER};
+use super::{Recipe, Source};
+use crate::system::log::warn;
 
 #[derive(clap::Args)]
 pub struct SourceOptions {
-    /// The C# source that both sides run: a project's root, FOLDER@REVISION, or a file from `schema --json`
+    /// The build that both sides run: a Unity project's root, FOLDER@REVISION, or a file from `schema --json`
     #[arg(long, value_name = "DIR", conflicts_with = "server_source")]
     source: Option<OsString>,
     /// The server's source, where the sides differ
@@ -27,37 +29,94 @@ pub struct SourceOptions {
 impl SourceOptions {
     pub fn load(&self) -> Result<Builds> {
         let server_spec = self.source.as_ref().or(self.server_source.as_ref());
-        let server = server_spec.map(|spec| self.build.load(spec).map(Build::from)).transpose()?;
+        let server = server_spec.map(|spec| self.build.load_side(spec, Side::Server)).transpose()?;
         let client = |spec| match &server {
-            Some(server) if Some(spec) == server_spec => Ok(server.clone()),
-            _ => self.build.load(spec).map(Build::from),
+            Some(server) if Some(spec) == server_spec && !self.build.has_sides() => Ok(server.clone()),
+            _ => self.build.load_side(spec, Side::Client),
         };
-        let clients = self.client_source.iter().chain(&self.source).map(client).collect::<Result<_>>()?;
-        Ok(Builds::new(server, clients)?)
+        let clients: Vec<_> = self.client_source.iter().chain(&self.source).map(client).collect::<Result<_>>()?;
+        if let Some(server) = server.as_ref().filter(|_| !self.build.has_sides()) {
+            warn_of_dedicated_server(server);
+        }
+        builds(server, clients)
+    }
+}
+
+/// With their prefabs, scenes and settings.
+pub(super) fn builds(server: Option<Source>, clients: Vec<Source>) -> Result<Builds> {
+    let mut builds = Builds::new(server.clone().map(Build::from), clients.iter().cloned().map(Build::from).collect())?;
+    for source in server.into_iter().chain(clients) {
+        builds.add_project(&source.clone().into(), source.project);
+    }
+    Ok(builds)
+}
+
+fn warn_of_dedicated_server(source: &Source) {
+    let mut one_sided = source.project.usage.iter().flat_map(|usage| &usage.one_sided);
+    if let Some(it) = one_sided.find(|it| matches!(it.only_in, OnlyIn::Server | OnlyIn::Client)) {
+        warn(format_args!(
+            "{}/{}: {} is compiled {}. If the server is a dedicated one, add --server-define UNITY_SERVER",
+            source.label,
+            it.place,
+            it.member,
+            it.only_in.as_str()
+        ));
     }
 }
 
 impl From<Source> for Build {
     fn from(source: Source) -> Self {
-        Self { label: source.label, schema: Arc::new(source.schema) }
+        Self { label: source.label, schema: source.schema }
     }
 }
 
 #[derive(clap::Args)]
 pub struct BuildOptions {
-    /// A symbol for `#if`, beside those of a standalone player; UNITY_ANDROID and its kin choose another platform
+    /// A symbol for `#if`, beside those of a Windows player; UNITY_ANDROID and its kin choose another platform
     #[arg(long = "define", value_name = "SYMBOL")]
     pub defines: Vec<String>,
+    /// A symbol that only the server is built with; UNITY_SERVER makes it a dedicated server
+    #[arg(long = "server-define", value_name = "SYMBOL")]
+    pub server_defines: Vec<String>,
+    /// A symbol that only the clients are built with
+    #[arg(long = "client-define", value_name = "SYMBOL")]
+    pub client_defines: Vec<String>,
     /// Mirror's version, such as 89.8.0, for a project that does not state it
     #[arg(long, value_name = "VERSION", value_parser = version)]
     pub mirror_version: Option<String>,
 }
 
 impl BuildOptions {
+    /// As the clients are built.
     pub fn load(&self, spec: &OsStr) -> Result<Source> {
-        let mut source = super::load(spec, &self.defines)?;
-        source.schema.mirror_version = source.schema.mirror_version.or_else(|| self.mirror_version.clone());
+        super::load(spec, &self.recipe(Side::Client))
+    }
+
+    fn load_side(&self, spec: &OsStr, side: Side) -> Result<Source> {
+        let mut source = super::load(spec, &self.recipe(side))?;
+        if self.has_sides() && side == Side::Server {
+            source.label.push_str("(server)");
+        }
         Ok(source)
+    }
+
+    fn has_sides(&self) -> bool {
+        !self.server_defines.is_empty() || !self.client_defines.is_empty()
+    }
+
+    pub(super) fn recipe(&self, side: Side) -> Recipe {
+        let with =
+            |own: &[String]| Vec::from_iter(self.defines.iter().chain(own).flat_map(|list| symbols::split(list)));
+        let (mut server, mut client) = (with(&self.server_defines), with(&self.client_defines));
+        let own = if side == Side::Server { server.clone() } else { client.clone() };
+        // Unless the user says how the sides differ, a dedicated server is compared with a client.
+        let is_server = if self.has_sides() { side == Side::Server } else { own.iter().any(|it| it == SERVER) };
+        if !self.has_sides() {
+            server.push(SERVER.to_owned());
+            client.retain(|symbol| symbol != SERVER);
+        }
+        let defines = Defines { own, other_side: if is_server { client } else { server }, is_server };
+        Recipe { defines, mirror_version: self.mirror_version.clone() }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use dropscope_schema::project::Project;
 use dropscope_schema::{Release, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -16,22 +17,29 @@ pub struct Document<'a> {
     ids: BTreeMap<&'a str, u32>,
     #[serde(flatten)]
     schema: &'a Schema,
+    project: &'a Project,
 }
 
 impl<'a> Document<'a> {
-    pub fn new(schema: &'a Schema) -> Self {
+    pub fn new(schema: &'a Schema, project: &'a Project) -> Self {
         let release = Release::of(schema);
         let messages = schema.messages.iter().map(|it| (it.name.as_str(), release.message_id(&it.name).into()));
         let calls = schema.behaviours.iter().flat_map(|behaviour| &behaviour.calls);
         let calls = calls.map(|call| (call.signature.as_str(), release.function_id(&call.signature)));
-        Self { format: FORMAT, ids: messages.chain(calls).collect(), schema }
+        Self { format: FORMAT, ids: messages.chain(calls).collect(), schema, project }
     }
 }
 
-pub(super) fn read(path: &Path) -> Result<Schema> {
+pub(super) fn read(path: &Path) -> Result<(Schema, Project)> {
     #[derive(Deserialize)]
     struct Header {
         format: u64,
+    }
+    #[derive(Deserialize)]
+    struct Rest {
+        /// The first files of this format have none.
+        #[serde(default)]
+        project: Project,
     }
 
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -43,5 +51,6 @@ pub(super) fn read(path: &Path) -> Result<Schema> {
         "{} is in schema format {format}, and this dropscope reads up to {FORMAT}. Update dropscope, or write it again",
         path.display()
     );
-    serde_json::from_str(&text).with_context(not_a_schema)
+    let Rest { project } = serde_json::from_str(&text).with_context(not_a_schema)?;
+    Ok((serde_json::from_str(&text).with_context(not_a_schema)?, project))
 }

@@ -4,9 +4,13 @@
 
 mod extract;
 mod link;
+mod mentions;
 mod preprocess;
 mod syntax;
 
+use std::collections::BTreeMap;
+
+use dropscope_schema::project::Usage;
 use dropscope_schema::{Place, Problem, Schema};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
@@ -16,10 +20,25 @@ pub struct File {
     path: String,
     declarations: Vec<syntax::Declaration>,
     global_usings: Vec<syntax::Using>,
+    mentions: mentions::Mentions,
     warnings: Vec<Problem>,
 }
 
+/// All that the files say together.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Linked {
+    pub schema: Schema,
+    pub usage: Usage,
+    /// By a file's path: the class that Unity takes for its script, and that class's bases, nearest first.
+    pub scripts: BTreeMap<String, Vec<String>>,
+}
+
 impl File {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     /// Where it could not be understood. The rest of it still counts.
     pub fn warnings(&self) -> &[Problem] {
         &self.warnings
@@ -34,7 +53,7 @@ impl File {
 
 /// `path` is relative to the project's root, with `/` between folders. `defines` are all the symbols that `#if` sees.
 pub fn parse(path: &str, text: &str, defines: &[String]) -> File {
-    let mut file = File { path: path.to_owned(), ..File::default() };
+    let mut file = File { path: path.to_owned(), mentions: mentions::Mentions::of(text), ..File::default() };
     let code = preprocess::active_code(text, defines, &mut file);
     let Some(tree) = syntax_tree(&code) else {
         file.warn(1, "skipped: too tangled to parse as C#");
@@ -47,12 +66,25 @@ pub fn parse(path: &str, text: &str, defines: &[String]) -> File {
     file
 }
 
+/// Whether `#if` leaves other code in the text with one list of symbols than with another.
+pub fn differs_between(text: &str, defines: &[String], others: &[String]) -> bool {
+    let code = |defines| preprocess::active_code(text, defines, &mut File::default());
+    text.contains('#') && code(defines) != code(others)
+}
+
 /// Resolves names across the files. The result does not depend on their order, and names no Mirror version.
-pub fn link(mut files: Vec<File>) -> Schema {
+pub fn link(files: Vec<File>) -> Schema {
+    link_project(&files, &[]).schema
+}
+
+/// As [`link`], with what else the code says. What the `libraries` folders declare is not the game's, though the game
+/// may use it. Each ends in `/`.
+pub fn link_project<'a>(files: impl IntoIterator<Item = &'a File>, libraries: &[String]) -> Linked {
+    let mut files: Vec<_> = files.into_iter().collect();
     // The parts of a partial class join in the order in which the compiler is given their files: by path,
     // capitals first.
     files.sort_by(|left, right| left.path.cmp(&right.path));
-    link::schema(&files)
+    link::project(&files, libraries)
 }
 
 fn syntax_tree(code: &str) -> Option<Tree> {

@@ -121,6 +121,8 @@ pub(crate) struct Method {
     pub parameters: Vec<Variable>,
     pub returns: TypeName,
     pub call_kind: Option<CallKind>,
+    /// A Command that any client may call.
+    pub is_open: bool,
     /// Only ever set for a method proper.
     pub is_public: bool,
     pub is_extension: bool,
@@ -136,6 +138,8 @@ pub(crate) struct Method {
     pub subscriptions: Vec<Subscription>,
     /// What it does with its `NetworkWriter` or `NetworkReader` parameter, in order.
     pub transfers: Vec<Transfer>,
+    /// Where `transfers` stops short: every call that uses the parameter, in any branch.
+    pub stream_calls: Vec<StreamCall>,
     /// A hash of its tokens, if it has transfers.
     pub digest: u32,
 }

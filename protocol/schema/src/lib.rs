@@ -5,11 +5,12 @@ pub mod hash;
 mod methods;
 mod model;
 mod outline;
+pub mod project;
 mod reading;
 mod release;
 mod sample;
 
-pub use diff::{Change, Effect, Outcome, diff};
+pub use diff::{Change, Effect, Outcome, diff, diff_projects};
 pub use methods::PublicMethod;
 pub use model::*;
 pub use outline::outline;

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use crate::sample::same_members;
-use crate::{Collection, CollectionKind, Layout, Member, Release, Schema, Shape, TypeDef};
+use crate::{Behaviour, Collection, CollectionKind, Layout, Member, Place, Release, Schema, Shape, TypeDef};
+
+const MAX_BASES: usize = 64;
 
 /// `{ int Seat, string Name }`, without the fields that this release does not write, or the source does not declare.
 pub fn outline(members: &[Member], release: Release) -> String {
@@ -45,6 +47,18 @@ impl Collection {
     }
 }
 
+impl Behaviour {
+    /// Of its own state and its calls' parameters.
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        let keys = self.collections.iter().filter_map(|collection| match &collection.kind {
+            CollectionKind::Dictionary { key } => Some(key),
+            _ => None,
+        });
+        let members = self.sync_vars.iter().chain(self.calls.iter().flat_map(|call| &call.parameters));
+        keys.chain(self.collections.iter().map(|it| &it.item)).chain(members.map(|member| &member.shape))
+    }
+}
+
 impl Shape {
     /// What is left without the lists and nullables around it.
     pub fn innermost(&self) -> &Shape {
@@ -56,6 +70,45 @@ impl Shape {
 }
 
 impl Schema {
+    /// Whether it has nothing networked.
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty() && self.behaviours.is_empty() && self.methods.is_empty()
+    }
+
+    /// The behaviour of this name, and then its bases as far as they are the game's.
+    pub fn lineage<'a>(&'a self, class: &str) -> impl Iterator<Item = &'a Behaviour> + use<'a> {
+        let named = |name: &str| self.behaviours.iter().find(|behaviour| behaviour.name == name);
+        std::iter::successors(named(class), move |derived| named(derived.base.as_ref()?)).take(MAX_BASES)
+    }
+
+    /// The types that are used, and that the source does not explain.
+    pub fn opaque_names(&self) -> impl Iterator<Item = &str> {
+        let fields = self.types.values().flat_map(|definition| definition.layout.written());
+        let written = fields.filter(|member| !member.restricted).map(|member| &member.shape);
+        written.chain(self.behaviours.iter().flat_map(Behaviour::shapes)).filter_map(|shape| match shape.innermost() {
+            Shape::Opaque { name, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The messages and behaviours that are declared at some places, with the types that they need.
+    pub fn part(&self, is_wanted: impl Fn(&Place) -> bool) -> Self {
+        let is_declared = |name: &String| self.types.get(name).is_some_and(|it| is_wanted(&it.place));
+        let messages: Vec<_> = self.messages.iter().filter(|it| is_declared(&it.name)).cloned().collect();
+        let behaviours: Vec<_> = self.behaviours.iter().filter(|it| is_wanted(&it.place)).cloned().collect();
+        let bodies: Vec<_> = messages.iter().map(|message| Shape::Named(message.name.clone())).collect();
+        let within =
+            self.shapes_within(bodies.iter().chain(behaviours.iter().flat_map(Behaviour::shapes)), Release::OLDEST);
+        let types = within.into_iter().filter_map(|shape| match shape {
+            Shape::Named(name) | Shape::Replaced { custom: name, .. } => {
+                Some((name.clone(), self.types.get(name)?.clone()))
+            }
+            _ => None,
+        });
+        let types = types.collect();
+        Self { messages, behaviours, types, ..Self::default() }
+    }
+
     /// What a receiver reads for a named type, or for each item of a list of them.
     pub fn members_of(&self, shape: &Shape) -> &[Member] {
         let Shape::Named(name) = shape.innermost() else { return &[] };

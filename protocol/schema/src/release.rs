@@ -1,5 +1,7 @@
 //! Mirror's version numbers, and the wire rules that hang on them.
 
+use std::fmt;
+
 use crate::Schema;
 use crate::hash::{fnv, fold, h31};
 
@@ -23,6 +25,25 @@ impl Release {
             (2022, _) => Self(69, 0, 0),
             _ => Self(major, minor, patch),
         })
+    }
+
+    /// The release to assume from the `89` or `70_0` of a `MIRROR_..._OR_NEWER` symbol.
+    pub fn of_symbol(line: &str) -> Option<Self> {
+        Some(match Self::parse(line)? {
+            // These two symbols were added late in their line.
+            Self(78, 0, 0) => Self(78, 3, 1),
+            Self(86, 0, 0) => Self(86, 13, 1),
+            // All but the first few tags with this symbol have variable-length integers.
+            Self(90, 0, 0) => Self(90, 1, 0),
+            first => first,
+        })
+    }
+
+    /// Whether the newest symbol of both releases is the same.
+    pub(crate) fn has_symbols_of(self, other: Self) -> bool {
+        const LINES: [u32; 18] = [66, 68, 69, 70, 71, 73, 78, 79, 81, 82, 83, 84, 85, 86, 89, 90, 93, 96];
+        let line = |release: Self| LINES.iter().filter(|first| **first <= release.0).count();
+        line(self) == line(other)
     }
 
     /// The release that a build names, or else the current one.
@@ -55,6 +76,24 @@ impl Release {
         self < Self(79, 0, 0)
     }
 
+    /// Whether the NetworkBehaviours of an object's children have component indexes too.
+    pub fn counts_child_components(self) -> bool {
+        self >= Self(79, 0, 0)
+    }
+
+    pub fn has_transform_client_authority(self) -> bool {
+        self < Self(83, 0, 0)
+    }
+
+    pub fn compresses_rotation_by_default(self) -> bool {
+        self >= Self(86, 13, 5)
+    }
+
+    /// Whether a client can send a component's state, which the server then has to read or else disconnect it.
+    pub(crate) fn has_client_state(self) -> bool {
+        self >= Self(69, 0, 0)
+    }
+
     pub(crate) fn skips_leftover_bytes(self) -> bool {
         self >= Self(81, 0, 0)
     }
@@ -66,6 +105,16 @@ impl Release {
     /// The same release stopped a game's writer from replacing a built-in one.
     pub(crate) fn has_varints(self) -> bool {
         self >= Self(90, 1, 0)
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self(68, ..) => f.write_str("2022_9"),
+            Self(69, ..) => f.write_str("2022_10"),
+            Self(major, minor, patch) => write!(f, "{major}.{minor}.{patch}"),
+        }
     }
 }
 

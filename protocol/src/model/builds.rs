@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dropscope_schema::Schema;
+use dropscope_schema::project::Project;
 
 use crate::base::limits;
 
@@ -17,6 +18,7 @@ pub struct Build {
 pub struct Builds {
     server: Option<Build>,
     clients: Vec<Build>,
+    projects: Vec<(Arc<Schema>, Arc<Project>)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +28,29 @@ pub struct TooManyBuilds;
 impl Builds {
     /// A client is taken to run the first of `clients`, unless its traffic fits another, or the server's, better.
     pub fn new(server: Option<Build>, clients: Vec<Build>) -> Result<Self, TooManyBuilds> {
-        if clients.len() > limits::CLIENT_BUILDS { Err(TooManyBuilds) } else { Ok(Self { server, clients }) }
+        if clients.len() > limits::CLIENT_BUILDS {
+            return Err(TooManyBuilds);
+        }
+        Ok(Self { server, clients, projects: Vec::new() })
+    }
+
+    /// The same server, with clients that all run one build.
+    pub fn with_client(&self, client: Build) -> Self {
+        Self { clients: vec![client], ..self.clone() }
+    }
+
+    /// Gives one of the builds its prefabs, scenes and settings.
+    pub fn add_project(&mut self, build: &Build, project: Arc<Project>) {
+        self.projects.push((build.schema.clone(), project));
+    }
+
+    pub fn project(&self, build: &Build) -> Option<&Arc<Project>> {
+        self.projects.iter().find(|(schema, _)| Arc::ptr_eq(schema, &build.schema)).map(|(_, project)| project)
+    }
+
+    /// The server's first.
+    pub fn projects(&self) -> impl Iterator<Item = &Arc<Project>> {
+        self.iter().filter_map(|build| self.project(build))
     }
 
     pub fn server(&self) -> Option<&Build> {

@@ -18,7 +18,7 @@ impl List {
         for (line, number) in crate::unity::text(&bytes).lines().zip(1..) {
             let (name, place) = (line.split('#').next().unwrap_or(line).trim(), format!("{}:{number}", path.display()));
             ensure!(
-                !name.contains(char::is_whitespace),
+                !name.contains(char::is_whitespace) || name.ends_with(".prefab") || name.contains(".unity"),
                 "{place}: expected one name, found {name:?}. Put `#` before a comment"
             );
             names.extend((!name.is_empty()).then(|| (name.to_owned(), place)));
@@ -27,17 +27,19 @@ impl List {
     }
 
     pub fn covers(&self, change: &Change) -> bool {
-        self.names.iter().any(|(name, _)| breaks(change, name))
+        self.names.iter().any(|(name, _)| is_named(change, name))
     }
 
     /// A name that outlives its break would hide the next one.
-    pub fn warn_of_unused(&self, changes: &[Change]) {
-        for (name, place) in self.names.iter().filter(|(name, _)| !changes.iter().any(|change| breaks(change, name))) {
+    pub fn warn_of_unused(&self, changes: &[&Change]) {
+        for (name, place) in self.names.iter().filter(|(name, _)| !changes.iter().any(|change| is_named(change, name)))
+        {
             crate::system::log::warn(format_args!("{place}: no break is named {name}; correct or remove the line"));
         }
     }
 }
 
-fn breaks(change: &Change, name: &str) -> bool {
-    change.effect.is_breaking() && change.name == name
+/// A scene's name stands for all of its objects.
+fn is_named(change: &Change, name: &str) -> bool {
+    change.name == name || change.name.split_once('/').is_some_and(|(scene, _)| scene == name)
 }

@@ -1,5 +1,6 @@
 //! `dropscope diff`: whether two builds can talk to each other.
 
+mod groups;
 mod ignore;
 mod recorded;
 mod render;
@@ -8,7 +9,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use dropscope_schema::Change;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use dropscope_schema::{Change, Effect};
 
 use crate::cli::Status;
 use crate::output;
@@ -28,6 +30,12 @@ pub struct Args {
     /// A file with the names of accepted breaks, one a line
     #[arg(long, value_name = "FILE")]
     ignore: Option<PathBuf>,
+    /// Fail only on these effects, with commas between them; without it, on every break
+    #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = effects())]
+    fail_on_effect: Vec<Effect>,
+    /// Do not fail on what the new build only adds: a message, a call, a last component, a prefab or a scene object
+    #[arg(long)]
+    allow_additions: bool,
     /// Traffic of the old build; says how many of its connections the new one would have dropped
     #[arg(long, value_name = "FILE", num_args = 1..)]
     capture: Vec<PathBuf>,
@@ -52,14 +60,33 @@ struct Comparison {
 
 struct Entry {
     change: Change,
-    /// A break that the ignore file accepts.
+    /// The ignore file accepts it.
     is_ignored: bool,
+    fails: bool,
 }
 
 impl Entry {
-    fn fails(&self) -> bool {
-        self.change.effect.is_breaking() && !self.is_ignored
+    /// A break that the options let pass.
+    fn is_allowed(&self) -> bool {
+        self.change.effect.is_breaking() && !self.fails && !self.is_ignored
     }
+}
+
+impl Args {
+    fn fails_on(&self, change: &Change) -> bool {
+        let outcomes = [&change.old_to_new, &change.new_to_old].into_iter().flatten().map(|outcome| outcome.effect);
+        let is_chosen = match &self.fail_on_effect[..] {
+            [] => change.effect.is_breaking(),
+            chosen => outcomes.chain([change.effect]).any(|effect| chosen.contains(&effect)),
+        };
+        is_chosen && !(self.allow_additions && change.is_addition())
+    }
+}
+
+fn effects() -> impl TypedValueParser<Value = Effect> {
+    let names = Effect::ALL.into_iter().filter(|effect| *effect != Effect::None).map(Effect::as_str);
+    let named = |name: String| Effect::ALL.into_iter().find(|effect| name.eq_ignore_ascii_case(effect.as_str()));
+    PossibleValuesParser::new(names).map(move |name| named(name).expect("the parser allows only these names"))
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -69,9 +96,14 @@ pub fn run(args: Args) -> Result<Status> {
         !old.schema.is_by_name() && !new.schema.is_by_name(),
         "diff compares Mirror games. For UCNetwork, replay a capture of one build with the other as --source"
     );
-    let changes = dropscope_schema::diff(&old.schema, &new.schema);
-    accepted.warn_of_unused(&changes);
-    let entries = changes.into_iter().map(|change| Entry { is_ignored: accepted.covers(&change), change }).collect();
+    let changes = dropscope_schema::diff_projects((&old.schema, &old.project), (&new.schema, &new.project));
+    let counts = |change: &Change| change.effect.is_breaking() || args.fails_on(change);
+    accepted.warn_of_unused(&Vec::from_iter(changes.iter().filter(|change| counts(change))));
+    let entry = |change: Change| {
+        let is_ignored = counts(&change) && accepted.covers(&change);
+        Entry { is_ignored, fails: !is_ignored && args.fails_on(&change), change }
+    };
+    let entries = changes.into_iter().map(entry).collect();
     let recorded = (!args.capture.is_empty()).then(|| recorded::replay(&args.capture, &old, &new)).transpose()?;
     let comparison = Comparison { old, new, entries, recorded };
     match args.format {
@@ -79,5 +111,5 @@ pub fn run(args: Args) -> Result<Status> {
         Format::Text => output::lines(render::text(&comparison))?,
         Format::Github => output::lines(render::github(&comparison))?,
     }
-    Ok(if comparison.entries.iter().any(Entry::fails) { Status::Failed } else { Status::Ran })
+    Ok(if comparison.entries.iter().any(|entry| entry.fails) { Status::Failed } else { Status::Ran })
 }

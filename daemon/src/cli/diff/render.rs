@@ -7,16 +7,27 @@ use dropscope_schema::{Change, Effect, Outcome};
 use serde_json::{Value, json};
 
 use super::recorded::Toll;
-use super::{Comparison, Entry};
+use super::{Comparison, Entry, groups};
+use crate::unity::coverage;
 
 pub(super) fn text(comparison: &Comparison) -> Vec<String> {
     let mut lines = Vec::new();
-    for entry in &comparison.entries {
-        let change = &entry.change;
-        let source = if change.is_removal { &comparison.old } else { &comparison.new };
-        let place = change.place.as_ref().map(|place| format!("   {}/{place}", source.label)).unwrap_or_default();
-        lines.push(format!("{}{place}", title(entry)));
-        lines.extend(details(change).into_iter().map(|line| format!("  {line}")));
+    for (owner, entries) in groups::of(comparison) {
+        let indent = if entries.len() > 1 { "  " } else { "" };
+        lines.extend((entries.len() > 1).then(|| format!("{owner}: {}", count(entries.len(), "change"))));
+        let mut said = Vec::new();
+        for entry in entries {
+            let change = &entry.change;
+            let source = if change.is_removal { &comparison.old } else { &comparison.new };
+            let place = change.place.as_ref().map(|place| format!("   {}/{place}", source.label)).unwrap_or_default();
+            lines.extend([format!("{indent}{}{place}", title(entry)), format!("{indent}  {}", change.summary)]);
+            // What follows from a change is said once for a run of like changes.
+            let consequences = details(change).split_off(1);
+            if consequences != said {
+                lines.extend(consequences.iter().map(|line| format!("{indent}  {line}")));
+            }
+            said = consequences;
+        }
         lines.push(String::new());
     }
     lines.extend(conclusion(comparison));
@@ -27,7 +38,7 @@ pub(super) fn github(comparison: &Comparison) -> Vec<String> {
     let annotations = comparison.entries.iter().map(|entry| {
         let change = &entry.change;
         let level = match change.effect {
-            _ if entry.fails() => "error",
+            _ if entry.fails => "error",
             Effect::Unknown => "warning",
             _ => "notice",
         };
@@ -43,9 +54,12 @@ pub(super) fn github(comparison: &Comparison) -> Vec<String> {
 }
 
 pub(super) fn json(comparison: &Comparison) -> Value {
-    let changes = comparison.entries.iter().map(|Entry { change, is_ignored }| {
+    let changes = comparison.entries.iter().map(|Entry { change, is_ignored, fails }| {
         json!({
             "name": change.name,
+            "group": groups::owner(comparison, change),
+            "fails": fails,
+            "addition": change.is_addition(),
             "breaking": change.effect.is_breaking(),
             "effect": change.effect,
             "summary": change.summary,
@@ -58,12 +72,19 @@ pub(super) fn json(comparison: &Comparison) -> Value {
             "advice": change.advice,
         })
     });
-    json!({ "format": 1, "changes": changes.collect::<Vec<_>>(), "capture": comparison.recorded })
+    let unread =
+        json!({ "old": comparison.old.project.coverage.unread, "new": comparison.new.project.coverage.unread });
+    json!({ "format": 1, "changes": changes.collect::<Vec<_>>(), "capture": comparison.recorded, "unread": unread })
 }
 
-fn title(Entry { change, is_ignored }: &Entry) -> String {
+fn title(entry @ Entry { change, .. }: &Entry) -> String {
     let effect = if change.effect == Effect::None { "harmless" } else { change.effect.as_str() };
-    format!("{effect}{}: {}", if *is_ignored { " (ignored)" } else { "" }, change.name)
+    let passes = match (entry.is_ignored, entry.is_allowed()) {
+        (true, _) => " (ignored)",
+        (_, true) => " (allowed)",
+        _ => "",
+    };
+    format!("{effect}{passes}: {}", change.name)
 }
 
 fn details(change: &Change) -> Vec<String> {
@@ -81,18 +102,26 @@ fn conclusion(Comparison { old, new, entries, recorded }: &Comparison) -> Vec<St
     let tally = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
     let others = [
         (tally(|entry| entry.is_ignored), "ignored"),
-        (tally(|entry| entry.change.effect == Effect::Unknown), "to check by hand"),
+        (tally(Entry::is_allowed), "allowed"),
+        (
+            tally(|entry| entry.change.effect == Effect::Unknown && !entry.fails && !entry.is_ignored),
+            "to check by hand",
+        ),
         (tally(|entry| entry.change.effect == Effect::None), "harmless"),
     ];
     let others: String =
         others.iter().filter(|(number, _)| *number > 0).map(|(n, what)| format!(", {n} {what}")).collect();
-    let found =
-        if entries.is_empty() { "no wire changes".to_owned() } else { count(tally(Entry::fails), "break") + &others };
+    let found = if entries.is_empty() {
+        "no wire changes".to_owned()
+    } else {
+        count(tally(|entry| entry.fails), "break") + &others
+    };
     let mut lines = vec![format!("From {} to {}: {found}.", old.label, new.label)];
     if !entries.is_empty() && old.schema.mirror_version.is_none() && new.schema.mirror_version.is_none() {
         lines.push("Judged by Mirror's current release, as neither build states one; see --mirror-version.".to_owned());
     }
     lines.extend(recorded.iter().flat_map(Toll::lines));
+    lines.push(coverage::compared(old, new));
     lines
 }
 

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::bodies::Scan;
 use super::paths::Locals;
 use super::{Code, child_of_kind, children, children_of_kind, line, streams};
-use crate::syntax::{Declaration, Exposure, Field, Method, TypeName, Variable};
+use crate::syntax::{Declaration, Exposure, Field, Method, Transfer, TypeName, Variable};
 
 pub(super) fn add(code: Code<'_>, member: Node<'_>, owner: &mut Declaration) {
     match member.kind() {
@@ -96,6 +96,8 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
     let mut scan = Scan::new(Locals::new(code, &parameters));
     let scanned = body.map(|body| scan.body(body, 0)).unwrap_or_default();
     let transfers = body.map(|body| streams::transfers(&scan.locals, &parameters, body)).unwrap_or_default();
+    let stops_short = matches!(transfers.last(), Some(Transfer::Unfollowable { .. }));
+    let stream_calls = body.filter(|_| stops_short).map(|body| streams::all_calls(&scan.locals, &parameters, body));
     let method = Method {
         name: code.name(name).to_owned(),
         line: line(name),
@@ -105,6 +107,7 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
             "TargetRpc" => Some(CallKind::TargetRpc),
             _ => None,
         }),
+        is_open: attributes.contains(&"Command") && needs_no_authority(code, node),
         is_public: node.kind() == "method_declaration" && modifiers.contains(&"public"),
         is_extension: list
             .and_then(|list| child_of_kind(list, "parameter"))
@@ -117,6 +120,7 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
         body: scanned,
         digest: body.filter(|_| !transfers.is_empty()).map_or(0, |body| streams::digest(code, body)),
         transfers,
+        stream_calls: stream_calls.unwrap_or_default(),
         registrations: scan.registrations,
         subscriptions: scan.subscriptions,
         parameters,
@@ -131,6 +135,15 @@ pub(super) fn parameters(code: Code<'_>, list: Node<'_>) -> Vec<Variable> {
     nodes
         .filter_map(|it| Some(code.variable(it.child_by_field_name("name")?, it.child_by_field_name("type")?)))
         .collect()
+}
+
+/// The option was `ignoreAuthority = true` in old releases.
+fn needs_no_authority(code: Code<'_>, method: Node<'_>) -> bool {
+    children_of_kind(method, "attribute_list").any(|list| {
+        let text: String = code.text(list).split_whitespace().collect();
+        text.contains("ignoreAuthority=true")
+            || text.split_once("requiresAuthority=").is_some_and(|(_, value)| !value.starts_with("true"))
+    })
 }
 
 /// Without their namespace or their `Attribute` suffix.

@@ -2,14 +2,12 @@
 
 use tree_sitter::Node;
 
-use super::paths::{Locals, argument_value, arguments};
+use super::paths::{Call, Locals, argument_value, arguments};
 use super::{Code, MAX_NESTING, children, line};
 use crate::syntax::{Path, StreamCall, Transfer, Variable};
 
 pub(super) fn transfers(locals: &Locals<'_>, parameters: &[Variable], body: Node<'_>) -> Vec<Transfer> {
-    let is_stream = |it: &&Variable| matches!(it.type_name.last_name(), Some("NetworkWriter" | "NetworkReader"));
-    let Some(stream) = parameters.iter().find(is_stream) else { return Vec::new() };
-    let mut follower = Follower { locals, parameters, stream: &stream.name, transfers: Vec::new() };
+    let Some(mut follower) = Follower::new(locals, parameters) else { return Vec::new() };
     let mut exit = None;
     for statement in if body.kind() == "block" { children(body) } else { vec![body] } {
         if !follower.uses_stream(statement) {
@@ -20,6 +18,27 @@ pub(super) fn transfers(locals: &Locals<'_>, parameters: &[Variable], body: Node
         }
     }
     follower.transfers
+}
+
+/// In the order of the source, whatever branches and loops they are in.
+pub(super) fn all_calls(locals: &Locals<'_>, parameters: &[Variable], body: Node<'_>) -> Vec<StreamCall> {
+    let Some(mut follower) = Follower::new(locals, parameters) else { return Vec::new() };
+    let mut pending = vec![(body, None)];
+    while let Some((node, condition)) = pending.pop() {
+        match node.kind() {
+            "invocation_expression" => _ = locals.call(node, condition).map(|call| follower.record(call, "")),
+            "object_creation_expression" if follower.is_handed_stream(node) => _ = follower.construction(node, ""),
+            _ => {}
+        }
+        let condition =
+            node.child_by_field_name("condition").filter(|_| node.kind() == "conditional_access_expression");
+        pending.extend(children(node).into_iter().rev().map(|child| (child, condition.filter(|it| *it != child))));
+    }
+    let calls = follower.transfers.into_iter().filter_map(|transfer| match transfer {
+        Transfer::Call(call) => Some(call),
+        Transfer::Unfollowable { .. } => None,
+    });
+    calls.collect()
 }
 
 /// Comments and layout do not count.
@@ -42,6 +61,11 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
+    fn new(locals: &'a Locals<'a>, parameters: &'a [Variable]) -> Option<Self> {
+        let is_stream = |it: &&Variable| matches!(it.type_name.last_name(), Some("NetworkWriter" | "NetworkReader"));
+        Some(Self { locals, parameters, stream: &parameters.iter().find(is_stream)?.name, transfers: Vec::new() })
+    }
+
     /// Visits in the order of evaluation. `destination` names where the node's value goes.
     fn follow(&mut self, node: Node<'_>, destination: &'a str, depth: usize) -> Option<()> {
         if !self.uses_stream(node) {
@@ -53,9 +77,7 @@ impl<'a> Follower<'a> {
         let code = self.locals.code;
         let destination = match node.kind() {
             "invocation_expression" => return self.invocation(node, destination, depth),
-            "object_creation_expression" if arguments(node).iter().any(|it| self.is_stream(argument_value(*it))) => {
-                return self.construction(node, destination);
-            }
+            "object_creation_expression" if self.is_handed_stream(node) => return self.construction(node, destination),
             "variable_declarator" => code.name_of(node)?,
             "argument" => code.name_of(node).unwrap_or(destination),
             "assignment_expression" => {
@@ -90,12 +112,20 @@ impl<'a> Follower<'a> {
 
     fn invocation(&mut self, node: Node<'_>, destination: &'a str, depth: usize) -> Option<()> {
         let call = self.locals.call(node, None)?;
+        let operands = call.receiver.into_iter().chain(call.arguments.iter().map(|argument| argument_value(*argument)));
+        for operand in operands {
+            if !self.is_stream(operand) {
+                self.follow(operand, destination, depth + 1)?;
+            }
+        }
+        self.record(call, destination)
+    }
+
+    /// Passes over a call that is neither made on the stream nor handed it.
+    fn record(&mut self, call: Call<'_>, destination: &str) -> Option<()> {
         let is_on_stream = call.receiver.is_some_and(|receiver| self.is_stream(receiver));
         let (streams, values): (Vec<_>, Vec<_>) =
             call.arguments.iter().map(|argument| argument_value(*argument)).partition(|value| self.is_stream(*value));
-        for operand in call.receiver.filter(|_| !is_on_stream).iter().chain(&values) {
-            self.follow(*operand, destination, depth + 1)?;
-        }
         if !is_on_stream && streams.is_empty() {
             return Some(());
         }
@@ -147,6 +177,10 @@ impl<'a> Follower<'a> {
             true if first == "this" || self.parameters.iter().any(|parameter| parameter.name == first) => rest,
             true => text,
         }
+    }
+
+    fn is_handed_stream(&self, creation: Node<'_>) -> bool {
+        arguments(creation).iter().any(|argument| self.is_stream(argument_value(*argument)))
     }
 
     fn is_stream(&self, node: Node<'_>) -> bool {

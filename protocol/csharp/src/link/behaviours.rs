@@ -62,7 +62,7 @@ fn seems_networked(program: &Program<'_>, class: &Declaration, root: &Type) -> b
         && sees_mirror()
 }
 
-fn collection(of: &Type, place: &Place, shapes: &mut Shapes<'_>) -> Option<(CollectionKind, Shape)> {
+pub(super) fn collection(of: &Type, place: &Place, shapes: &mut Shapes<'_>) -> Option<(CollectionKind, Shape)> {
     // Weaver's SyncObjectProcessor passes over a field whose type is still open.
     if of.find(|part| matches!(part, Type::Parameter(_))).is_some() {
         return None;

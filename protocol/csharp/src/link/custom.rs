@@ -11,10 +11,10 @@ use super::types::Type;
 use crate::syntax::{Declaration, Exposure, Kind, Method, StreamCall, Transfer};
 
 /// Limits on following one writer or reader into the helpers that it calls.
-const MAX_HELPER_DEPTH: usize = 8;
-const MAX_CALLS: usize = 1000;
+pub(super) const MAX_HELPER_DEPTH: usize = 8;
+pub(super) const MAX_CALLS: usize = 1000;
 
-type Located<'a> = (&'a Declaration, &'a Method);
+pub(super) type Located<'a> = (&'a Declaration, &'a Method);
 
 pub(super) struct Serializers<'a> {
     by_type: HashMap<Type, Serializer<'a>>,
@@ -24,8 +24,8 @@ pub(super) struct Serializers<'a> {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Serializer<'a> {
-    writer: Option<Located<'a>>,
-    reader: Option<Located<'a>>,
+    pub writer: Option<Located<'a>>,
+    pub reader: Option<Located<'a>>,
     pub has_priority: bool,
     pub is_stock: bool,
 }
@@ -161,7 +161,7 @@ impl<'a> Shapes<'a> {
     }
 
     /// The game's methods that the call may mean, and that are handed the stream.
-    fn helpers(&self, call: &StreamCall, part: &Declaration) -> Vec<Located<'a>> {
+    pub fn helpers(&self, call: &StreamCall, part: &Declaration) -> Vec<Located<'a>> {
         let mut helpers = if call.is_on_stream {
             self.serializers.extensions.get(call.target.split_last().1).cloned().unwrap_or_default()
         } else {
@@ -181,7 +181,7 @@ impl<'a> Shapes<'a> {
         helpers
     }
 
-    fn registered_type(&self, (part, method): Located<'a>) -> Option<Type> {
+    pub fn registered_type(&self, (part, method): Located<'a>) -> Option<Type> {
         let of = self.program.resolve(method.parameters.get(1).map_or(&method.returns, |value| &value.type_name), part);
         let Serializer { writer, reader, .. } = self.serializers.for_type(&of)?;
         [writer, reader].iter().flatten().any(|(_, it)| std::ptr::eq(*it, method)).then_some(of)
@@ -192,7 +192,7 @@ impl<'a> Shapes<'a> {
     }
 
     /// The value that one of Mirror's own methods transfers, with a name for its type.
-    fn mirror_call(
+    pub fn mirror_call(
         &mut self,
         call: &StreamCall,
         part: &Declaration,

@@ -128,6 +128,7 @@ const BEHAVIOURS: Listing = &[
     ("Mirror", "NetworkRigidbodyUnreliable NetworkRigidbodyReliable2D NetworkRigidbodyUnreliable2D PredictedRigidbody"),
     ("Mirror", "NetworkAnimator NetworkRoomPlayer NetworkLobbyPlayer NetworkMatch NetworkTeam NetworkName"),
     ("Mirror", "LagCompensator RemoteStatistics DistanceInterestManagementCustomRange"),
+    ("Mirror", "NetworkBehaviourHybrid NetworkTransformHybrid2022"),
     ("Mirror.Experimental", "NetworkRigidbody NetworkRigidbody2D NetworkLerpRigidbody"),
 ];
 

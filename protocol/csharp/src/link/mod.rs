@@ -7,9 +7,11 @@ mod known;
 mod members;
 mod names;
 mod program;
+mod routines;
 mod scripts;
 mod shapes;
 mod types;
+mod usage;
 
 use dropscope_schema::{Message, Schema};
 
@@ -17,11 +19,11 @@ use self::code::Bodies;
 use self::program::{Program, own_type};
 use self::shapes::Shapes;
 pub(crate) use self::types::with_arity;
-use crate::File;
 use crate::syntax::Kind;
+use crate::{File, Linked};
 
-pub(crate) fn schema(files: &[File]) -> Schema {
-    let program = Program::new(files);
+pub(crate) fn project(files: &[&File], libraries: &[String]) -> Linked {
+    let program = Program::new(files, libraries);
     let mut shapes = Shapes::new(&program);
     let bodies = Bodies::new(&program);
     let mut handlers = bodies.handlers();
@@ -38,13 +40,14 @@ pub(crate) fn schema(files: &[File]) -> Schema {
             shapes.problem(&declaration.place, format!("{name} is left out: the Weaver refuses a generic message"));
         }
     }
+    let usage = usage::of(files, &schema, &mut shapes);
     shapes.finish(&mut schema);
     schema.subscribers = bodies.subscribers();
     schema.methods = scripts::public_methods(files);
     note_duplicates(&program, &mut schema);
     schema.unresolved.sort_by_cached_key(|it| (it.place.file.clone(), it.place.line, it.text.clone()));
     schema.unresolved.dedup();
-    schema
+    Linked { schema, usage, scripts: scripts::classes(files, &program) }
 }
 
 fn note_duplicates(program: &Program<'_>, schema: &mut Schema) {

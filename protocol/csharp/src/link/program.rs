@@ -12,7 +12,7 @@ use crate::syntax::{Declaration, Field, Kind, Method, Using};
 /// The most bases and interfaces that one type may have, direct or not.
 const MAX_ANCESTORS: usize = 64;
 
-/// The folders of Mirror itself. `Examples` is not one: that is game code.
+/// The folders of Mirror itself. `Examples` is not one: a game may be built on them.
 const STOCK_FOLDERS: &[&str] = &["Core", "Runtime", "Components", "Transports", "Authenticators", "Hosting", "Tests"];
 
 pub(super) struct Program<'a> {
@@ -23,13 +23,14 @@ pub(super) struct Program<'a> {
     /// Types that share their full name with an earlier one, as two assemblies may.
     pub duplicates: Vec<&'a Declaration>,
     stock_folders: Vec<String>,
+    libraries: &'a [String],
     bases: RefCell<HashMap<String, Rc<[Type]>>>,
     /// Look-ups under way, and made since the outermost began. Aliases and bases can refer to each other in circles.
     pub look_ups: Cell<(usize, usize)>,
 }
 
 impl<'a> Program<'a> {
-    pub fn new(files: &'a [File]) -> Self {
+    pub fn new(files: &[&'a File], libraries: &'a [String]) -> Self {
         let known: HashSet<_> = known::names().collect();
         let mut parts = BTreeMap::<_, Vec<&Declaration>>::new();
         let mut duplicates = Vec::new();
@@ -61,6 +62,7 @@ impl<'a> Program<'a> {
             known,
             duplicates,
             stock_folders,
+            libraries,
             bases: RefCell::default(),
             look_ups: Cell::default(),
         }
@@ -88,8 +90,12 @@ impl<'a> Program<'a> {
     }
 
     pub fn is_stock(&self, declaration: &Declaration) -> bool {
-        declaration.name.starts_with("Mirror.")
-            && self.stock_folders.iter().any(|folder| declaration.place.file.starts_with(folder))
+        let path = &declaration.place.file;
+        is_in(self.libraries, path) || declaration.name.starts_with("Mirror.") && is_in(&self.stock_folders, path)
+    }
+
+    pub fn is_in_stock_folder(&self, path: &str) -> bool {
+        is_in(self.libraries, path) || is_in(&self.stock_folders, path)
     }
 
     pub fn fields(&self, name: &str) -> impl Iterator<Item = (&'a Declaration, &'a Field)> {
@@ -157,6 +163,10 @@ impl<'a> Program<'a> {
             None => !looks_like_interface(&base.full_name()),
         })
     }
+}
+
+fn is_in(folders: &[String], path: &str) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }
 
 /// Without its source, only .NET's naming convention tells.

@@ -1,17 +1,33 @@
-//! The public methods of the classes that can be scripts.
+//! The classes that can be scripts, and their public methods.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dropscope_schema::PublicMethod;
 
+use super::program::{Program, own_type};
+use super::types::Type;
 use crate::File;
 use crate::syntax::{Declaration, Kind, Method, TypeName};
 
 const LIBRARY_CLASSES: [&str; 4] = ["UCNetwork", "ClientNetwork", "ServerNetwork", "NetworkSync"];
 
+/// Unity takes the class that is named as the file, or else the first that can be a component.
+pub(super) fn classes(files: &[&File], program: &Program<'_>) -> BTreeMap<String, Vec<String>> {
+    let name = |of: &Type| if of.name().is_empty() { of.full_name() } else { of.name().to_owned() };
+    let lineage = |class: &Declaration| Vec::from_iter(program.lineage(&own_type(class)).iter().map(name));
+    let script = |file: &File| {
+        let stem = file.path.rsplit('/').next()?.rsplit_once('.')?.0;
+        let classes = file.declarations.iter().filter(|it| it.kind == Kind::Class && !it.name.contains(['+', '`']));
+        let named = classes.clone().find(|class| class.name.rsplit('.').next() == Some(stem));
+        let mut derived = classes.filter(|class| !class.is_abstract).map(lineage).filter(|it| it.len() > 1);
+        named.map(lineage).or_else(|| derived.next())
+    };
+    files.iter().filter_map(|file| Some((file.path.clone(), script(file)?))).collect()
+}
+
 /// None unless the project uses UCNetwork. A base class may lie in a package whose source is absent, so every class
 /// that has one counts.
-pub(super) fn public_methods(files: &[File]) -> Vec<PublicMethod> {
+pub(super) fn public_methods(files: &[&File]) -> Vec<PublicMethod> {
     let classes = || files.iter().flat_map(|file| &file.declarations).filter(|it| it.kind == Kind::Class);
     if !classes().any(uses_library) {
         return Vec::new();

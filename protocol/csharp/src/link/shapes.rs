@@ -16,6 +16,7 @@ pub(super) struct Shapes<'a> {
     pub problems: Vec<Problem>,
     pub digests: BTreeMap<String, u32>,
     enums: BTreeMap<String, Enumeration>,
+    types: BTreeMap<String, TypeDef>,
     named: HashSet<Type>,
     /// Named, and not yet laid out. A queue rather than recursion, since types may chain without end.
     pending: Vec<Type>,
@@ -30,18 +31,30 @@ impl<'a> Shapes<'a> {
             problems: Vec::new(),
             digests: BTreeMap::new(),
             enums: BTreeMap::new(),
+            types: BTreeMap::new(),
             named: HashSet::new(),
             pending: Vec::new(),
         }
     }
 
-    /// Lays out every type that has been named.
-    pub fn finish(mut self, schema: &mut Schema) {
+    /// Lays out the types that have been named since the last call. Returns those that a custom writer leaves opaque.
+    pub fn lay_out(&mut self) -> Vec<Type> {
+        let mut opaque = Vec::new();
         while let Some(next) = self.pending.pop() {
-            if let Some(definition) = self.custom_definition(&next).or_else(|| self.woven_definition(&next)) {
-                schema.types.insert(next.full_name(), definition);
-            }
+            let Some(definition) = self.custom_definition(&next).or_else(|| self.woven_definition(&next)) else {
+                continue;
+            };
+            let stops_short = matches!(&definition.layout, Layout::Custom { written, read, .. }
+                if written.iter().chain(read).any(|member| matches!(member.shape, Shape::Opaque { .. })));
+            self.types.insert(next.full_name(), definition);
+            opaque.extend(stops_short.then_some(next));
         }
+        opaque
+    }
+
+    pub fn finish(mut self, schema: &mut Schema) {
+        self.lay_out();
+        schema.types = self.types;
         schema.digests = self.digests;
         schema.enums = self.enums;
         schema.unresolved = self.problems;

@@ -40,7 +40,8 @@ pub(super) fn changes(builds: Builds<'_>) -> Vec<Change> {
     let (Some(old), Some(new)) = (Release::named_by(builds.old), Release::named_by(builds.new)) else {
         return Vec::new();
     };
-    if old == new {
+    let is_approximate = builds.old_project.is_release_approximate != builds.new_project.is_release_approximate;
+    if old == new || is_approximate && old.has_symbols_of(new) {
         return Vec::new();
     }
     let is_crossed = |step: &&Step| old.min(new) < step.0 && step.0 <= old.max(new) && (step.2)(builds.new);

@@ -5,7 +5,7 @@ use super::{Builds, Change, Effect, Outcome, pair_up};
 use crate::{Member, Message, Place, Schema, Shape};
 
 const RESHAPE: &str =
-    "Give the new shape a new type name, and keep the old type and its handler until the old build is gone.";
+    "Give the new layout a new type name, and keep the old type and its handler until the old build is gone.";
 const ADD: &str = "Ship the handler first, and send the message only to peers that are known to have it.";
 const REMOVE: &str = "Stop sending it, but keep the type and an empty handler until the old build is gone.";
 const LOGIN: &str = "Keep requireAuthentication false until no build sends it before its login is accepted.";
@@ -21,11 +21,12 @@ pub(super) fn changes(builds: Builds<'_>) -> Vec<Change> {
             }
             (None, Some(new)) => {
                 let change = Change::at(&new.name, place(builds.new, new), "a new message");
-                changes.push(change.when_new_sends(no_handler("receiver")).advise(ADD));
+                changes.push(change.when_new_sends(builds.if_new_sends(&new.name, no_handler("receiver"))).advise(ADD));
             }
             (Some(old), None) => {
                 let change = Change::at(&old.name, place(builds.old, old), "the message is removed or renamed");
-                changes.push(change.when_old_sends(no_handler("receiver")).advise(REMOVE).removed());
+                let outcome = builds.if_old_sends(&old.name, no_handler("receiver"));
+                changes.push(change.when_old_sends(outcome).advise(REMOVE).removed());
             }
             (None, None) => {}
         }
@@ -53,10 +54,10 @@ fn rehandled(old: &Message, new: &Message, on_server: bool, builds: Builds<'_>) 
     };
     Some(match (handler(old), handler(new)) {
         (Some(_), None) => Change::at(&new.name, place(builds.new, new), format!("the {side} no longer handles it"))
-            .when_old_sends(no_handler(side))
+            .when_old_sends(builds.if_old_sends(&old.name, no_handler(side)))
             .advise(REMOVE),
         (None, Some(added)) => Change::at(&new.name, Some(&added.code.place), format!("the {side} now handles it"))
-            .when_new_sends(no_handler(side))
+            .when_new_sends(builds.if_new_sends(&new.name, no_handler(side)))
             .advise(ADD),
         (Some(before), Some(after)) if after.needs_authentication && !before.needs_authentication => {
             let outcome = format!("if it is sent before the login is accepted, the {side} disconnects");

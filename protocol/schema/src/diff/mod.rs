@@ -2,22 +2,32 @@
 
 mod calls;
 mod collisions;
+mod components;
+mod edits;
 mod enums;
 mod eras;
+mod managers;
 mod messages;
 mod payload;
+mod prefabs;
+mod routines;
+mod scenes;
+mod sides;
 mod state;
+mod unread;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::project::{Project, Usage};
 use crate::{Place, Release, Schema};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
-    /// The full name of a message, remote method, behaviour or enum, or `Mirror` for the library itself.
+    /// The full name of a message, remote method, behaviour, type or package; a prefab's or a scene's file name,
+    /// as in `Player.prefab` and `Castle.unity/Door`; or `Mirror` for the library itself.
     pub name: String,
     /// The worst that it does.
     pub effect: Effect,
@@ -54,6 +64,17 @@ pub enum Effect {
 }
 
 impl Effect {
+    pub const ALL: [Self; 8] = [
+        Self::DropsPlayer,
+        Self::UnknownId,
+        Self::IdCollision,
+        Self::SilentMisread,
+        Self::StateMisread,
+        Self::CallLost,
+        Self::Unknown,
+        Self::None,
+    ];
+
     pub fn is_breaking(self) -> bool {
         self > Self::Unknown
     }
@@ -80,9 +101,29 @@ impl Serialize for Effect {
 
 /// Worst first. Shapes are judged by the Mirror release that the new build names, or the old one, or else the current.
 pub fn diff(old: &Schema, new: &Schema) -> Vec<Change> {
-    let builds = Builds { old, new, release: Release::named_by(new).unwrap_or(Release::of(old)) };
-    let rules = [eras::changes, messages::changes, calls::changes, state::changes, enums::changes, collisions::changes];
+    let nothing = Project::default();
+    diff_projects((old, &nothing), (new, &nothing))
+}
+
+/// As [`diff`], with what prefabs, scenes, settings and the rest of the code say.
+pub fn diff_projects((old, old_project): (&Schema, &Project), (new, new_project): (&Schema, &Project)) -> Vec<Change> {
+    let release = Release::named_by(new).unwrap_or(Release::of(old));
+    let builds = Builds { old, new, old_project, new_project, release };
+    let rules = [
+        eras::changes,
+        messages::changes,
+        calls::changes,
+        state::changes,
+        enums::changes,
+        collisions::changes,
+        sides::changes,
+        prefabs::changes,
+        managers::changes,
+    ];
     let mut changes: Vec<_> = rules.into_iter().flat_map(|rule| rule(builds)).collect();
+    scenes::add_changes(builds, &mut changes);
+    routines::add_changes(builds, &mut changes);
+    unread::correct(builds, &mut changes);
     changes.sort_by_key(|change| Reverse(change.effect));
     changes
 }
@@ -91,10 +132,42 @@ pub fn diff(old: &Schema, new: &Schema) -> Vec<Change> {
 struct Builds<'a> {
     old: &'a Schema,
     new: &'a Schema,
+    old_project: &'a Project,
+    new_project: &'a Project,
     release: Release,
 }
 
+impl<'a> Builds<'a> {
+    /// `None` where a build comes from a schema file without it.
+    fn usages(self) -> Option<(&'a Usage, &'a Usage)> {
+        self.old_project.usage.as_ref().zip(self.new_project.usage.as_ref())
+    }
+
+    fn have_assets(self) -> bool {
+        self.old_project.has_assets() && self.new_project.has_assets()
+    }
+
+    /// What the old build could send stays a break even without a sender, since another program may be one.
+    fn if_old_sends(self, name: &str, outcome: Outcome) -> Outcome {
+        let remark = if is_unsent(self.old_project, name) { " (no code of the old build sends it)" } else { "" };
+        Outcome { summary: outcome.summary + remark, ..outcome }
+    }
+
+    fn if_new_sends(self, name: &str, outcome: Outcome) -> Outcome {
+        if is_unsent(self.new_project, name) { Outcome::new(Effect::None, "nothing sends it yet") } else { outcome }
+    }
+}
+
+fn is_unsent(project: &Project, name: &str) -> bool {
+    project.usage.as_ref().is_some_and(|usage| usage.unsent.contains(name))
+}
+
 impl Change {
+    /// Whether it only adds something that the old build lacks, so that all is well until the new build uses it.
+    pub fn is_addition(&self) -> bool {
+        self.old_to_new.is_none() && self.new_to_old.is_some()
+    }
+
     fn new(name: &str, place: Option<&Place>, effect: Effect, summary: impl Into<String>) -> Self {
         Self {
             name: name.to_owned(),
@@ -119,6 +192,26 @@ impl Change {
 
     fn when_new_sends(self, outcome: Outcome) -> Self {
         Self { effect: self.effect.max(outcome.effect), new_to_old: Some(outcome), ..self }
+    }
+
+    fn either_way(self, outcome: Outcome) -> Self {
+        self.when_old_sends(outcome.clone()).when_new_sends(outcome)
+    }
+
+    /// No break, since the project leaves it open whether this happens.
+    fn doubted(self, why: &str) -> Self {
+        if !self.effect.is_breaking() {
+            return self;
+        }
+        let lowered = |outcome: Outcome| Outcome { effect: outcome.effect.min(Effect::Unknown), ..outcome };
+        Self {
+            effect: Effect::Unknown,
+            summary: format!("{}; {why}", self.summary),
+            old_to_new: self.old_to_new.map(lowered),
+            new_to_old: self.new_to_old.map(lowered),
+            advice: None,
+            ..self
+        }
     }
 
     /// A harmless change needs no advice, and gets none.
@@ -154,4 +247,8 @@ where
         pairs.entry(key(item)).or_default().1 = Some(item);
     }
     pairs.into_values()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

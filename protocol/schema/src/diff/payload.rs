@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::{Builds, Change, Effect, Outcome};
+use super::{Builds, Change, Effect, Outcome, edits};
 use crate::reading::{Ending, Mixup, Reading};
 use crate::sample::same_members;
 use crate::{Layout, Member, Place, Release, Shape, TypeDef, outline};
@@ -62,11 +62,7 @@ impl<'a> Builds<'a> {
             return None;
         }
         let kept = old.chunks(1).zip(new.chunks(1)).take_while(|(old, new)| same_members(old, new)).count();
-        let (before, after) = (outline(old, self.release), outline(new, self.release));
-        let summary = match new.get(kept) {
-            Some(member) if before == after => format!("the type of {} is written differently", member.name),
-            _ => format!("{before} becomes {after}"),
-        };
+        let summary = edits::describe(old, new, self.release);
         Some((summary, new.get(kept).map_or(whole, |member| &member.place)))
     }
 

@@ -6,26 +6,38 @@ use super::payload::Carrier;
 use super::{Builds, Change, Effect, Outcome, pair_up};
 use crate::{Behaviour, Collection, CollectionKind, Member, Schema, Shape};
 
-const RESHAPE: &str = "Leave this component's state as it is until the old build is gone. Send the new data in a message, \
+pub(super) const RESHAPE: &str = "Leave this component's state as it is until the old build is gone. Send the new data in a message, \
                        to peers that are known to handle it.";
-const MAX_BASES: usize = 64;
 
 pub(super) fn changes(builds: Builds<'_>) -> Vec<Change> {
     let pairs = pair_up(&builds.old.behaviours, &builds.new.behaviours, |behaviour| &behaviour.name);
     pairs
         .filter_map(|pair| match pair {
-            (Some(old), Some(new)) => changed(builds, old, new),
-            (None, Some(new)) => Some(on_prefabs(new, "a new behaviour")),
-            (Some(old), None) => Some(on_prefabs(old, "the behaviour is removed or renamed").removed()),
+            (Some(old), Some(new)) => [type_arguments(builds, new), changed(builds, old, new)]
+                .into_iter()
+                .flatten()
+                .max_by_key(|it| it.effect),
+            (None, Some(new)) => Some(on_prefabs(builds, new, "a new behaviour")),
+            (Some(old), None) => Some(on_prefabs(builds, old, "the behaviour is removed or renamed").removed()),
             (None, None) => None,
         })
         .collect()
 }
 
-/// Component indexes come from prefabs and scenes, which are not source.
-fn on_prefabs(behaviour: &Behaviour, what: &str) -> Change {
+/// What it does to component indexes is reported on each prefab and scene, where those were read.
+fn on_prefabs(builds: Builds<'_>, behaviour: &Behaviour, what: &str) -> Change {
+    if builds.have_assets() {
+        return Change::at(&behaviour.name, Some(&behaviour.place), what);
+    }
     let summary = format!("{what}; safe unless it changes the components of an object that both builds have");
     Change::new(&behaviour.name, Some(&behaviour.place), Effect::Unknown, summary)
+}
+
+fn type_arguments(builds: Builds<'_>, behaviour: &Behaviour) -> Option<Change> {
+    let ((old, new), name) = (builds.usages()?, &behaviour.name);
+    let (before, after) = (old.generic_state.get(name)?, new.generic_state.get(name)?);
+    let change = builds.compare(name, &behaviour.place, Carrier::State, before, after)?;
+    Some(Change { summary: format!("in its generic base, {}", change.summary), ..change }.advise(RESHAPE))
 }
 
 fn changed(builds: Builds<'_>, old: &Behaviour, new: &Behaviour) -> Option<Change> {
@@ -64,13 +76,12 @@ fn changed(builds: Builds<'_>, old: &Behaviour, new: &Behaviour) -> Option<Chang
 
 fn misread(behaviour: &Behaviour, summary: &str, what: &str) -> Change {
     let outcome = Outcome::new(Effect::StateMisread, format!("{what}; a client stays connected"));
-    Change::at(&behaviour.name, Some(&behaviour.place), summary).when_old_sends(outcome.clone()).when_new_sends(outcome)
+    Change::at(&behaviour.name, Some(&behaviour.place), summary).either_way(outcome)
 }
 
 /// Base first.
-fn lineage<'a>(schema: &'a Schema, behaviour: &'a Behaviour) -> Vec<&'a Behaviour> {
-    let base = |derived: &&Behaviour| schema.behaviours.iter().find(|it| Some(&it.name) == derived.base.as_ref());
-    let mut lineage: Vec<_> = std::iter::successors(Some(behaviour), base).take(MAX_BASES).collect();
+fn lineage<'a>(schema: &'a Schema, behaviour: &Behaviour) -> Vec<&'a Behaviour> {
+    let mut lineage: Vec<_> = schema.lineage(&behaviour.name).collect();
     lineage.reverse();
     lineage
 }

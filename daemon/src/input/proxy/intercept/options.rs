@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dropscope_protocol::intercept::{Action, Playbook, Pose};
-use dropscope_protocol::{Build, Builds, Options, Side};
+use dropscope_protocol::{Build, Options, Side};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use toml::Spanned;
@@ -59,7 +59,7 @@ impl InterceptOptions {
         let pose = self.pose_as.as_ref().map(|spec| self.pose(building.load(spec)?.into(), options)).transpose()?;
         let mut playbook = Playbook::new(options.clone(), pose.clone())?;
         if let Some(Pose { side: Side::Client, build, .. }) = pose {
-            options.builds = Builds::new(options.builds.server().cloned(), vec![build])?;
+            options.builds = options.builds.with_client(build);
         }
         for (place, action) in self.action.iter().enumerate() {
             playbook.add(action.clone()).with_context(|| format!("action {}", place + 1))?;

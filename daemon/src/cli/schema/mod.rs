@@ -1,17 +1,20 @@
-//! `dropscope schema`: the ids, names and shapes in a game's source.
+//! `dropscope schema`: the ids, names and fields in a game's project.
+
+mod objects;
+mod unguarded;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
 use dropscope_protocol::words::count;
-use dropscope_schema::{Behaviour, Code, Layout, Place, Release, Schema, Shape, TypeDef, outline};
-use serde::Serialize;
+use dropscope_schema::project::{OneSided, Project};
+use dropscope_schema::{Behaviour, Code, Layout, Release, Schema, Shape, TypeDef, outline};
 
 use crate::cli::Status;
 use crate::output;
 use crate::unity::stored::Document;
-use crate::unity::{BuildOptions, Source};
+use crate::unity::{BuildOptions, Source, coverage};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,15 +35,15 @@ pub fn run(args: Args) -> Result<Status> {
     let source = args.build.load(&args.source)?;
     let schema = &source.schema;
     match (args.json, args.unguarded) {
-        (true, true) => output::document(&serde_json::json!({ "format": 1, "unguarded": unguarded(schema) }))?,
-        (true, false) => output::document(&Document::new(schema))?,
-        (false, true) => output::lines(unguarded_lines(schema))?,
+        (true, true) => output::document(&serde_json::json!({ "format": 1, "unguarded": unguarded::find(schema) }))?,
+        (true, false) => output::document(&Document::new(schema, &source.project))?,
+        (false, true) => output::lines(unguarded::lines(schema))?,
         (false, false) => output::lines(listing(&source))?,
     }
     Ok(Status::Ran)
 }
 
-fn listing(Source { label, schema, .. }: &Source) -> Vec<String> {
+fn listing(source @ Source { label, schema, project, .. }: &Source) -> Vec<String> {
     if schema.is_by_name() {
         let methods = schema.methods.iter().map(|method| format!("  {}   {}", method.declaration, method.place));
         return [format!("{label}   UCNetwork"), String::new(), "Public methods".into()]
@@ -50,6 +53,9 @@ fn listing(Source { label, schema, .. }: &Source) -> Vec<String> {
     }
     let release = Release::of(schema);
     let mut lines = vec![match &schema.mirror_version {
+        Some(version) if project.is_release_approximate => {
+            format!("{label}   Mirror {version} or a little later, from its symbols; see --mirror-version")
+        }
         Some(version) => format!("{label}   Mirror {version}"),
         None => format!("{label}   Mirror's version is not stated, so the ids are the current release's"),
     }];
@@ -63,8 +69,16 @@ fn listing(Source { label, schema, .. }: &Source) -> Vec<String> {
     let messages: HashSet<_> = schema.messages.iter().map(|message| &message.name).collect();
     let types = schema.types.iter().filter(|(name, _)| !messages.contains(name));
     section("Types", types.map(|(name, definition)| format!("  {}", type_line(name, definition, release))).collect());
+    section("Prefabs", objects::prefab_lines(project));
+    section("Scene objects", objects::scene_lines(project));
+    section("NetworkManagers", objects::manager_lines(project));
+    let one_sided = project.usage.iter().flat_map(|usage| &usage.one_sided);
+    let line =
+        |it: &OneSided| format!("  {}: {}.{} is compiled {}", it.place, it.owner, it.member, it.only_in.as_str());
+    section("Not in every build", one_sided.map(line).collect());
+    section("Mirror's examples", project.examples.iter().map(|it| examples_line(it, project)).collect());
     section("Unresolved", schema.unresolved.iter().map(|it| format!("  {}: {}", it.place, it.text)).collect());
-    lines.extend([String::new(), tally(schema)]);
+    lines.extend([String::new(), coverage::read(source), tally(schema)]);
     lines
 }
 
@@ -110,56 +124,17 @@ fn type_line(name: &str, definition: &TypeDef, release: Release) -> String {
     format!("{name} {kind}{}   {}", outline(definition.layout.written(), release), definition.place)
 }
 
+fn examples_line(examples: &Schema, project: &Project) -> String {
+    let (messages, behaviours) =
+        (count(examples.messages.len(), "message"), count(examples.behaviours.len(), "behaviour"));
+    let objects = count(project.objects.iter().filter(|object| object.is_example).count(), "object");
+    format!("  {messages}, {behaviours} and {objects} that the game does not use. They only give names to ids.")
+}
+
 fn tally(schema: &Schema) -> String {
     let messages = schema.messages.iter().filter(|it| schema.explains([&Shape::Named(it.name.clone())])).count();
     let calls: Vec<_> = schema.behaviours.iter().flat_map(|behaviour| &behaviour.calls).collect();
     let explained = calls.iter().filter(|call| schema.explains(call.parameters.iter().map(|it| &it.shape))).count();
     let (all_messages, all_calls) = (count(schema.messages.len(), "message"), count(calls.len(), "remote call"));
     format!("Resolved to the last byte: {messages} of {all_messages}, {explained} of {all_calls}.")
-}
-
-#[derive(Serialize)]
-struct Unguarded<'a> {
-    /// The message or the remote method.
-    name: &'a str,
-    event: &'a str,
-    #[serde(flatten)]
-    place: &'a Place,
-    subscribers: Vec<Subscriber<'a>>,
-}
-
-#[derive(Serialize)]
-struct Subscriber<'a> {
-    name: &'a str,
-    #[serde(flatten)]
-    place: &'a Place,
-}
-
-fn unguarded(schema: &Schema) -> Vec<Unguarded<'_>> {
-    let handlers = schema.messages.iter().flat_map(|it| it.handlers.iter().map(|handler| (&it.name, &handler.code)));
-    let calls = schema.behaviours.iter().flat_map(|it| &it.calls).map(|call| (&call.code.name, &call.code));
-    let firings = handlers.chain(calls).flat_map(|(name, code)| code.fires.iter().map(move |firing| (name, firing)));
-    firings
-        .filter(|(_, firing)| !firing.guarded)
-        .map(|(name, firing)| {
-            let subscribers = schema.subscribers.get(&firing.event).into_iter().flatten();
-            let subscribers = subscribers.map(|code| Subscriber { name: &code.name, place: &code.place }).collect();
-            Unguarded { name, event: &firing.event, place: &firing.place, subscribers }
-        })
-        .collect()
-}
-
-fn unguarded_lines(schema: &Schema) -> Vec<String> {
-    let found = unguarded(schema);
-    if found.is_empty() {
-        return vec!["No handler or remote call invokes an event outside a try.".to_owned()];
-    }
-    let mut lines = Vec::new();
-    for Unguarded { name, event, place, subscribers } in &found {
-        lines.push(format!("{name} invokes {event}   {place}"));
-        lines.extend(subscribers.iter().map(|it| format!("    runs {}   {}", it.name, it.place)));
-    }
-    let total = count(found.len(), "invocation");
-    lines.extend([String::new(), format!("{total} outside a try. If a subscriber throws, Mirror disconnects.")]);
-    lines
 }
