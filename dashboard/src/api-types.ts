@@ -472,7 +472,7 @@ message: string | null,
  */
 also: Array<Cause>, silent: Side | null, 
 /**
- * The budget, as measured.
+ * The timeout, as measured.
  */
 timeout_s: number | null, 
 /**
