@@ -15,7 +15,6 @@ mod injected_faults;
 mod link_counters;
 mod options;
 mod output;
-mod prefetch;
 mod relaying;
 mod review;
 mod route_table;
@@ -30,11 +29,12 @@ use crate::app;
 use crate::base::ids::ConnectionId;
 use crate::base::limits::{Limit, LimitsReached};
 use crate::base::panic_guard::guarded;
-use crate::base::time::{Moment, Time};
+use crate::base::time::Time;
 use crate::game_rules::RuleRunner;
 use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{CaptureReport, Event};
+use crate::net::frame_buffer::FrameRun;
 use crate::net::{self, Content, Frame, LinkType, PlainDatagram};
 use crate::transport::Bounced;
 use capture_stats::CaptureStats;
@@ -97,8 +97,12 @@ impl Engine {
     }
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
-        let at = self.advance_to(frame.time, || *frame);
-        self.route_frame(frame, PlainDatagram::of(frame), at);
+        self.route_frame(frame, PlainDatagram::of(frame));
+    }
+
+    /// Does what [`Engine::handle_frame`] does for each, without reading their headers again.
+    pub fn handle_frames(&mut self, frames: FrameRun<'_>) {
+        frames.entries.iter().for_each(|entry| self.route_frame(&frames.frame(entry), entry.plain));
     }
 
     /// Every packet up to `now` has been given.
@@ -162,8 +166,9 @@ impl Engine {
         self.stats.unsupported_link()
     }
 
-    #[inline(never)]
-    fn route_frame(&mut self, frame: &Frame<'_>, plain: Option<PlainDatagram>, at: Moment) {
+    #[inline]
+    fn route_frame(&mut self, frame: &Frame<'_>, plain: Option<PlainDatagram>) {
+        let at = self.advance_to(frame.time, || *frame);
         if let Some(plain) = plain {
             let packet = plain.packet(plain.payload(frame.data), at, frame.proxied);
             return self.guard_detection(|engine| engine.route(&packet));

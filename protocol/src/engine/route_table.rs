@@ -23,8 +23,6 @@ pub(super) struct RouteTable {
     /// The slots by server and token, for a client that changes its address.
     pub tokens: HashMap<(Address, u64), usize>,
     pub carriers: Carriers,
-    /// Routes that were looked up hold for as long as this stays the same.
-    pub revision: u64,
 }
 
 impl RouteTable {
@@ -38,7 +36,6 @@ impl RouteTable {
 
     /// `flow` runs from the client.
     pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
-        self.revision += 1;
         let route = Route { slot, from: Side::Client, address };
         match short_key(flow) {
             Some((key, is_reversed)) => self.short.insert(key, route.turned_if(is_reversed)),
@@ -48,7 +45,6 @@ impl RouteTable {
     }
 
     pub fn remove(&mut self, flow: Flow) {
-        self.revision += 1;
         match short_key(flow) {
             Some((key, _)) => self.short.remove(&key),
             None => self.long.remove(&flow.undirected()),

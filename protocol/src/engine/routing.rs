@@ -29,14 +29,6 @@ impl Engine {
         }
     }
 
-    /// For a packet whose route has been looked up.
-    #[inline(always)]
-    pub(super) fn route_along(&mut self, route: Route, packet: &Packet<'_>) {
-        if !self.continue_connection(route, packet) {
-            self.route_unknown(packet);
-        }
-    }
-
     /// Routes a packet that came out of another. Returns its connection's slot.
     pub(super) fn route_bare(&mut self, packet: &Packet<'_>) -> Option<usize> {
         self.route_known(packet).or_else(|| {

@@ -92,12 +92,6 @@ impl<'a> FrameRun<'a> {
         self.entries.chunks(length).map(move |entries| Self { entries, ..self })
     }
 
-    /// The frame's data, and all that follows it.
-    #[inline]
-    pub(crate) fn data_from(self, entry: &Entry) -> &'a [u8] {
-        &self.bytes[entry.data.start..]
-    }
-
     #[inline]
     pub(crate) fn frame(self, entry: &Entry) -> Frame<'a> {
         let &Entry { time, link, interface, proxied, .. } = entry;
