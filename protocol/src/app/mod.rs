@@ -10,7 +10,7 @@ use crate::base::ids::{ConnectionId, Parties};
 use crate::base::limits::LimitsReached;
 use crate::base::panic_guard::guarded;
 use crate::base::side::Side;
-use crate::diagnosis::Observed;
+use crate::diagnosis::{Candidate, Observed};
 use crate::findings::store::Findings;
 use crate::model::builds::Builds;
 use crate::model::message::{Description, Fate, Label, Message, MessageBuffer};
@@ -73,8 +73,13 @@ pub(crate) trait App: Send {
     /// Returns the connections whose verdicts this disconnect may change.
     fn handle_disconnect(&mut self, session: usize, observed: &Observed<'_>) -> Vec<ConnectionId>;
 
-    /// Called where the transport sees no more in a disconnect than `quit`.
-    fn explain(&self, session: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict;
+    /// The causes of the disconnect that the messages suggest. They compete with the transport's.
+    fn weigh(&self, session: usize, observed: &Observed<'_>) -> Vec<Candidate>;
+
+    /// The player's name, where it is known.
+    fn player(&self, _session: usize) -> Option<&str> {
+        None
+    }
 
     /// The message in the payload that the record's violation found too large.
     fn name_oversize(&self, _session: usize, _scene: &Observed<'_>) -> Option<String> {

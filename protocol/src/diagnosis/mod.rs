@@ -1,6 +1,7 @@
 //! From a connection's record to its verdict. Nothing here knows one transport from another.
 
 mod backlog;
+mod candidate;
 mod encrypted;
 mod handshake;
 mod injected;
@@ -11,6 +12,7 @@ mod server;
 mod stated_reason;
 mod stream;
 mod timeout;
+pub mod weights;
 
 use std::time::Duration;
 
@@ -18,6 +20,7 @@ use crate::base::side::{PerSide, Side};
 use crate::base::time::Time;
 use crate::model::report::{Cause, Verdict};
 use crate::transport::{Disconnect, Record};
+pub(crate) use candidate::Candidate;
 pub(crate) use injected::names as name_faults;
 pub(crate) use path::describe_stuck;
 pub(crate) use server::Server;
@@ -27,6 +30,8 @@ use timeout::Wait;
 pub(crate) struct Observed<'a> {
     pub record: &'a Record,
     pub others: &'a OtherClients,
+    /// Their name, where the app layer knows it.
+    pub player: Option<&'a str>,
     pub now: Time,
 }
 
@@ -45,6 +50,14 @@ pub(crate) struct OtherClients {
 }
 
 impl Observed<'_> {
+    /// To start a sentence: "The server", "The client" or "Ana's game".
+    pub fn who(&self, side: Side) -> String {
+        match (side, self.player) {
+            (Side::Client, Some(name)) => format!("{}'s game", name.escape_debug()),
+            _ => format!("The {side}"),
+        }
+    }
+
     pub fn ended_at(&self) -> Time {
         self.record.disconnect.as_ref().map_or(self.record.last.time, |disconnect| disconnect.at.time)
     }
@@ -61,7 +74,12 @@ impl Observed<'_> {
 }
 
 /// Tries the causes from the best evidence to the weakest. `ask_app` may turn a plain disconnect into more.
-pub(crate) fn judge(observed: &Observed<'_>, ask_app: impl FnOnce(Verdict) -> Verdict) -> Verdict {
+pub(crate) fn judge(observed: &Observed<'_>, mut from_app: Vec<Candidate>) -> Verdict {
+    let ask_app = |quit: Verdict| {
+        let is_kick = quit.by == Some(Side::Server) && !observed.server_stopped();
+        from_app.push(Candidate::new(if is_kick { weights::KICK } else { weights::QUIT }, quit, "it left on purpose"));
+        candidate::decide(from_app).expect("there is a candidate")
+    };
     let verdict = match observed.record.disconnect.as_deref() {
         Some(disconnect @ Disconnect { reason: Some(reason), .. }) => {
             stated_reason::judge(disconnect, reason, observed, ask_app)

@@ -45,7 +45,10 @@ pub(super) fn open(observed: &Observed<'_>) -> Verdict {
 pub(super) fn quit(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
     let summary = match (disconnect.by, observed.others.left_together) {
         (Side::Client, _) => {
-            "The client said goodbye on a healthy connection: the player quit, or the game chose to leave.".into()
+            format!(
+                "{} disconnected, with nothing wrong before it. The player quit, or the game chose to leave.",
+                observed.who(Side::Client)
+            )
         }
         (_, clients @ 2..) if observed.server_stopped() => {
             format!("The server said goodbye to all {} at once: it was stopped.", count(clients, "client"))

@@ -108,12 +108,13 @@ impl Connection {
     }
 
     pub fn judge(&self, others: &OtherClients, now: Time, apps: &[Box<dyn App>]) -> Verdict {
-        let observed = Observed { record: &self.record, others, now };
-        let ask_app = |quit| match self.session() {
-            Some((layer, session)) => apps[layer].explain(session, &observed, quit),
-            None => quit,
+        let judge = || {
+            let app = self.session().map(|(layer, session)| (&apps[layer], session));
+            let player = app.and_then(|(app, session)| app.player(session));
+            let observed = Observed { record: &self.record, others, player, now };
+            let from_app = app.map(|(app, session)| app.weigh(session, &observed)).unwrap_or_default();
+            self.name_oversize(diagnosis::judge(&observed, from_app), &observed, apps)
         };
-        let judge = || self.name_oversize(diagnosis::judge(&observed, ask_app), &observed, apps);
         let verdict = self.broke_at.is_none().then(|| guarded(judge));
         verdict.flatten().unwrap_or_else(|| {
             Verdict::new(Cause::Unknown, None, Confidence::Possible, "A bug in dropscope stopped its decoding.")

@@ -107,7 +107,7 @@ impl Engine {
         connection.record.shrink();
         let others = *connection.others.insert(self.servers[&connection.server].others(&connection.record));
         let Some((layer, session)) = connection.session() else { return };
-        let observed = Observed { record: &connection.record, others: &others, now };
+        let observed = Observed { record: &connection.record, others: &others, player: None, now };
         for handle in self.decoders.apps[layer].handle_disconnect(session, &observed) {
             if self.connections.contains(handle) {
                 self.review(handle.slot, now, false);

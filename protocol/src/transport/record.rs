@@ -31,6 +31,8 @@ pub(crate) struct Record {
     pub abort: Option<Abort>,
     notice: Option<(Notice, Duration)>,
     pub encryption: Option<&'static Encryption>,
+    /// The latest scene that the server told the client to load, and when. The app layer sets it.
+    pub scene: Option<(String, Moment)>,
     /// The first of each rule.
     pub discards: Vec<Discard>,
     /// What the proxy has done to it on purpose, oldest first.
@@ -134,6 +136,7 @@ impl Record {
             abort: None,
             notice: None,
             encryption: None,
+            scene: None,
             discards: Vec::new(),
             injected: Vec::new(),
         }

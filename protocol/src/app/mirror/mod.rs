@@ -14,7 +14,7 @@ use strum::{IntoStaticStr, VariantNames};
 use super::{App, Layer, Outlet, Recognised};
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::side::Side;
-use crate::diagnosis::Observed;
+use crate::diagnosis::{Candidate, Observed};
 use crate::findings::store::Findings;
 use crate::model::report::{Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
@@ -88,10 +88,11 @@ impl App for Mirror {
         closes.into_iter().chain(shutdowns).flatten().collect()
     }
 
-    fn explain(&self, session: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict {
-        let Some(disconnect) = &observed.record.disconnect else { return quit };
+    fn weigh(&self, session: usize, observed: &Observed<'_>) -> Vec<Candidate> {
+        let Some(disconnect) = &observed.record.disconnect else { return Vec::new() };
         let (session, common) = (&self.sessions[session], &self.common);
-        Inquiry { session, common, plan: &common.plan, observed, disconnect }.explain(quit)
+        let verdict = Inquiry { session, common, plan: &common.plan, observed, disconnect }.explain(Verdict::default());
+        Vec::from_iter((verdict.cause != Default::default()).then(|| Candidate::new(1e3, verdict, "")))
     }
 
     fn name_oversize(&self, session: usize, observed: &Observed<'_>) -> Option<String> {

@@ -25,11 +25,11 @@ use super::{App, Layer, Outlet, Recognised};
 use crate::base::address::Address;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::side::Side;
-use crate::diagnosis::Observed;
+use crate::diagnosis::{Candidate, Observed, weights};
 use crate::findings::store::Findings;
 use crate::model::builds::Builds;
 use crate::model::message::Fate;
-use crate::model::report::{Confidence, Fact, Verdict};
+use crate::model::report::{Cause, Confidence, Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
@@ -161,18 +161,25 @@ impl App for UcNetwork {
         Vec::new()
     }
 
-    fn explain(&self, _: usize, observed: &Observed<'_>, quit: Verdict) -> Verdict {
-        let disconnect = observed
-            .record
-            .disconnect
-            .as_ref()
-            .filter(|disconnect| disconnect.by == Side::Server && quit.also.is_empty());
-        let summary = match disconnect.and_then(|disconnect| Some(disconnect.reason.as_ref()?.text.as_str())) {
-            Some(KICK) => "The game on the server kicked this player, through ServerNetwork.Kick.",
-            Some(SHUTDOWN) => "The server shut down: its ServerNetwork object was destroyed.",
-            _ => return quit,
-        };
-        Verdict { summary: summary.into(), confidence: Confidence::Certain, ..quit }
+    fn weigh(&self, _: usize, observed: &Observed<'_>) -> Vec<Candidate> {
+        let disconnect = observed.record.disconnect.as_deref().filter(|disconnect| disconnect.by == Side::Server);
+        let stated = disconnect.and_then(|disconnect| {
+            let summary = match disconnect.reason.as_ref()?.text.as_str() {
+                KICK => "The server kicked this player, through ServerNetwork.Kick.",
+                SHUTDOWN => "The server shut down: its ServerNetwork object was destroyed.",
+                _ => return None,
+            };
+            // A game may also kick a client because it has gone silent.
+            let is_plain = observed.record.stall(Side::Client, disconnect.at).is_none();
+            let verdict = Verdict::new(Cause::Quit, Some(Side::Server), Confidence::Certain, summary);
+            is_plain
+                .then(|| Candidate::new(weights::PROVEN, verdict.cite(disconnect.at, "the server disconnected"), ""))
+        });
+        Vec::from_iter(stated)
+    }
+
+    fn player(&self, session: usize) -> Option<&str> {
+        self.sessions[session].username.as_deref()
     }
 
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {

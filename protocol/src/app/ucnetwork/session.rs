@@ -28,7 +28,7 @@ pub(super) struct Session {
     /// See [`World::admit`].
     pub index: u32,
     pub player: Player,
-    username: Option<String>,
+    pub username: Option<String>,
     pub is_present: bool,
     pub has_left: bool,
     pub known_objects: HashMap<i32, KnownObject>,

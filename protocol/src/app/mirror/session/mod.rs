@@ -26,6 +26,7 @@ use history::{Catalogue, History, Kind};
 
 /// Before v66.0.9 a function's id is its place among the build's calls, which the source does not give.
 const FUNCTION_INDEXES: u32 = 1024;
+const SCENE_NAME_KEPT: usize = 120;
 
 pub(crate) struct Session {
     pub parties: Parties,
@@ -179,6 +180,10 @@ impl Reading<'_, '_> {
         }
         match item.content {
             Content::Builtin(builtin, _) if builtin.is_routine() => note_echo(builtin, delivery, record),
+            Content::Builtin(builtin, Ok(Body::Scene(name))) if self.counts => {
+                record.scene = Some((name.chars().take(SCENE_NAME_KEPT).collect(), arrival.at));
+                self.builtin(builtin, Body::Scene(name), item.bytes);
+            }
             Content::Builtin(builtin, Ok(ref body)) => self.builtin(builtin, body.clone(), item.bytes),
             Content::Builtin(_, Err(_)) => self.note_message(item.bytes),
             Content::Game(id) => self.game_message(id, item.bytes),

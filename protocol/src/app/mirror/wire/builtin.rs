@@ -67,6 +67,7 @@ pub(crate) enum Body<'a> {
     Clock {
         sender: Option<Side>,
     },
+    Scene(&'a str),
     Call(Call<'a>),
     /// Calls end to end.
     Calls(Reader<'a>),
@@ -156,9 +157,10 @@ impl Builtin {
             }
             Builtin::TimeSnapshot if era.since(WireChange::ScaledTime) => _ = decoder.double("scaledTime")?,
             Builtin::Scene => {
-                decoder.string("sceneName")?;
+                let name = decoder.string("sceneName")?;
                 decoder.byte("sceneOperation")?;
                 decoder.flag("customHandling")?;
+                return Ok(Body::Scene(name.unwrap_or_default()));
             }
             Builtin::ChangeOwner => {
                 let net_id = decoder.uint("netId")?;
