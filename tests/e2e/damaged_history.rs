@@ -30,11 +30,12 @@ fn zero_last_third(bytes: &mut [u8]) {
 #[test]
 fn damage_is_named_and_left_as_it_is_while_verdicts_are_reported() {
     type Harm = fn(&Data);
-    let harms: [(Harm, &str); 7] = [
-        (|data| change_bytes(data, |bytes| zero_last_third(bytes)), "some of its pages cannot be read, in `"),
+    let harms: [(Harm, &str); 8] = [
+        (|data| change_bytes(data, |bytes| zero_last_third(bytes)), "parts of it cannot be read, in `"),
         (|data| change_bytes(data, |bytes| bytes.truncate(bytes.len() / 2)), "it is cut off"),
         (|data| change_bytes(data, |bytes| bytes[100..4096].fill(0xff)), "its list of tables cannot be read"),
         (|data| change_bytes(data, |bytes| bytes[..100].fill(0)), "it is no database"),
+        (|data| change_bytes(data, |bytes| bytes[18] = 0x57), "its first bytes are wrong"),
         (|data| change_bytes(data, |bytes| bytes.truncate(1)), "it is no database"),
         (|data| change_tables(data, "DROP TABLE series"), "its table `series` is missing"),
         (|data| change_tables(data, "PRAGMA user_version = 0"), "does not say that dropscope wrote it"),
@@ -46,7 +47,7 @@ fn damage_is_named_and_left_as_it_is_while_verdicts_are_reported() {
         let kept = || (fs::read(database(&data)).unwrap(), data.files("ring"));
         let before = kept();
         let is_explained = |said: &str| {
-            ["history.sqlite is damaged: ", words, "move history.sqlite* out"].iter().all(|part| said.contains(part))
+            ["history.sqlite is damaged: ", words, "move the folder's files"].iter().all(|part| said.contains(part))
         };
 
         let import = run([&["replay", REFUSAL][..], &data.flag()].concat());
@@ -84,9 +85,21 @@ fn damage_that_comes_while_it_runs_ends_the_writing() {
     let before = fs::read(database(&data)).unwrap();
     Players::default().play(&datagrams(REFUSAL), &game, entrance);
     proxy.await_event(|event| event["end"]["cause"] == "refused");
-    proxy.await_remark("history.sqlite is damaged: some of its pages cannot be read");
+    proxy.await_remark("history.sqlite is damaged: parts of it cannot be read");
     drop(proxy);
     assert!(fs::read(database(&data)).unwrap() == before);
+}
+
+#[test]
+fn a_garbled_verdict_is_named_as_damage() {
+    let data = Data::new();
+    data.import(&[FIRST], &[]);
+    change_tables(&data, "UPDATE reports SET json = substr(json, 2)");
+    let said = data.serve(&[]).request("GET /api/v1/history/connections", &[], &[]).json().to_string();
+    assert!(said.contains("history.sqlite is damaged"), "{said}");
+    let again = run([&["replay", FIRST][..], &data.flag()].concat());
+    again.assert_refused("history.sqlite is damaged");
+    assert!(again.out.contains("timeout ("), "{}", again.out);
 }
 
 #[test]

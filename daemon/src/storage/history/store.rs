@@ -90,7 +90,7 @@ impl Store {
     /// Passes on the outcome of using `database`. Damage that it shows is noted, and put in plain words.
     pub fn watch<T>(&self, database: &Connection, outcome: Result<T>) -> Result<T> {
         if outcome.as_ref().is_err_and(|error| error.downcast_ref().is_some_and(damage::is_damage)) {
-            self.set_damage(damage::UNREADABLE_PAGES);
+            self.set_damage(damage::UNREADABLE_PARTS);
         }
         let Some(damage) = self.damage() else { return outcome };
         // Closing would copy the write-ahead log into the damaged file.
@@ -131,7 +131,7 @@ impl Store {
 fn explain(folder: &Path, what: &str) -> String {
     format!(
         "{} is damaged: {what}. It is left as it is, and nothing more is stored. To begin a new history, stop dropscope \
-         and move {DATABASE}* out of the folder; `sqlite3 {DATABASE} .recover` gives what is left of the old one",
+         and move the folder's files to another; `dropscope serve --data` on that one shows what can still be read",
         folder.join(DATABASE).display()
     )
 }
