@@ -87,6 +87,16 @@ impl Table {
 }
 
 #[test]
+fn an_injected_call_goes_to_the_picked_calls_component_unless_told() {
+    let on_third = "07d4980502371e01";
+    for (inject, injected) in [("", on_third), (", component = 0", "07d4980500371e01")] {
+        let action = format!("when = 'call == CmdInspect', inject = {{ name = 'CmdInspect'{inject} }}");
+        let mut table = Table::new(&["--source", "games/cards-v1", "--action", &action]);
+        table.assert_turns(&[on_third], &[on_third, injected]);
+    }
+}
+
+#[test]
 fn messages_are_dropped_rewritten_and_injected_and_the_recording_is_what_the_server_got() {
     let actions = [
         "when = 'name == TipMessage && fields.ToSeat == 2', drop = true",

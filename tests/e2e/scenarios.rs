@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Live, Peer, Rules, items, run};
+use crate::harness::{Live, Peer, Project, Rules, items, run};
 
 const SOURCE: [&str; 2] = ["--source", "games/cards-v1"];
 const EMOTE: &str = "name == EmoteMessage";
@@ -55,8 +55,16 @@ fn an_ad_is_survived_only_where_the_other_side_waits_longer() {
 
 #[test]
 fn an_old_build_is_dropped_where_its_emote_has_another_shape() {
-    let posing = |old| play(Rules::USUAL, "old-build", &[old, "duration=2s"], &SOURCE);
-    assert_tells_apart(|| posing("old=games/cards-v1"), || posing("old=games/cards-v2"), "nobody is dropped");
+    let posing = |old: &str| play(Rules::USUAL, "old-build", &[old, "duration=2s"], &SOURCE);
+    let longer = Project::of("cards-v1").edit("Net/Messages.cs", "int EmoteIndex", "long EmoteIndex");
+    let harmless = format!("old={}", longer.root());
+    assert_tells_apart(|| posing(&harmless), || posing("old=games/cards-v2"), "nobody is dropped");
+}
+
+#[test]
+fn an_old_build_is_not_proved_by_messages_that_did_not_change() {
+    let outcome = play(Rules::USUAL, "old-build", &["old=games/cards-v1", "duration=2s"], &SOURCE);
+    assert_eq!(outcome, (3, vec!["a message that differs between the two builds is sent".into()]));
 }
 
 #[test]

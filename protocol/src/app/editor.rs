@@ -51,6 +51,16 @@ pub(crate) trait Editor: Send {
         Err(EditError::new("messages of this game library cannot be written by name; give data"))
     }
 
+    /// The index of the component that a call is made on.
+    fn component(&self, _: &Message<'_>) -> Option<u8> {
+        None
+    }
+
+    /// Whether the posed build declares the message or call otherwise than the real one.
+    fn is_changed(&self, _: &Message<'_>) -> bool {
+        false
+    }
+
     /// The message as the posed build would have written it; `None` if that build has no such message.
     fn pose(&self, message: &Message<'_>) -> Edit<Option<Vec<u8>>> {
         Ok(Some(message.bytes.into()))

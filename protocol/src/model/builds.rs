@@ -6,6 +6,7 @@ use dropscope_schema::Schema;
 use dropscope_schema::project::Project;
 
 use crate::base::limits;
+use crate::base::side::Side;
 
 #[derive(Debug, Clone)]
 pub struct Build {
@@ -19,6 +20,7 @@ pub struct Builds {
     server: Option<Build>,
     clients: Vec<Build>,
     projects: Vec<(Arc<Schema>, Arc<Project>)>,
+    guess: Option<Arc<Schema>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -31,12 +33,26 @@ impl Builds {
         if clients.len() > limits::CLIENT_BUILDS {
             return Err(TooManyBuilds);
         }
-        Ok(Self { server, clients, projects: Vec::new() })
+        Ok(Self { server, clients, ..Self::default() })
     }
 
-    /// The same server, with clients that all run one build.
-    pub fn with_client(&self, client: Build) -> Self {
-        Self { clients: vec![client], ..self.clone() }
+    /// The same server, with other builds for the clients.
+    pub fn with_clients(&self, clients: Vec<Build>) -> Result<Self, TooManyBuilds> {
+        Ok(Self { clients: Self::new(None, clients)?.clients, ..self.clone() })
+    }
+
+    /// Adds a build that the user did not give, and that one side is suspected to run. It replaces the server's, or
+    /// stands behind the clients'. No verdict that rests on it is certain.
+    pub fn with_guess(&self, side: Side, build: Build) -> Result<Self, TooManyBuilds> {
+        let builds = match side {
+            Side::Server => Self { server: Some(build.clone()), ..self.clone() },
+            Side::Client => self.with_clients([&self.clients[..], std::slice::from_ref(&build)].concat())?,
+        };
+        Ok(Self { guess: Some(build.schema), ..builds })
+    }
+
+    pub(crate) fn is_guess(&self, build: &Build) -> bool {
+        self.guess.as_ref().is_some_and(|guess| Arc::ptr_eq(guess, &build.schema))
     }
 
     /// Gives one of the builds its prefabs, scenes and settings.

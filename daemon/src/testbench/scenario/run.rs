@@ -72,7 +72,7 @@ impl Run {
         Self { scenario, fault_control, playbook, context, progress, start: None, now: Time::default() }
     }
 
-    /// A scenario that was cut short, or a step that touched nothing, proves nothing, and so fails.
+    /// A scenario that was cut short, or a step or a pose that touched nothing, proves nothing, and so fails.
     pub fn outcome(mut self) -> Outcome {
         self.end_actions(|_| true);
         let whole = Check {
@@ -80,6 +80,12 @@ impl Run {
             passed: self.is_over(),
             evidence: self.start.is_none().then(|| "no client connected".into()),
         };
+        let is_posed = self.playbook.lock().posed_changes() > 0;
+        let posed = self.scenario.pose_as.as_ref().map(|_| Check {
+            claim: "a message that differs between the two builds is sent".into(),
+            passed: is_posed,
+            evidence: (!is_posed).then(|| "play the parts that changed; `dropscope diff` lists them".into()),
+        });
         let Scenario { name, steps, expectations, .. } = self.scenario;
         let steps = steps.into_iter().zip(self.progress).map(|(step, progress)| Check {
             claim: format!("the step `{}` takes effect", step.title),
@@ -92,8 +98,12 @@ impl Run {
                 StepState::Done => None,
             },
         });
-        let checks: Vec<_> =
-            [whole].into_iter().chain(steps).chain(expectations.into_iter().map(|one| one.check())).collect();
+        let checks: Vec<_> = [whole]
+            .into_iter()
+            .chain(posed)
+            .chain(steps)
+            .chain(expectations.into_iter().map(|one| one.check()))
+            .collect();
         Outcome { name, passed: checks.iter().all(|check| check.passed), checks }
     }
 

@@ -39,10 +39,20 @@ pub struct Injection {
     pub fields: Map<String, Json>,
     /// For a call. Without it, the object of the picked message.
     pub object: Option<u32>,
-    /// For a call: the component's index on its object.
+    /// For a call: the component's index on its object, or [`Injection::PICKED_COMPONENT`].
+    #[serde(default = "picked_component")]
     pub component: u8,
     /// The whole message, in hex.
     pub data: Option<String>,
+}
+
+impl Injection {
+    /// Stands for the component of the picked call. No object has that many.
+    pub const PICKED_COMPONENT: u8 = u8::MAX;
+}
+
+fn picked_component() -> u8 {
+    Injection::PICKED_COMPONENT
 }
 
 fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

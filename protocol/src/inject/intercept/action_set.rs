@@ -38,6 +38,7 @@ pub struct ActionSet {
     describer: Describer,
     editors: Editors,
     posing: Option<Side>,
+    posed_changes: u64,
     /// By number, which is the order in which they act.
     rules: BTreeMap<u64, CheckedAction>,
     last_rule: u64,
@@ -80,6 +81,7 @@ impl ActionSet {
             describer: Describer::new(&options),
             editors: Editors::new(&options.builds, pose.as_ref().map(|pose| (&pose.build, &pose.renamed[..])))?,
             posing: pose.map(|pose| pose.side),
+            posed_changes: 0,
             options,
             rules: BTreeMap::new(),
             last_rule: 0,
@@ -105,6 +107,11 @@ impl ActionSet {
     /// Returns how many messages it acted on.
     pub fn remove(&mut self, number: u64) -> u64 {
         self.rules.remove(&number).map_or(0, |rule| rule.picked - rule.failed)
+    }
+
+    /// How many messages were sent that the posed build declares otherwise than the real one.
+    pub fn posed_changes(&self) -> u64 {
+        self.posed_changes
     }
 
     /// Each kind of trouble, when it first comes up.
@@ -217,7 +224,10 @@ impl ActionSet {
         }
         if let Some(editor) = self.editors.of(message).filter(|_| self.posing == Some(message.from)) {
             match editor.pose(&Message { bytes: &bytes, ..*message }) {
-                Ok(Some(posed)) => bytes = posed,
+                Ok(Some(posed)) => {
+                    self.posed_changes += u64::from(copies > 0 && editor.is_changed(message));
+                    bytes = posed;
+                }
                 Ok(None) => copies = 0,
                 Err(error) => self.note("a message went on without its pose", error),
             }

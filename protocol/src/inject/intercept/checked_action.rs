@@ -75,7 +75,9 @@ impl Injection {
         match (&self.name, &self.data) {
             (Some(name), None) => {
                 let object = self.object.or(picked.map_or(Some(1), |picked| picked.label.object?.try_into().ok()));
-                let (fields, component) = (&fields_of(&self.fields), self.component);
+                let of_picked = || picked.and_then(|picked| editors.of(picked)?.component(picked)).unwrap_or(0);
+                let component = if self.component == Self::PICKED_COMPONENT { of_picked() } else { self.component };
+                let fields = &fields_of(&self.fields);
                 editors.compose(&NewMessage { name, fields, object, component, from, like }, picked)
             }
             (None, Some(digits)) if self.fields.is_empty() && !digits.is_empty() => Ok(hex::decode(digits)?),

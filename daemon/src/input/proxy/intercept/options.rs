@@ -59,7 +59,7 @@ impl InterceptOptions {
         let pose = self.pose_as.as_ref().map(|spec| self.pose(building.load(spec)?.into(), options)).transpose()?;
         let mut playbook = Playbook::new(options.clone(), pose.clone())?;
         if let Some(Pose { side: Side::Client, build, .. }) = pose {
-            options.builds = options.builds.with_client(build);
+            options.builds = options.builds.with_clients(vec![build])?;
         }
         for (place, action) in self.action.iter().enumerate() {
             playbook.add(action.clone()).with_context(|| format!("action {}", place + 1))?;

@@ -18,7 +18,7 @@ use crate::model::field::{Field, Value};
 use crate::model::message::{Call, Description, Effect, Life, Message};
 use crate::model::mismatch::Handler;
 use context::Context;
-use objects::{Objects, Update};
+use objects::{HYBRID_BASE, Objects, Update};
 
 pub(crate) struct Describer {
     plan: Plan,
@@ -123,10 +123,22 @@ impl<'p> Draft<'p> {
 
     /// `place` is its position among the message's calls.
     fn call(&mut self, call: builtin::Call<'_>, place: usize) -> Option<Call> {
-        let (method, args) = self.by_id(true, call.function, call.arguments)?;
+        let (method, mut args) = self.by_id(true, call.function, call.arguments.clone())?;
         let class = self.context.classes.get(place).copied().flatten();
+        if method.starts_with(HYBRID_BASE) {
+            args.extend(class.and_then(|class| self.hybrid_values(class, call.arguments)).into_iter().flatten());
+        }
         self.updates.extend(Update::of_transform_call(&method, &args, call.net_id, call.component, class));
         Some(Call { method, args })
+    }
+
+    /// The `data` of a hybrid transform's call has the layout of its whole state.
+    fn hybrid_values(&self, class: usize, arguments: Reader<'_>) -> Option<Vec<Field>> {
+        let (from, dialect) = (self.from, self.context.dialect);
+        let bytes = Decoder::new(arguments, &dialect.eras.newest(), None).bytes("data").ok()?;
+        let (tree, misread) =
+            self.plan.tree(&Payload { subject: class, bytes, from, is_full: true, dialect }, SERVER, Role::Writer)?;
+        misread.is_none().then_some(tree.fields)
     }
 
     /// A field that holds each component, by its class or else by its index.

@@ -11,6 +11,9 @@ use crate::base::side::{PerSide, Side};
 use crate::model::field::{Field, Value};
 use crate::model::message::{Description, Life, Message};
 
+/// Declares the calls by which the hybrid transform moves from v94.12.0 to v96.1.
+pub(super) const HYBRID_BASE: &str = "Mirror.NetworkBehaviourHybrid.";
+
 /// What one message says of one component.
 pub(crate) struct Update {
     pub net_id: u32,
@@ -42,7 +45,7 @@ impl Update {
             };
             Some(Field { name: name.into(), ..field.clone() })
         });
-        (method.starts_with("Mirror.NetworkTransform")).then(|| Self {
+        (method.starts_with("Mirror.NetworkTransform") || method.starts_with(HYBRID_BASE)).then(|| Self {
             net_id,
             index,
             class,

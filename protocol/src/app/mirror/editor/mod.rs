@@ -3,7 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use dropscope_schema::{Primitive, Release};
+use dropscope_schema::{Primitive, Release, diff};
+use foldhash::HashSet;
 
 use super::describe::context::Context;
 use super::plan::{Carrier, Dialect, Origin, Payload, Plan, Role, SERVER};
@@ -32,6 +33,8 @@ pub(crate) struct MirrorEditor {
     plan: Plan,
     /// The build that one side poses as, and the fields that it names otherwise.
     pose: Option<(usize, Vec<(String, String)>)>,
+    /// The names of what the posed build declares otherwise than the server's.
+    changed: HashSet<String>,
 }
 
 /// A message or call of the game's, read by its sender's build.
@@ -47,10 +50,12 @@ struct Opened<'a> {
 impl MirrorEditor {
     pub fn new(builds: &Builds, pose: Option<PosedBuild<'_>>) -> Edit<Self> {
         let clients = builds.clients().iter().chain(pose.map(|(build, _)| build)).cloned().collect();
-        let plan = Plan::new(&Builds::new(builds.server().cloned(), clients).map_err(EditError::new)?);
+        let plan = Plan::new(&builds.with_clients(clients).map_err(EditError::new)?);
+        let changes = pose.iter().flat_map(|(posed, _)| diff(&posed.schema, &plan.builds[SERVER].schema));
+        let changed = changes.map(|change| change.name).collect();
         let place = |posed: &Build| plan.builds.iter().position(|build| build.schema == posed.schema);
         let pose = pose.and_then(|(build, renamed)| Some((place(build)?, renamed.to_vec())));
-        Ok(Self { plan, pose })
+        Ok(Self { plan, pose, changed })
     }
 
     /// Sets a field of the game's message, or an argument of its call.
@@ -156,6 +161,20 @@ impl Editor for MirrorEditor {
         let (eras, call) =
             (dialect.eras.preferring(dialect.preferred).preferring(self.plan.preferred), call.transpose()?);
         self.close(&Opened { subject, build, fields: fields.into(), eras, call }, &[], None)
+    }
+
+    fn component(&self, message: &Message<'_>) -> Option<u8> {
+        let (builtin, eras) =
+            Builtin::with_id(Reader::new(message.bytes).u16().ok()?, context_of(message)?.dialect.eras)?;
+        match read_builtin(builtin, message.bytes, eras, true) {
+            Ok(((Body::Call(call), _), _)) => Some(call.component),
+            _ => None,
+        }
+    }
+
+    fn is_changed(&self, message: &Message<'_>) -> bool {
+        let opened = self.open(message).ok().flatten();
+        opened.is_some_and(|opened| self.changed.contains(&self.plan.subjects[opened.subject].name))
     }
 
     fn pose(&self, message: &Message<'_>) -> Edit<Option<Vec<u8>>> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dropscope_schema::project::stock_format;
 use dropscope_schema::{
     Behaviour, CallKind, CollectionKind, Handler, Layout, Member, Release, Schema, Shape, misreads,
 };
@@ -49,6 +50,9 @@ impl Plan {
             masks[Side::Client] |= 1 << client;
         }
         candidates.extend((!candidates.contains(&SERVER)).then_some(SERVER));
+        if let Some(guess) = builds.iter().position(|build| given.is_guess(build)) {
+            masks = PerSide(masks.0.map(|mask| mask & !(1 << guess)));
+        }
         if builds.is_empty() {
             builds.push(Build { label: "Mirror".into(), schema: Arc::default() });
         }
@@ -110,7 +114,7 @@ impl<'a> Unit<'a> {
     }
 
     fn lineage(&self, class: &'a Behaviour) -> Vec<&'a Behaviour> {
-        let base = |class: &&Behaviour| self.behaviours.get(stock::same_as(class.base.as_ref()?)).copied();
+        let base = |class: &&Behaviour| self.behaviours.get(stock_format(class.base.as_ref()?)).copied();
         std::iter::successors(Some(class), base).take(MOST_ANCESTORS).collect()
     }
 

@@ -26,6 +26,8 @@ const STATS: &str = "int connections, double uptime, int configuredTickRate, int
 const SYNC: &str = "CmdClientToServerSync RpcServerToClientSync";
 const POSE: &str = "Vector3? position, Quaternion? rotation, Vector3? scale";
 const TELEPORT: &str = "CmdTeleport RpcTeleport";
+const HYBRID: &str =
+    "CmdClientToServerBaseline CmdClientToServerDelta RpcServerToClientBaseline RpcServerToClientDelta";
 const ANIMATION: &str = "int stateHash, float normalizedTime, int layerId, float weight, byte[] parameters";
 
 /// A class, its base, and its state.
@@ -34,7 +36,11 @@ const CLASSES: &[(&str, &str, &str)] = &[
     ("NetworkTransformUnreliable", "NetworkTransformBase", ""),
     ("NetworkTransform", "NetworkTransformBase", ""),
     ("NetworkTransformReliable", "NetworkTransformBase", ""),
-    ("NetworkTransformHybrid", "NetworkTransformBase", ""),
+    // The base of the hybrid transform from v94.12.0 to v96.1. Here it has the base of every other release too.
+    ("NetworkBehaviourHybrid", "NetworkTransformBase", ""),
+    ("NetworkTransformHybrid", "NetworkBehaviourHybrid", ""),
+    // Its name in v94.6.0 and v94.6.1.
+    ("NetworkTransformHybrid2022", "", ""),
     ("NetworkAnimator", "", "float animatorSpeed"),
     ("NetworkRoomPlayer", "", "bool readyToBegin, int index"),
     ("NetworkName", "", "string name"),
@@ -73,6 +79,7 @@ const CALLS: &[(&str, &str, &str)] = &[
         "CmdClientToServerSyncCompressRotation RpcServerToClientSyncCompressRotation",
         "Vector3? position, uint? packedRotation, Vector3? scale",
     ),
+    ("NetworkBehaviourHybrid", HYBRID, "ArraySegment<byte> data"),
     ("NetworkAnimator", "CmdOnAnimationServerMessage RpcOnAnimationClientMessage", ANIMATION),
     (
         "NetworkAnimator",
@@ -113,28 +120,34 @@ pub(crate) fn schema() -> Schema {
             name: format!("Mirror.{class}"),
             place: Place::default(),
             base: (!base.is_empty()).then(|| format!("Mirror.{base}")),
-            is_abstract: class.ends_with("Base"),
+            is_abstract: matches!(class, "NetworkTransformBase" | "NetworkBehaviourHybrid"),
             serializes_itself: false,
             sync_vars: members(state),
             collections: Vec::new(),
-            calls: calls.collect(),
+            calls: calls.chain(first_hybrid_calls(class)).collect(),
         });
     }
     schema
 }
 
-/// The stock class whose bytes these are, for one that adds nothing to them.
-pub(super) fn same_as(class: &str) -> &str {
-    match class {
-        "Mirror.NetworkTransformChild" => "Mirror.NetworkTransform",
-        "Mirror.NetworkRigidbodyReliable" | "Mirror.NetworkRigidbodyReliable2D" => "Mirror.NetworkTransformReliable",
-        "Mirror.NetworkRigidbodyUnreliable" | "Mirror.NetworkRigidbodyUnreliable2D" => {
-            "Mirror.NetworkTransformUnreliable"
-        }
-        "Mirror.NetworkRigidbodyHybridCORE" => "Mirror.NetworkTransformHybrid",
-        "Mirror.NetworkLobbyPlayer" => "Mirror.NetworkRoomPlayer",
-        other => other,
+/// From v94.6 to v94.11 the hybrid transform has a call for each choice of position, rotation and scale.
+fn first_hybrid_calls(class: &str) -> Vec<RemoteCall> {
+    const PARTS: [(&str, &str); 3] =
+        [("Position", ", Vector3 position"), ("Rotation", ", Quaternion rotation"), ("Scale", ", Vector3 scale")];
+    if !class.starts_with("NetworkTransformHybrid") {
+        return Vec::new();
     }
+    let mut calls = Vec::new();
+    for choice in 1..1 << PARTS.len() {
+        let chosen = PARTS.iter().enumerate().filter(|(bit, _)| choice >> bit & 1 == 1);
+        let (suffix, parameters): (String, String) = chosen.map(|(_, part)| *part).unzip();
+        let parameters = format!("byte baselineTick{parameters}");
+        calls.extend(HYBRID.split(' ').map(|method| call(class, &format!("{method}_{suffix}"), &parameters)));
+    }
+    for parameters in ["Vector3 destination", "Vector3 destination, Quaternion rotation"] {
+        calls.extend(TELEPORT.split(' ').map(|method| call(class, method, parameters)));
+    }
+    calls
 }
 
 /// The ways in which a stock class that overrides `OnSerialize` may write its state.
@@ -145,7 +158,8 @@ pub(super) fn serializers(class: &str) -> Option<Vec<Serializer>> {
         "NetworkTransform" => Flavour::Original,
         "NetworkTransformUnreliable" => Flavour::Unreliable,
         "NetworkTransformReliable" => Flavour::Reliable,
-        "NetworkTransformHybrid" => Flavour::Hybrid,
+        "NetworkTransformHybrid" | "NetworkTransformHybrid2022" => Flavour::Hybrid,
+        "NetworkBehaviourHybrid" => return Some(vec![Serializer::Opaque]),
         _ => return None,
     };
     Some(Transform::settings(flavour).map(Serializer::Transform).collect())
@@ -190,6 +204,7 @@ fn resolve(declared: &str) -> (String, Shape) {
         "bool" => ("System.Boolean", Primitive::Bool),
         "byte" => ("System.Byte", Primitive::Byte),
         "byte[]" => ("System.Byte[]", Primitive::Bytes),
+        "ArraySegment<byte>" => ("System.ArraySegment`1<System.Byte>", Primitive::Bytes),
         "int" => ("System.Int32", Primitive::Int),
         // It occurs only as `uint?`, which is fixed in width.
         "uint" => ("System.UInt32", Primitive::FixedUint),

@@ -51,10 +51,15 @@ impl Transform {
             Flavour::Original => !decoder.era.since(WireChange::Sizes),
             Flavour::Unreliable => decoder.era.since(WireChange::PublicFieldsOnly),
             Flavour::Reliable => decoder.era.since(WireChange::RpcBuffer),
-            Flavour::Hybrid => decoder.era.since(WireChange::Baselines),
+            Flavour::Hybrid => decoder.era.since(WireChange::DictionaryCodes),
         };
         match self.flavour {
             _ if !exists => Err(Misread::WrongEra),
+            // Up to v96.1 it moves by remote calls, and its whole state starts with a tick.
+            Flavour::Hybrid if !decoder.era.since(WireChange::Baselines) => match is_full {
+                true => decoder.byte("baselineTick").and_then(|_| self.read_whole(decoder)),
+                false => Err(Misread::WrongEra),
+            },
             _ if is_full => self.read_whole(decoder),
             // Their movement travels in remote calls, and their state is never marked as changed.
             Flavour::Original | Flavour::Unreliable => Ok(()),
