@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Outcome, bundled, items, run};
+use crate::harness::{Outcome, Project, bundled, items, run};
 
 const SEAT: &str = "[[seat]]\non = 'Server_Player.Seat'\n";
 
@@ -83,6 +83,27 @@ fn every_guess_of_the_starting_file_loads() {
     let starter = run(["rules", "init", "--source", "games/cards-v1"]).out;
     let found = findings("seat-spoof", &starter.replace("\n# ", "\n"));
     assert!(found.iter().any(|finding| finding["rule"] == "actor-spoof"), "{found:?}");
+}
+
+#[test]
+fn the_starter_sees_a_player_id_and_gives_no_range_to_an_account() {
+    let starter = |sync_var: &str| {
+        let project = Project::empty();
+        let source = format!(
+            "using Mirror; class Auction : NetworkBehaviour {{ {sync_var}
+                [Command] void CmdBid(uint playerID, int itemId, ulong steamID, uint targetNetId) {{ }} }}"
+        );
+        project.write("Auction.cs", source);
+        let rules = run(["rules", "init", "--source", project.root()]).out.replace("\n# ", "\n");
+        let checked = run(["rules", "check", &project.write("rules.toml", &rules), "--source", project.root()]);
+        assert_eq!(checked.status, 0, "{}", checked.err);
+        rules
+    };
+    let rules = starter("[SyncVar] uint id;");
+    assert!(rules.contains("[[seat]]\non = \"Auction.id\""), "{rules}");
+    assert!(rules.contains("[[actor]]\non = \"Auction.CmdBid\"\nfield = \"playerID\"\n\n"), "{rules}");
+    assert!(rules.contains("\"itemId\"") && !rules.contains("steamID") && !rules.contains("targetNetId"), "{rules}");
+    assert!(starter("").contains("field = \"playerID\"\nis = \"$owned\""));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A first rules file for a game: guesses from its source, all commented out.
 
-use dropscope_schema::{Member, Schema, Shape};
+use dropscope_schema::{Behaviour, Member, Primitive, Schema, Shape};
 
 use super::suggestions::{self, Payload, is_integer, looks_like_own_seat, words};
 use crate::base::side::Side;
@@ -41,21 +41,29 @@ pub fn starter(schema: &Schema) -> String {
         !payload.is_broadcast && has_any(payload.name, &["seat", "assign", "welcome", "join", "accept"])
     });
     let synced = schema.behaviours.iter().flat_map(|class| class.sync_vars.iter().map(move |member| (class, member)));
-    let synced = synced.filter(|(_, member)| looks_like_own_seat(member));
-    let seats: Vec<String> = (told.map(|found| on_field("seat", found, "")))
-        .chain(synced.map(|(class, member)| format!("[[seat]]\non = \"{}.{}\"", class.name, member.name)))
-        .collect();
+    let on_sync_var =
+        |(class, member): (&Behaviour, &Member)| format!("[[seat]]\non = \"{}.{}\"", class.name, member.name);
+    let named = synced.clone().filter(|(_, member)| looks_like_own_seat(member)).map(on_sync_var);
+    let mut seats: Vec<String> = told.map(|found| on_field("seat", found, "")).chain(named).collect();
+    let actors = Vec::from_iter(with(Side::Client, looks_like_own_seat).map(|found| on_field("actor", found, "")));
+    if seats.is_empty() && !actors.is_empty() {
+        // A client names itself by some number, so one that the server syncs as a plain id is the best guess.
+        let is_id = |member: &Member| is_integer(member) && words(member).last().is_some_and(|word| word == "id");
+        seats.extend(synced.filter(|(_, member)| is_id(member)).map(on_sync_var).take(1));
+    }
     let has_seats = !seats.is_empty();
-
-    let actors =
-        with(Side::Client, looks_like_own_seat).filter(|_| has_seats).map(|found| on_field("actor", found, ""));
+    // Without a seat, the field can only be held against the objects that the sender owns.
+    let actors = actors.into_iter().map(|actor| if has_seats { actor } else { actor + "\nis = \"$owned\"" });
     let ranges = with(Side::Client, is_integer).filter_map(|found @ (_, member)| {
         let known = schema.enums.iter().find(|(name, _)| crate::base::words::is_named(name, &member.declared));
         let numbers =
             known.map(|(_, it)| std::collections::BTreeSet::from_iter(it.numbers.values())).filter(|it| !it.is_empty());
         let is_id = words(member).last().is_some_and(|word| ["id", "index", "kind", "type"].contains(&word.as_str()));
         let bounds = numbers.map(|numbers| format!("\nvalues = {:?}", Vec::from_iter(numbers)));
-        let bounds = bounds.or((is_id && !looks_like_own_seat(member)).then(|| "\nmin = 0\nmax = 99".into()))?;
+        let bounds =
+            bounds
+                .or((is_id && !looks_like_own_seat(member) && !is_identifier(member))
+                    .then(|| "\nmin = 0\nmax = 99".into()))?;
         Some(on_field("range", found, &bounds))
     });
     let rates = sent_by(Side::Client).map(|payload| format!("[[rate]]\non = {:?}\nmin_interval = 0.1", payload.name));
@@ -99,6 +107,26 @@ pub fn starter(schema: &Schema) -> String {
         CLOSING.into(),
     ]
     .concat()
+}
+
+/// An id that a service or the library hands out is in no catalogue of the game's.
+fn is_identifier(member: &Member) -> bool {
+    const ISSUERS: [&str; 12] = [
+        "steam",
+        "net",
+        "network",
+        "account",
+        "user",
+        "session",
+        "lobby",
+        "asset",
+        "conn",
+        "connection",
+        "instance",
+        "unique",
+    ];
+    matches!(member.shape, Shape::Value(Primitive::Long | Primitive::Ulong))
+        || words(member).iter().any(|word| ISSUERS.contains(&word.as_str()))
 }
 
 /// Whether the last part of a name has one of these words.
