@@ -9,8 +9,20 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
 const DAEMON: &[&str] = &["system", "unity", "input", "storage", "output", "pipeline", "testbench", "web", "cli"];
-const PROTOCOL: &[&str] =
-    &["base", "model", "net", "transport", "diagnosis", "findings", "app", "filter", "game_rules", "engine", "inject"];
+const PROTOCOL: &[&str] = &[
+    "base",
+    "model",
+    "net",
+    "transport",
+    "diagnosis",
+    "findings",
+    "app",
+    "filter",
+    "game_rules",
+    "engine",
+    "logs",
+    "inject",
+];
 
 #[test]
 fn the_daemon_is_layered() {

@@ -59,7 +59,11 @@ decoded: number, foreign: number,
 /**
  * Second sightings of a packet, on another interface.
  */
-duplicates: number, warnings: Array<string>, };
+duplicates: number, warnings: Array<string>, 
+/**
+ * The logs that were given beside it.
+ */
+logs?: Array<LogRelation>, };
 
 export type Cause = "open" | "quit" | "timeout" | "payload-mismatch" | "unknown-message" | "handler-exception" | "unauthenticated" | "refused" | "no-answer" | "dead-link" | "choked" | "oversize" | "protocol-error" | "reset" | "address-change" | "mtu-black-hole" | "unknown";
 
@@ -95,7 +99,11 @@ export type ConnectionReport = { id: number,
 /**
  * Of two reports with one id, the higher revision holds.
  */
-revision: number, client: string, server: string, transport: string, app: string | null, 
+revision: number, 
+/**
+ * The earlier entry for this connection, where captures from two places hold it.
+ */
+same_as?: number, client: string, server: string, transport: string, app: string | null, 
 /**
  * The app layer and transport, as a person would write them.
  */
@@ -263,6 +271,25 @@ total: number, offset: number, items: Array<T>, };
 export type Handler = { name: string, build: string, file: string, line: number, };
 
 export type Lane = { id: number, client: string, start: number, end: number, cause: Cause, severity: Severity | null, pauses: Array<Pause>, };
+
+export type LogRelation = { name: string, 
+/**
+ * Null where no line tells.
+ */
+writer: LogWriter | null, 
+/**
+ * Whether it is of the same run as the capture. Null where nothing in it can be checked.
+ */
+belongs: boolean | null, 
+/**
+ * The connections whose ends it explains.
+ */
+connections: Array<number>, summary: string, };
+
+/**
+ * Who printed a log.
+ */
+export type LogWriter = "client" | "server" | "host";
 
 export type MessageRow = { 
 /**

@@ -1,20 +1,25 @@
 //! `dropscope decode`: bytes pasted from a log.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use anyhow::{Result, bail, ensure};
-use dropscope_protocol::{Field, Value, dissect};
+use dropscope_protocol::logs::{Explainer, LogReport};
+use dropscope_protocol::{Dissected, Field, Options, Value, dissect};
 use serde_json::json;
 
 use crate::cli::Status;
 use crate::cli::settings::Game;
-use crate::output;
+use crate::input::logs;
 use crate::output::text::{FAINT, STRONG, WARNING, inert};
+use crate::output::{self, log_report};
+use crate::unity;
+
+const LONGEST_PASTE: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dropscope decode 4F-44-00-00-00-00-00-00-F0-3F-00-00-00-00-00-00-00-00")]
 pub struct Args {
-    /// The bytes in hex, with or without dashes, colons, commas, spaces or 0x; - reads standard input
+    /// A whole line of a log, or bytes in hex with or without dashes, colons, commas, spaces or 0x; - reads standard input
     #[arg(required = true)]
     hex: Vec<String>,
     /// Write one JSON document
@@ -25,10 +30,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let pasted = if args.hex == ["-"] { io::read_to_string(io::stdin())? } else { args.hex.join(" ") };
-    let dissected = dissect(&parse(&pasted)?, &args.game.options()?);
+    let mut pasted = args.hex.join(" ").into_bytes();
+    if args.hex == ["-"] {
+        pasted.clear();
+        io::stdin().take(LONGEST_PASTE + 1).read_to_end(&mut pasted)?;
+        ensure!(
+            pasted.len() as u64 <= LONGEST_PASTE,
+            "that is over {} MiB; give a log to `explain`",
+            LONGEST_PASTE >> 20
+        );
+    }
+    let (dissected, explained) = read(&unity::text(&pasted), &args.game.options()?)?;
     ensure!(
-        dissected.packet.is_some() || !dissected.messages.is_empty(),
+        dissected.packet.is_some() || !dissected.messages.is_empty() || explained.is_some(),
         "too short for a message; paste it whole, with its id"
     );
     let mut out = output::stdout();
@@ -39,8 +53,11 @@ pub fn run(args: Args) -> Result<Status> {
             message["hex"] = hex::encode(bytes).into();
             message
         });
-        writeln!(out, "{}", json!({"format": 1, "packet": packet, "messages": messages.collect::<Vec<_>>()}))?;
+        let mut document = json!({"format": 1, "packet": packet, "messages": messages.collect::<Vec<_>>()});
+        explained.iter().for_each(|report| document["log"] = json!(report));
+        writeln!(out, "{document}")?;
     } else {
+        explained.iter().try_for_each(|report| log_report::entries(&mut out, report))?;
         if let Some((title, fields)) = &dissected.packet {
             writeln!(out, "{STRONG}{}{STRONG:#}", inert(title))?;
             tree(&mut out, fields, 1)?;
@@ -61,6 +78,32 @@ pub fn run(args: Args) -> Result<Status> {
     }
     out.flush()?;
     Ok(Status::Ran)
+}
+
+/// The paste is bytes alone, a library's own line, or any other line with bytes in it.
+fn read(pasted: &str, options: &Options) -> Result<(Dissected, Option<LogReport>)> {
+    let refusal = match parse(pasted) {
+        Ok(bytes) => return Ok((dissect(&bytes, options), None)),
+        Err(refusal) => refusal,
+    };
+    let report = Explainer::new(&options.builds).report(&logs::read("the paste", pasted.as_bytes())?);
+    if !report.drops.is_empty() || !report.findings.is_empty() {
+        return Ok((Dissected { packet: None, messages: report.decoded.clone() }, Some(report)));
+    }
+    Ok((dissect(&bytes_among_words(pasted).ok_or(refusal)?, options), None))
+}
+
+/// The longest word of bytes as `BitConverter.ToString` or `Convert.ToHexString` write them.
+fn bytes_among_words(line: &str) -> Option<Vec<u8>> {
+    // Fewer could be a date, a time or a decimal number.
+    const FEWEST: usize = 4;
+    let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+    let is_dashed = |word: &str| word.split('-').all(|byte| byte.len() == 2);
+    let is_plain = |word: &str| !word.contains('-') && word.contains(char::is_alphabetic);
+    let runs = words
+        .filter(|word| is_dashed(word) || is_plain(word))
+        .filter_map(|word| hex::decode(word.replace('-', "")).ok());
+    runs.filter(|bytes| bytes.len() >= FEWEST).max_by_key(Vec::len)
 }
 
 /// A list, since a datagram can hold several segments of one name.
@@ -91,7 +134,9 @@ fn parse(pasted: &str) -> Result<Vec<u8>> {
         // `0x7` is one whole byte, whereas a bare odd digit means that the paste was cut.
         let digits = if word.len() == 3 && digits.len() == 1 { format!("0{digits}") } else { digits };
         match (digits.chars().find(|c| !c.is_ascii_hexdigit()), hex::decode(&digits)) {
-            (Some(stray), _) => bail!("{stray:?} is not a hex digit; paste only the bytes, such as 4F-44-00"),
+            (Some(stray), _) => bail!(
+                "{stray:?} is not a hex digit; paste bytes such as 4F-44-00-00, or a line that Mirror or a transport printed"
+            ),
             (None, Err(_)) => bail!("there is an odd number of hex digits; a byte has two, so some are missing"),
             (None, Ok(more)) => bytes.extend(more),
         }

@@ -15,7 +15,7 @@ use crate::output::file::{Kind, OutputFile};
 use crate::output::printer::Printer;
 use crate::output::recording::Recording;
 use crate::output::report::{FinalReport, Form};
-use crate::pipeline::{self, Analysis};
+use crate::pipeline::{self, Analysis, Revision};
 use crate::storage::history::{HistoryArgs, HistorySink, Pace};
 use crate::storage::session::{Progress, Session};
 use crate::system::{log, signals};
@@ -27,6 +27,9 @@ pub struct Outputs {
     /// Write one JSON event a line
     #[arg(long)]
     pub json: bool,
+    /// Follow a Unity log, such as the editor's, as evidence beside the packets; may be repeated
+    #[arg(long = "player-log", value_name = "FILE")]
+    player_logs: Vec<PathBuf>,
     /// Also record the packets, as pcapng
     #[arg(short = 'w', long = "write", value_name = "FILE")]
     recording: Option<PathBuf>,
@@ -63,8 +66,14 @@ pub fn run(
     activity: &str,
     source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send,
 ) -> Result<Status> {
-    let report = args.report.as_deref().map(|path| OutputFile::check(path, Kind::JsonReport, &[])).transpose()?;
-    let recording = args.recording.as_deref().map(|path| OutputFile::check(path, Kind::Recording, &[])).transpose()?;
+    let report =
+        args.report.as_deref().map(|path| OutputFile::check(path, Kind::JsonReport, &args.player_logs)).transpose()?;
+    let recording = args
+        .recording
+        .as_deref()
+        .map(|path| OutputFile::check(path, Kind::Recording, &args.player_logs))
+        .transpose()?;
+    let revision = Revision::following(&args.player_logs, &options)?;
     let server = args.http.bind()?;
     let mut history_sink = args.history.start(&options, Pace::Live)?;
     let history = history_sink.as_ref().map(HistorySink::store);
@@ -93,7 +102,7 @@ pub fn run(
         sinks.push(fault_control);
         sinks.extend(script.as_deref_mut().map(|script| script as &mut dyn Sink));
     }
-    let mut analysis = Analysis::new(options, sinks);
+    let mut analysis = Analysis::revised_by(revision, options, sinks);
 
     let queue = Arc::new(Queue::default());
     let closing = Arc::clone(&queue);
@@ -113,6 +122,7 @@ pub fn run(
     let stored = history_sink.map(|history_sink| history_sink.finish(&capture));
     printer.finish();
     capture.warnings.iter().for_each(log::warn);
+    capture.logs.iter().for_each(|relation| log::inform(&relation.summary));
     log::inform(final_report.totals(&capture));
     [reported, recorded, stored].into_iter().flatten().collect::<Result<()>>()?;
     sourced.map(|_| args.fail_on.status(final_report.worst()))

@@ -4,6 +4,7 @@ mod config;
 mod decode;
 mod demo;
 mod diff;
+mod explain;
 mod extract;
 mod live;
 mod messages;
@@ -29,6 +30,7 @@ use crate::system::log::{self, LogFormat, LogLevel};
 const EXAMPLES: &str = "\
 Examples:
   dropscope demo
+  dropscope explain Player.log --source path/to/UnityProject
   dropscope replay kicked.pcapng --source path/to/UnityProject
   dropscope proxy --listen 7778 --upstream 127.0.0.1:7777
   dropscope sniff -i eth0 -f 'port 7777'
@@ -69,6 +71,8 @@ pub enum Status {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Say what a Unity log, or a pasted line, tells about a drop
+    Explain(explain::Args),
     /// Say why each connection in a capture ended
     Replay(replay::Args),
     /// Relay a game's traffic, and say why each connection ends; needs no driver or privileges
@@ -108,6 +112,7 @@ impl Cli {
         log::init(cli.log, cli.log_level);
         tracing::debug!(version = %env!("CARGO_PKG_VERSION"), "starting");
         match cli.command {
+            Command::Explain(args) => explain::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Proxy(args) => proxy::run(args),
             Command::Probe(args) => probe::run(args),

@@ -12,8 +12,8 @@ use crate::input::{Sink, capture};
 use crate::output;
 use crate::output::file::{Kind, OutputFile};
 use crate::output::report::{FinalReport, Form};
-use crate::pipeline::Analysis;
 use crate::pipeline::playback::{Playback, parse_speed};
+use crate::pipeline::{Analysis, Revision};
 use crate::storage::history::{HistoryArgs, HistorySink, Pace};
 use crate::storage::session::{Progress, Session};
 use crate::system::{log, signals};
@@ -30,6 +30,9 @@ pub struct Args {
     /// pcap or pcapng, plain or in gzip; several files are one capture, and - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// A player's or the server's Unity log, as evidence beside the packets; may be repeated
+    #[arg(long = "player-log", value_name = "FILE")]
+    player_logs: Vec<PathBuf>,
     /// Write one JSON document
     #[arg(long)]
     json: bool,
@@ -53,8 +56,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let html = args.html.as_deref().map(|path| OutputFile::check(path, Kind::HtmlReport, &args.files)).transpose()?;
+    let html = args
+        .html
+        .as_deref()
+        .map(|path| OutputFile::check(path, Kind::HtmlReport, &[&args.files[..], &args.player_logs].concat()))
+        .transpose()?;
     let options = args.game.options()?;
+    let revision = Revision::with_logs(&args.player_logs, &options)?;
     let server = if args.serve { args.http.bind()? } else { None };
     let mut history_sink = args.history.start(&options, Pace::Import)?;
     let (is_served, progress) =
@@ -71,7 +79,7 @@ pub fn run(args: Args) -> Result<Status> {
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report];
     sinks.extend(session.as_mut().map(|session| session as &mut dyn Sink));
     sinks.extend(history_sink.as_mut().map(|history_sink| history_sink as &mut dyn Sink));
-    let mut analysis = Analysis::new(options, sinks);
+    let mut analysis = Analysis::revised_by(revision, options, sinks);
     let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
     let warnings = match &mut playback {
         Some(playback) => capture::read(&args.files, |input| {

@@ -2,6 +2,7 @@
 
 mod batch;
 pub mod capture;
+pub mod logs;
 pub mod proxy;
 pub mod queue;
 mod sink;

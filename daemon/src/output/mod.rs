@@ -2,6 +2,7 @@
 
 pub mod bandwidth;
 pub mod file;
+pub mod log_report;
 pub mod printer;
 pub mod recording;
 pub mod report;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use dropscope_protocol::Side;
-use dropscope_protocol::report::{CaptureReport, Cause, ConnectionReport, Event, Finding, Severity};
+use dropscope_protocol::report::{CaptureReport, Cause, Confidence, ConnectionReport, Event, Finding, Severity};
 use dropscope_protocol::words::count;
 use foldhash::HashMap;
 
@@ -21,7 +21,7 @@ static STDOUT: LazyLock<BackgroundWriter> =
     LazyLock::new(|| BackgroundWriter::start("Standard output", QUEUED_BYTES, anstream::stdout()));
 
 /// A change to any of these is shown to a person.
-type VerdictKey = (Cause, Option<Side>, Option<String>);
+type VerdictKey = (Cause, Option<Side>, Option<String>, bool);
 
 /// JSON gets every revision, and a person only those that change the [`VerdictKey`]. It never waits for standard
 /// output, and never fails with it.
@@ -56,7 +56,8 @@ impl Printer {
 
     fn connection(&mut self, report: &ConnectionReport) -> Result<()> {
         let ConnectionReport { id, client, server, stack, end, .. } = report;
-        let key = (end.cause, end.by, end.message.clone());
+        let key =
+            (end.cause, end.by, end.message.clone(), end.severity.is_some() && end.confidence == Confidence::Certain);
         match self.verdicts.insert(*id, key.clone()) {
             Some(earlier) if earlier == key => {}
             None if end.cause == Cause::Open => {

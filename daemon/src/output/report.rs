@@ -144,6 +144,7 @@ impl FinalReport {
         } else {
             self.copy(&connections, "", out)?;
             self.copy(&findings, "", out)?;
+            text::logs(out, &capture.logs)?;
             writeln!(out, "{}", self.totals(capture))?;
         }
         Ok(out.flush()?)

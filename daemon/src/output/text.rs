@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use chrono::{DateTime, Local};
+use dropscope_protocol::logs::LogRelation;
 use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
 use dropscope_protocol::words::{count, span};
 
@@ -55,7 +56,16 @@ pub fn finding(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
     writeln!(out)
 }
 
-fn style_of(severity: Option<Severity>) -> Style {
+/// What has become of each log that was given beside a capture.
+pub fn logs(out: &mut impl Write, logs: &[LogRelation]) -> io::Result<()> {
+    for log in logs {
+        let style = if log.belongs == Some(false) { WARNING } else { FAINT };
+        writeln!(out, "{style}{}{style:#}", inert(&log.summary))?;
+    }
+    if logs.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+pub(super) fn style_of(severity: Option<Severity>) -> Style {
     match severity {
         Some(Severity::Error) => ERROR,
         Some(Severity::Warning) => WARNING,
@@ -65,7 +75,7 @@ fn style_of(severity: Option<Severity>) -> Style {
 }
 
 /// Writes nothing for an empty text.
-fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &str) -> io::Result<()> {
+pub(super) fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &str) -> io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
@@ -78,7 +88,7 @@ fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &str) -> io:
     writeln!(out, "{}", textwrap::fill(&inert(text), options))
 }
 
-fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
+pub(super) fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
     lines.iter().try_for_each(|line| writeln!(out, "    {}", inert(line)))
 }
 

@@ -3,7 +3,9 @@
 mod analysis;
 pub mod live;
 pub mod playback;
+mod revision;
 mod stored_connection;
 
 pub use analysis::Analysis;
+pub use revision::Revision;
 pub use stored_connection::Replayed;

@@ -13,6 +13,7 @@ use crate::base::side::Side;
 use crate::diagnosis::{Candidate, Observed};
 use crate::findings::store::Findings;
 use crate::model::builds::Builds;
+use crate::model::log::{LogFormat, NewInterpreter};
 use crate::model::message::{Description, Fate, Label, Message, MessageBuffer};
 use crate::model::report::{Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
@@ -45,6 +46,9 @@ pub(crate) struct Layer {
     pub editor: NewEditor,
     /// The names of the findings that only this layer gives.
     pub findings: &'static [&'static str],
+    /// What it prints in a Unity log.
+    pub log: &'static LogFormat,
+    pub log_interpreter: Option<NewInterpreter>,
 }
 
 #[derive(Debug, Clone, Copy)]

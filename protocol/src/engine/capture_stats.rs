@@ -80,7 +80,7 @@ impl CaptureStats {
             warnings.push(self.no_game());
         }
         let Self { packets, decoded, foreign, duplicates, .. } = *self;
-        CaptureReport { packets, decoded, foreign, duplicates, warnings }
+        CaptureReport { logs: Vec::new(), packets, decoded, foreign, duplicates, warnings }
     }
 
     fn no_game(&self) -> String {

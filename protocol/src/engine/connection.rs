@@ -148,6 +148,7 @@ impl Connection {
         Box::new(ConnectionReport {
             id: self.parties.handle.id,
             revision: self.revision,
+            same_as: None,
             client: self.names[Side::Client].clone(),
             server: self.names[Side::Server].clone(),
             transport: library.name,
@@ -194,6 +195,14 @@ impl Connection {
             silence_ms: stats.silence.in_millis(),
             longest_silence_s: stats.silence.max().max(unfinished).as_millis() as f64 / 1e3,
         }
+    }
+}
+
+impl ConnectionReport {
+    /// Gives it a verdict that rests on more than its own packets.
+    pub(crate) fn revise(&mut self, end: Verdict) {
+        self.outcome = format!("{} {}", outcome(&end), span(std::time::Duration::from_secs_f64(self.duration_s)));
+        self.end = end;
     }
 }
 

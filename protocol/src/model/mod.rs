@@ -5,6 +5,7 @@ pub mod edit;
 pub mod fault;
 pub mod field;
 pub mod finding_kind;
+pub mod log;
 pub mod message;
 pub mod mismatch;
 pub mod packet_summary;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use ts_rs::TS;
 
+use super::log::LogRelation;
 use crate::base::side::Side;
 use crate::base::time::Moment;
 
@@ -30,6 +31,10 @@ pub struct CaptureReport {
     /// Second sightings of a packet, on another interface.
     pub duplicates: u64,
     pub warnings: Vec<String>,
+    /// The logs that were given beside it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[ts(optional, as = "Option<Vec<LogRelation>>")]
+    pub logs: Vec<LogRelation>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS, JsonSchema)]
@@ -37,6 +42,10 @@ pub struct ConnectionReport {
     pub id: u64,
     /// Of two reports with one id, the higher revision holds.
     pub revision: u64,
+    /// The earlier entry for this connection, where captures from two places hold it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub same_as: Option<u64>,
     pub client: String,
     pub server: String,
     pub transport: &'static str,

@@ -27,6 +27,7 @@ use crate::base::address::Address;
 use crate::base::limits::Limit;
 use crate::base::side::Side;
 use crate::model::field::Field;
+use crate::model::log::LogFormat;
 use crate::model::message::{Fate, Method};
 use crate::net::Packet;
 use endpoint::Interceptor;
@@ -72,6 +73,8 @@ pub(crate) struct Transport {
     pub is_encrypted: bool,
     /// The names of the findings that only this transport gives.
     pub findings: &'static [&'static str],
+    /// What it prints in a Unity log.
+    pub log: &'static LogFormat,
     pub interceptor: Option<Interceptor>,
     /// A cheap test. A flow's packets are held for detection only if some transport passes them.
     pub may_be: fn(&Packet<'_>) -> bool,
@@ -94,6 +97,7 @@ impl Transport {
             is_stream: false,
             is_encrypted: false,
             findings: &[],
+            log: &LogFormat::NONE,
             interceptor: None,
             may_be,
             detect,

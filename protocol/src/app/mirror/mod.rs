@@ -3,6 +3,7 @@
 mod build_trial;
 mod describe;
 mod editor;
+mod log;
 mod plan;
 mod session;
 mod verdicts;
@@ -38,6 +39,8 @@ pub(super) const LAYER: Layer = Layer {
     vocabulary: Vocabulary::of,
     editor: |builds, pose| Ok(Box::new(MirrorEditor::new(builds, pose)?)),
     findings: MirrorFinding::VARIANTS,
+    log: &log::FORMAT,
+    log_interpreter: Some(|builds| Box::new(log::MirrorLog::new(builds))),
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]

@@ -7,6 +7,7 @@ mod describe;
 mod editor;
 mod format;
 mod forwarding;
+mod log;
 mod message_check;
 mod ownership;
 mod pending_findings;
@@ -50,6 +51,8 @@ pub(super) const LAYER: Layer = Layer {
     vocabulary: |_| Vocabulary { messages: describe::messages(), ..Vocabulary::default() },
     editor: |_, _| Ok(Box::new(editor::UcNetworkEditor)),
     findings: UcNetworkFinding::VARIANTS,
+    log: &log::FORMAT,
+    log_interpreter: None,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]

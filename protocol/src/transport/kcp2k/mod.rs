@@ -3,6 +3,7 @@
 mod dialect;
 mod dissect;
 pub(super) mod endpoint;
+mod log;
 mod observer;
 mod stream;
 pub mod wire;
@@ -17,6 +18,7 @@ pub(crate) const TRANSPORT: Transport = Transport {
     interceptor: Some(endpoint::INTERCEPTOR),
     token,
     dissect: |bytes, _| dissect::dissect(bytes),
+    log: &log::FORMAT,
     ..Transport::new(&LIBRARY, may_be, detect)
 };
 

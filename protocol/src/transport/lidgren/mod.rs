@@ -6,6 +6,7 @@ mod detect;
 mod dissect;
 pub(super) mod endpoint;
 mod fragments;
+mod log;
 mod observer;
 mod pings;
 mod reasons;
@@ -21,6 +22,7 @@ pub(crate) const TRANSPORT: Transport = Transport {
     findings: LidgrenFinding::VARIANTS,
     interceptor: Some(endpoint::INTERCEPTOR),
     dissect: |bytes, _| dissect::dissect(bytes),
+    log: &log::FORMAT,
     ..Transport::new(&LIBRARY, detect::may_be, detect::detect)
 };
 

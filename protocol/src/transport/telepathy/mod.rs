@@ -1,6 +1,7 @@
 //! Telepathy, Mirror's transport over plain TCP. It has no handshake, ping or disconnect of its own.
 
 pub(super) mod endpoint;
+mod log;
 pub mod wire;
 
 use super::tcp::{self, Framing, Measure, Outlet, Tcp};
@@ -13,6 +14,7 @@ pub(crate) const TRANSPORT: Transport = Transport {
     is_stream: true,
     interceptor: Some(endpoint::INTERCEPTOR),
     dissect: |bytes, _| dissect(bytes),
+    log: &log::FORMAT,
     ..Transport::new(&LIBRARY, may_be, detect)
 };
 

@@ -3,6 +3,7 @@
 mod dissect;
 pub(super) mod endpoint;
 mod inference;
+mod log;
 mod observer;
 mod pipeline;
 mod pipelines;
@@ -30,6 +31,7 @@ pub(crate) const SECOND: Transport = Transport {
     interceptor: Some(endpoint::SECOND_INTERCEPTOR),
     token: |bytes| token(bytes, Second),
     dissect: |bytes, is_known| dissect::dissect(bytes, 0, Second, is_known),
+    log: &log::FORMAT,
     ..Transport::new(&LIBRARY, |packet| read(packet, Second).is_some(), |packets| detect(packets, Second))
 };
 

@@ -2,6 +2,7 @@
 
 pub(super) mod endpoint;
 mod framing;
+mod log;
 pub mod wire;
 
 use super::tcp::{self, Tcp};
@@ -11,8 +12,12 @@ use crate::base::time::secs;
 use crate::net::Packet;
 use framing::WebSocket;
 
-pub(crate) const TRANSPORT: Transport =
-    Transport { is_stream: true, interceptor: Some(endpoint::INTERCEPTOR), ..Transport::new(&LIBRARY, may_be, detect) };
+pub(crate) const TRANSPORT: Transport = Transport {
+    is_stream: true,
+    interceptor: Some(endpoint::INTERCEPTOR),
+    log: &log::FORMAT,
+    ..Transport::new(&LIBRARY, may_be, detect)
+};
 
 const LIBRARY: Library = Library {
     name: "websocket",

@@ -1,0 +1,85 @@
+//! What stands between the engine and the sinks: evidence from beyond one capture, which revises its verdicts.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dropscope_protocol::logs::LogEvidence;
+use dropscope_protocol::report::{CaptureReport, Event};
+use dropscope_protocol::{MessageBuffer, Options};
+
+use crate::input::logs::{self, Followed};
+use crate::input::{Needs, Sink};
+
+/// By default it passes every event on as it is.
+#[derive(Default)]
+pub struct Revision {
+    logs: Option<LogEvidence>,
+    followed: Vec<Followed>,
+}
+
+impl Revision {
+    /// With logs that are whole.
+    pub fn with_logs(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        let mut logs = evidence(paths, options);
+        if let Some(evidence) = &mut logs {
+            logs::read_all(paths).try_for_each(|log| log.map(|log| evidence.add(log)))?;
+        }
+        Ok(Self { logs, ..Self::default() })
+    }
+
+    /// With logs that are still being written.
+    pub fn following(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        let mut logs = evidence(paths, options);
+        let followed = logs.as_mut().map(|evidence| Followed::all(paths, evidence)).transpose()?.unwrap_or_default();
+        Ok(Self { logs, followed })
+    }
+
+    pub(super) fn needs(&self) -> Needs {
+        Needs { revisions: self.logs.is_some(), messages: self.logs.is_some(), ..Needs::default() }
+    }
+
+    pub(super) fn handle_event(&mut self, event: Event, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        match &mut self.logs {
+            Some(logs) => logs.handle_event(event),
+            None => return sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event)),
+        }
+        self.pass_on(sinks)
+    }
+
+    pub(super) fn handle_messages(&mut self, messages: &MessageBuffer) {
+        self.logs.iter_mut().for_each(|logs| logs.handle_messages(messages));
+    }
+
+    /// Whole logs wait for the end, when every connection that an entry could be about is known.
+    pub(super) fn handle_idle(&mut self, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        if let Some(logs) = self.logs.as_mut().filter(|_| !self.followed.is_empty()) {
+            self.followed.iter_mut().for_each(|file| file.poll(logs));
+            logs.review();
+        }
+        self.pass_on(sinks)
+    }
+
+    pub(super) fn finish(&mut self, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        if let Some(logs) = &mut self.logs {
+            self.followed.iter_mut().for_each(|file| file.finish(logs));
+            logs.finish();
+        }
+        self.pass_on(sinks)
+    }
+
+    pub(super) fn add_to(&self, capture: &mut CaptureReport) {
+        if let Some(logs) = &self.logs {
+            capture.logs = logs.relations().into();
+            capture.warnings.extend(logs.warnings());
+        }
+    }
+
+    fn pass_on(&mut self, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        let mut events = std::iter::from_fn(|| self.logs.as_mut()?.poll_event());
+        events.try_for_each(|event| sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event)))
+    }
+}
+
+fn evidence(paths: &[PathBuf], options: &Options) -> Option<LogEvidence> {
+    (!paths.is_empty()).then(|| LogEvidence::new(options))
+}

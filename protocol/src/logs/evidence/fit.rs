@@ -1,0 +1,174 @@
+//! How well a drop in a log matches the end of a connection. Logs have no clock, so it is by content.
+
+use std::time::Duration;
+
+use super::traffic::{Seen, is_trigger, may_carry};
+use crate::base::side::Side;
+use crate::base::time::{Moment, Time, millis, secs};
+use crate::model::log::{Account, Entry};
+use crate::model::report::{Cause, Confidence, ConnectionReport, Verdict};
+
+/// Beside two round trips, the longest from a message to the disconnect that it causes: room for a few resends.
+const REACTION: Duration = secs(2);
+/// A message counts as just before the end for at least this long.
+const FRAME_OR_SO: Duration = millis(250);
+/// A player who leaves at a random moment does so just after such a message less often than this. It is a judgement.
+const RARELY: f64 = 0.05;
+/// Stands for the time between messages of a kind that came only once: few players stay for less.
+const SHORT_SESSION: Duration = secs(60);
+/// A followed log's entry is written this near the disconnect, if it is about it; and never further than `LATEST`.
+const PROMPTLY: Duration = secs(3);
+const LATEST: Duration = secs(60);
+/// The game's timer and our measure of it differ by the path's delay and a frame.
+const TIMEOUT_SLACK_S: f64 = 1.5;
+
+/// From the weakest to the strongest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Grade {
+    /// Nothing speaks against it, but a log of another run could fit as well.
+    Possible,
+    /// The message that it blames seldom comes, and came just before the end.
+    Rare,
+    /// The packets point the same way by themselves, or hold the entry's own bytes or value.
+    Agreed,
+    /// It names this connection.
+    Named,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Fit {
+    pub grade: Grade,
+    /// The message that it blames, and its name.
+    pub trigger: Option<(Moment, String)>,
+}
+
+pub(super) struct Claim<'a> {
+    pub entry: &'a Entry,
+    pub account: &'a Account,
+    pub verdict: &'a Verdict,
+    pub is_named: bool,
+    pub written_at: Option<Time>,
+}
+
+pub(super) fn blames_a_message(cause: Cause) -> bool {
+    matches!(cause, Cause::HandlerException | Cause::PayloadMismatch | Cause::UnknownMessage | Cause::Unauthenticated)
+}
+
+/// A library calls each of these a timeout.
+pub(super) fn explains_timeout(cause: Cause) -> bool {
+    matches!(cause, Cause::MtuBlackHole | Cause::AddressChange | Cause::Reset | Cause::NoAnswer | Cause::Refused)
+}
+
+pub(super) fn ended_at(report: &ConnectionReport) -> Time {
+    Time::from_seconds(report.start + report.duration_s) + millis(1)
+}
+
+impl Claim<'_> {
+    /// What can be told without the connection's messages.
+    pub fn may_fit(&self, report: &ConnectionReport) -> bool {
+        let (claimed, end) = (self.verdict, &report.end);
+        let is_same_side = claimed.by.zip(end.by).is_none_or(|(ours, theirs)| ours == theirs);
+        // Where the disconnect packet is lost, the capture shows the other side giving up later.
+        let was_unheard = matches!(end.cause, Cause::Timeout | Cause::Unknown) || explains_timeout(end.cause);
+        end.cause != Cause::Open
+            && (is_same_side
+                || (was_unheard && (self.is_named || !blames_a_message(claimed.cause) && end.cause != Cause::Timeout)))
+            && self.lag(report).is_none_or(|lag| lag < LATEST)
+    }
+
+    pub fn fit(&self, report: &ConnectionReport, seen: &[Seen]) -> Option<Fit> {
+        match blames_a_message(self.verdict.cause) {
+            true => self.fit_message(report, seen),
+            false if self.is_named => Some(Fit { grade: Grade::Named, trigger: None }),
+            false => self.fits_link(report).then_some(Fit { grade: Grade::Agreed, trigger: None }),
+        }
+    }
+
+    fn fits_link(&self, report: &ConnectionReport) -> bool {
+        let (claimed, end) = (self.verdict, &report.end);
+        let is_rival = end.also.contains(&claimed.cause) || claimed.also.contains(&end.cause);
+        if claimed.cause != Cause::Timeout {
+            return end.cause == claimed.cause || (is_rival && end.cause != Cause::Quit);
+        }
+        let silent = if end.by == Some(Side::Server) { &report.to_server } else { &report.to_client };
+        match (claimed.timeout_s, end.cause) {
+            (Some(timeout), Cause::Timeout) => end.timeout_s.is_none_or(|it| (it - timeout).abs() <= TIMEOUT_SLACK_S),
+            (_, cause) if cause == Cause::Timeout || explains_timeout(cause) => true,
+            (Some(timeout), _) => silent.longest_silence_s + TIMEOUT_SLACK_S >= timeout,
+            (None, _) => false,
+        }
+    }
+
+    fn fit_message(&self, report: &ConnectionReport, seen: &[Seen]) -> Option<Fit> {
+        let (claimed, end) = (self.verdict, &report.end);
+        let is_other_message = claimed.message.as_ref().zip(end.message.as_ref()).is_some_and(|(ours, theirs)| {
+            ours != theirs
+                && self.account.trigger.as_ref().is_some_and(|it| it.name.is_some())
+                && report.to_server.build.is_some()
+        });
+        if !self.is_named && end.confidence == Confidence::Certain && (end.cause != claimed.cause || is_other_message) {
+            return None;
+        }
+        let is_agreed = blames_a_message(end.cause);
+        let graded = |grade, trigger| Some(Fit { grade: if self.is_named { Grade::Named } else { grade }, trigger });
+        let Some(trigger) = self.account.trigger.as_ref().filter(|_| report.app.is_some()) else {
+            return graded(if is_agreed { Grade::Agreed } else { Grade::Possible }, None);
+        };
+        let received = || seen.iter().filter(|seen| Some(seen.from) != claimed.by);
+        let mut candidates: Vec<&Seen> = received().filter(|seen| is_trigger(&seen.description, trigger)).collect();
+        let is_exact = !candidates.is_empty();
+        if !is_exact {
+            candidates.extend(received().filter(|seen| may_carry(&seen.description, trigger)));
+        }
+        let Some(&latest) = candidates.first() else {
+            // The capture may lack the message, or the port may have served another connection too.
+            return (self.is_named && end.confidence < Confidence::Certain)
+                .then_some(Fit { grade: Grade::Possible, trigger: None });
+        };
+        let proven = candidates.iter().rev().find(|seen| self.quotes(seen)).copied();
+        // What came in the last round trip had not reached the side that left, or its disconnect was on its way.
+        let in_time =
+            candidates.iter().find(|seen| ended_at(report).since(seen.at.time) >= round_trip_to(claimed.by, report));
+        let blamed = proven.or(in_time.copied()).unwrap_or(latest);
+        let delay = ended_at(report).since(blamed.at.time);
+        let is_near = delay
+            <= (round_trip_to(Some(Side::Client), report) + round_trip_to(Some(Side::Server), report)) * 2 + REACTION;
+        let period = if blamed.count == 1 {
+            SHORT_SESSION
+        } else {
+            latest.at.time.since(blamed.first).div_f64((blamed.count - 1) as f64)
+        };
+        let has_other_bytes = proven.is_none() && self.entry.dump().is_some_and(|dump| dump.position.is_some());
+        let grade = match () {
+            () if !is_near && !self.is_named && end.message != claimed.message => return None,
+            () if has_other_bytes => Grade::Possible,
+            () if proven.is_some() || is_agreed || self.lag(report).is_some_and(|lag| lag < PROMPTLY) => Grade::Agreed,
+            () if is_exact && delay.max(FRAME_OR_SO) < period.mul_f64(RARELY) => Grade::Rare,
+            () => Grade::Possible,
+        };
+        let name = trigger.name.clone().filter(|_| is_exact).unwrap_or_else(|| blamed.description.title());
+        graded(grade, (proven.is_some() || is_exact).then_some((blamed.at, name)))
+    }
+
+    /// Whether the entry has this message's bytes, or its exception names one of the message's values.
+    fn quotes(&self, seen: &Seen) -> bool {
+        let holds = |outer: &[u8], inner: &[u8]| memchr::memmem::find(outer, inner).is_some();
+        if let Some(dump) = self.entry.dump().filter(|dump| dump.position.is_some()) {
+            return holds(&seen.bytes, &dump.bytes) || holds(&dump.bytes, &seen.bytes);
+        }
+        let quoted = self.entry.exception.as_ref().and_then(|exception| exception.text.split('\'').nth(1));
+        let mut arguments = seen.description.all_calls().flat_map(|call| &call.args);
+        quoted.is_some_and(|quoted| arguments.any(|argument| argument.value.to_string().trim_matches('"') == quoted))
+    }
+
+    fn lag(&self, report: &ConnectionReport) -> Option<Duration> {
+        self.written_at.map(|written| written.since(ended_at(report)).max(ended_at(report).since(written)))
+    }
+}
+
+/// The shortest, from where it was captured.
+fn round_trip_to(side: Option<Side>, report: &ConnectionReport) -> Duration {
+    let towards = if side == Some(Side::Server) { &report.to_server } else { &report.to_client };
+    let shortest = towards.round_trip_ms.as_ref().filter(|_| side.is_some()).map_or(0.0, |spread| spread.min);
+    Duration::try_from_secs_f64(shortest / 1e3).unwrap_or_default()
+}
