@@ -2,6 +2,7 @@
 //!
 //! Call [`parse`] for each file, on any thread, and then [`link`] once with all of them.
 
+mod expression;
 mod extract;
 mod link;
 mod mentions;
@@ -18,6 +19,8 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 #[derive(Debug, Default)]
 pub struct File {
     path: String,
+    /// What `#if` leaves of it.
+    code: String,
     declarations: Vec<syntax::Declaration>,
     global_usings: Vec<syntax::Using>,
     mentions: mentions::Mentions,
@@ -63,6 +66,7 @@ pub fn parse(path: &str, text: &str, defines: &[String]) -> File {
         file.warn(extract::line(error), "cannot parse this as C#; declarations near it may be missed");
     }
     extract::declarations(tree.root_node(), &code, &mut file);
+    file.code = code;
     file
 }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use dropscope_schema::{CallKind, Place};
 
+use crate::expression::{Access, Source};
+
 /// A type as the source spells it.
 #[derive(Debug, Clone)]
 pub(crate) enum TypeName {
@@ -102,6 +104,7 @@ pub(crate) struct Field {
     /// `None` for what is no part of an instance's data: a static, a constant, a property or an event.
     pub exposure: Option<Exposure>,
     pub is_sync_var: bool,
+    pub access: Access,
 }
 
 /// How the Weaver sees an instance field.
@@ -125,6 +128,7 @@ pub(crate) struct Method {
     pub is_open: bool,
     /// Only ever set for a method proper.
     pub is_public: bool,
+    pub is_static: bool,
     pub is_extension: bool,
     pub is_generic: bool,
     pub is_override: bool,
@@ -134,6 +138,8 @@ pub(crate) struct Method {
     pub is_deferred: bool,
     pub has_weaver_priority: bool,
     pub body: Body,
+    /// `None` where it has no body.
+    pub source: Option<Source>,
     pub registrations: Vec<Registration>,
     pub subscriptions: Vec<Subscription>,
     /// What it does with its `NetworkWriter` or `NetworkReader` parameter, in order.
@@ -195,8 +201,17 @@ pub(crate) struct Invocation {
 /// What is handed over to be called later.
 #[derive(Debug)]
 pub(crate) enum Callback {
-    Named { target: Path, line: u32 },
-    Lambda { parameter_types: Vec<TypeName>, body: Body, line: u32 },
+    Named {
+        target: Path,
+        line: u32,
+    },
+    /// Only a message's handler has its `source`, which is the whole lambda.
+    Lambda {
+        parameter_types: Vec<TypeName>,
+        body: Body,
+        source: Option<Source>,
+        line: u32,
+    },
 }
 
 /// A call of `RegisterHandler` or `ReplaceHandler`.
@@ -205,6 +220,7 @@ pub(crate) struct Registration {
     pub receiver: Path,
     pub message: Option<TypeName>,
     pub needs_authentication: bool,
+    pub line: u32,
     pub callback: Callback,
 }
 

@@ -1,6 +1,7 @@
 //! The shapes of a Mirror game's messages, and what happens when two builds disagree on them.
 
 mod diff;
+mod handling;
 pub mod hash;
 mod methods;
 mod model;
@@ -11,6 +12,7 @@ mod release;
 mod sample;
 
 pub use diff::{Change, Effect, Outcome, diff, diff_projects};
+pub use handling::{Effects, Handling, Hook, How, Registrar, Use};
 pub use methods::PublicMethod;
 pub use model::*;
 pub use outline::outline;

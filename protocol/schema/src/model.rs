@@ -1,13 +1,11 @@
 //! What a build's source says about its bytes. `dropscope schema --json` writes this, and users store it.
 
-mod handling;
-
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::handling::{Effects, Handling, Hook, How, Registrar, Use};
+use crate::Handling;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {

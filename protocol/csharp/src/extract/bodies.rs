@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::paths::{Call, Locals, argument_value, arguments};
-use super::{MAX_NESTING, child_of_kind, children, line, members};
+use super::{MAX_NESTING, child_of_kind, children, expressions, line, members};
 use crate::syntax::{Body, Callback, Invocation, Registration, Root, Subscription};
 
 pub(super) struct Scan<'a, 't> {
@@ -43,7 +43,7 @@ impl<'a, 't> Scan<'a, 't> {
                 }
                 // It may run at any time, so what it calls is not the body's doing.
                 "lambda_expression" | "anonymous_method_expression" => {
-                    self.callback(node, depth);
+                    self.callback(node, depth, false);
                     continue;
                 }
                 "variable_declaration" | "declaration_expression" | "declaration_pattern" | "foreach_statement" => {
@@ -84,7 +84,7 @@ impl<'a, 't> Scan<'a, 't> {
             "=" if is_lambda => {}
             _ => return None,
         }
-        let callback = self.callback(right, depth)?;
+        let callback = self.callback(right, depth, false)?;
         self.subscriptions.push(Subscription { event: self.locals.path(left), callback });
         Some(right)
     }
@@ -102,7 +102,7 @@ impl<'a, 't> Scan<'a, 't> {
         };
         let handler = argument("handler", 0)?;
         let unknown = Callback::Named { target: self.locals.path(handler), line: line(handler) };
-        let scanned = self.callback(argument_value(handler), depth);
+        let scanned = self.callback(argument_value(handler), depth, name != "AddListener");
         let taken = scanned.as_ref().and(handler.parent());
         let (receiver, callback) = (call.target.split_last().0, scanned.unwrap_or(unknown));
         if name == "AddListener" {
@@ -112,12 +112,18 @@ impl<'a, 't> Scan<'a, 't> {
             // A flag that is computed may be false, and only a sure need explains a drop.
             let needs_authentication = flag.is_none_or(|flag| flag == "true");
             let message = code.type_argument(call.name);
-            self.registrations.push(Registration { receiver, message, needs_authentication, callback });
+            self.registrations.push(Registration {
+                receiver,
+                message,
+                needs_authentication,
+                callback,
+                line: line(call.name),
+            });
         }
         taken
     }
 
-    fn callback(&mut self, node: Node<'t>, depth: usize) -> Option<Callback> {
+    fn callback(&mut self, node: Node<'t>, depth: usize, is_handler: bool) -> Option<Callback> {
         if depth > MAX_NESTING {
             return None;
         }
@@ -128,13 +134,16 @@ impl<'a, 't> Scan<'a, 't> {
                 self.locals.add_parameters(&parameters);
                 let body = self.body(children(node).pop()?, depth + 1);
                 let parameter_types = parameters.into_iter().map(|parameter| parameter.type_name).collect();
-                Some(Callback::Lambda { parameter_types, body, line: line(node) })
+                let source = is_handler.then(|| expressions::read_source(self.locals.code, node));
+                Some(Callback::Lambda { parameter_types, body, source, line: line(node) })
             }
             "object_creation_expression" => match arguments(node)[..] {
-                [only] => self.callback(argument_value(only), depth + 1),
+                [only] => self.callback(argument_value(only), depth + 1, is_handler),
                 _ => None,
             },
-            "cast_expression" | "parenthesized_expression" => self.callback(children(node).pop()?, depth + 1),
+            "cast_expression" | "parenthesized_expression" => {
+                self.callback(children(node).pop()?, depth + 1, is_handler)
+            }
             "identifier" | "generic_name" | "member_access_expression" => {
                 let target = self.locals.path(node);
                 let is_member = !target.names.is_empty() || matches!(target.root, Root::Scope);

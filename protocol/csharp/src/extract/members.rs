@@ -5,7 +5,8 @@ use tree_sitter::Node;
 
 use super::bodies::Scan;
 use super::paths::Locals;
-use super::{Code, child_of_kind, children, children_of_kind, line, streams};
+use super::{Code, child_of_kind, children, children_of_kind, expressions, line, streams};
+use crate::expression::Access;
 use crate::syntax::{Declaration, Exposure, Field, Method, Transfer, TypeName, Variable};
 
 pub(super) fn add(code: Code<'_>, member: Node<'_>, owner: &mut Declaration) {
@@ -27,7 +28,7 @@ pub(super) fn add(code: Code<'_>, member: Node<'_>, owner: &mut Declaration) {
 fn unparsed(node: Node<'_>) -> Field {
     let (name, spelling) = ("unparsed".to_owned(), "?".to_owned());
     let variable = Variable { name, type_name: TypeName::Unreadable, spelling, line: line(node) };
-    Field { variable, exposure: Some(Exposure::Written), is_sync_var: false }
+    Field { variable, exposure: Some(Exposure::Written), is_sync_var: false, access: Access::Stored }
 }
 
 fn fields(code: Code<'_>, member: Node<'_>) -> Vec<Field> {
@@ -48,9 +49,15 @@ fn fields(code: Code<'_>, member: Node<'_>) -> Vec<Field> {
         Some(Exposure::Private)
     };
     let is_sync_var = attributes.contains(&"SyncVar");
+    let hook = is_sync_var.then(|| expressions::hook(code, member)).flatten();
     children_of_kind(declaration, "variable_declarator")
         .filter_map(|declarator| declarator.child_by_field_name("name"))
-        .map(|name| Field { variable: code.variable(name, type_node), exposure, is_sync_var })
+        .map(|name| Field {
+            variable: code.variable(name, type_node),
+            exposure,
+            is_sync_var,
+            access: hook.clone().map_or(Access::Stored, Access::Hooked),
+        })
         .collect()
 }
 
@@ -66,7 +73,8 @@ fn add_property(code: Code<'_>, member: Node<'_>, owner: &mut Declaration) {
         && !code.modifiers(member).iter().any(|modifier| matches!(*modifier, "static" | "abstract"));
     let exposure = is_stored.then_some(Exposure::Private);
     let is_sync_var = attributes(code, member).contains(&"SyncVar");
-    owner.fields.push(Field { variable: code.variable(name, type_node), exposure, is_sync_var });
+    let access = expressions::access(code, member, is_sync_var);
+    owner.fields.push(Field { variable: code.variable(name, type_node), exposure, is_sync_var, access });
     for accessor in accessors.into_iter().filter(has_body) {
         add_method(code, accessor, name, owner);
     }
@@ -98,15 +106,20 @@ fn method<'t>(code: Code<'_>, node: Node<'t>, name: Node<'_>) -> (Method, Vec<No
     let transfers = body.map(|body| streams::transfers(&scan.locals, &parameters, body)).unwrap_or_default();
     let stops_short = matches!(transfers.last(), Some(Transfer::Unfollowable { .. }));
     let stream_calls = body.filter(|_| stops_short).map(|body| streams::all_calls(&scan.locals, &parameters, body));
+    let call_kind = attributes.iter().find_map(|attribute| match *attribute {
+        "Command" => Some(CallKind::Command),
+        "ClientRpc" => Some(CallKind::ClientRpc),
+        "TargetRpc" => Some(CallKind::TargetRpc),
+        _ => None,
+    });
+    let is_remote = call_kind.is_some() && node.kind() == "method_declaration";
     let method = Method {
         name: code.name(name).to_owned(),
         line: line(name),
-        call_kind: attributes.iter().find_map(|attribute| match *attribute {
-            "Command" => Some(CallKind::Command),
-            "ClientRpc" => Some(CallKind::ClientRpc),
-            "TargetRpc" => Some(CallKind::TargetRpc),
-            _ => None,
-        }),
+        call_kind,
+        source: body
+            .map(|body| if is_remote { expressions::read_source(code, body) } else { expressions::source(body) }),
+        is_static: modifiers.contains(&"static"),
         is_open: attributes.contains(&"Command") && needs_no_authority(code, node),
         is_public: node.kind() == "method_declaration" && modifiers.contains(&"public"),
         is_extension: list

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod enums;
+mod expressions;
 mod members;
 mod paths;
 mod streams;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use dropscope_schema::Place;
 use tree_sitter::Node;
 
+pub(crate) use self::expressions::parse_body;
 use crate::File;
 use crate::syntax::{Declaration, Kind, Scope, Using};
 

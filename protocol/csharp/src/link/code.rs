@@ -96,7 +96,7 @@ impl<'a> Bodies<'a> {
         parts.flat_map(|part| part.methods.iter().map(move |method| (part, method)))
     }
 
-    fn handler(&self, call: &'a Registration, part: &'a Declaration, holder: &Method) -> Option<(String, Handler)> {
+    pub fn handler(&self, call: &'a Registration, part: &'a Declaration, holder: &Method) -> Option<(String, Handler)> {
         let on_server = self.program.owners(&call.receiver, part).iter().find_map(|owner| match owner.name() {
             "Mirror.NetworkServer" => Some(true),
             "Mirror.NetworkClient" => Some(false),

@@ -3,6 +3,7 @@
 mod behaviours;
 mod code;
 mod custom;
+mod effects;
 mod known;
 mod members;
 mod names;
@@ -42,6 +43,7 @@ pub(crate) fn project(files: &[&File], libraries: &[String]) -> Linked {
     }
     let usage = usage::of(files, &schema, &mut shapes);
     shapes.finish(&mut schema);
+    schema.handling = effects::handling(files, &program, &bodies, &schema);
     schema.subscribers = bodies.subscribers();
     schema.methods = scripts::public_methods(files);
     note_duplicates(&program, &mut schema);

@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod custom;
+mod effects;
 mod handlers;
 mod hostile;
 mod shapes;

@@ -42,6 +42,7 @@ impl Schema {
             let handlers = theirs.get(&message.name).into_iter().copied().flatten();
             message.handlers.extend(handlers.filter(|handler| handler.on_server == on_server).cloned());
         }
+        self.handling.add_other_side(&other.handling, on_server);
         for (event, subscribers) in &other.subscribers {
             self.subscribers.entry(event.clone()).or_insert_with(|| subscribers.clone());
         }

@@ -1,6 +1,6 @@
 //! What the game's code does with a message once it is read: evidence for which message caused a drop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,41 @@ pub struct Handling {
 impl Handling {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Code that is known already, from another side's build or another lambda on its line, may do what either does.
+    pub fn add_effects(&mut self, name: &str, place: &Place, effects: Effects) {
+        let namesakes = self.effects.entry(name.to_owned()).or_default();
+        let at = namesakes.partition_point(|(known, _)| (&known.file, known.line) < (&place.file, place.line));
+        let Some((_, known)) = namesakes.get_mut(at).filter(|(known, _)| known == place) else {
+            return namesakes.insert(at, (place.clone(), effects));
+        };
+        known.can_throw |= effects.can_throw;
+        known.disconnects = known.disconnects.take().or(effects.disconnects);
+        let mut all = std::mem::take(&mut known.uses);
+        all.extend(Vec::from_iter(effects.uses.into_iter().filter(|it| !all.contains(it))));
+        let is_unchecked = |path: &str| all.iter().any(|it| it.path == path && it.how != How::Checked);
+        known.uses = all.iter().filter(|it| it.how != How::Checked || !is_unchecked(&it.path)).cloned().collect();
+    }
+
+    /// `other` is the same source as the other side compiles it, with what `#if` hides from this one.
+    pub(crate) fn add_other_side(&mut self, other: &Self, on_server: bool) {
+        for (name, namesakes) in &other.effects {
+            namesakes.iter().for_each(|(place, effects)| self.add_effects(name, place, effects.clone()));
+        }
+        for (class, hooks) in &other.hooks {
+            self.hooks.entry(class.clone()).or_insert_with(|| hooks.clone());
+        }
+        let known: BTreeSet<_> = self.callbacks.iter().map(|it| it.name.clone()).collect();
+        self.callbacks.extend(other.callbacks.iter().filter(|it| !known.contains(&it.name)).cloned());
+        if on_server {
+            self.server_registrars.clone_from(&other.server_registrars);
+        } else {
+            self.client_registrars.clone_from(&other.client_registrars);
+        }
+        for (name, place) in &other.disconnects_after {
+            self.disconnects_after.entry(name.clone()).or_insert_with(|| place.clone());
+        }
     }
 }
 
