@@ -48,7 +48,7 @@ impl<'a> Walk<'a, '_> {
 
     fn extends(&self, (part, method): Declared<'a, Method>, receiver: &Value) -> bool {
         let (Some(first), Some(of)) = (method.parameters.first(), &receiver.of) else { return false };
-        let extended = self.index.program.resolve(&first.type_name, part);
+        let extended = self.index.resolve(&first.type_name, part);
         extended.name().is_empty() && of.name().is_empty() == matches!(extended, Type::Array { .. } | Type::Unknown(_))
             || self.index.program.implements(of, extended.name())
     }
@@ -64,7 +64,7 @@ impl<'a> Walk<'a, '_> {
     ) -> Option<(Declared<'a, Method>, Vec<Value>)> {
         overloads.retain(|(_, method)| method.parameters.len() >= arguments.len());
         let misfit = |(part, method): &Declared<'a, Method>| {
-            let types = method.parameters.iter().map(|it| self.index.program.resolve(&it.type_name, part));
+            let types = method.parameters.iter().map(|it| self.index.resolve(&it.type_name, part));
             let differing = types.zip(arguments).filter(|(of, value)| value.of.as_ref() != Some(of)).count();
             (method.parameters.len() - arguments.len(), differing)
         };
@@ -84,7 +84,13 @@ impl<'a> Walk<'a, '_> {
         Some((callee, ordered))
     }
 
-    fn call_own(&mut self, call: &Call, receiver: &Value, callee: Declared<'a, Method>, arguments: &[Value]) -> Value {
+    fn call_own(
+        &mut self,
+        call: &'a Call,
+        receiver: &Value,
+        callee: Declared<'a, Method>,
+        arguments: &[Value],
+    ) -> Value {
         let (part, method) = callee;
         // Calling a remote method only sends a message, but the Weaver turns a `base` call into a real one.
         let is_base = matches!(call.receiver, Some(Expr::Base));
@@ -95,7 +101,7 @@ impl<'a> Walk<'a, '_> {
         let result =
             if is_base { self.run(receiver, callee, arguments) } else { self.dispatch(receiver, callee, arguments) };
         let of = call.type_argument.as_ref().filter(|_| method.is_generic).map(|it| self.resolve(it));
-        Value { of: of.or_else(|| Some(self.index.program.resolve(&method.returns, part))), ..result }
+        Value { of: of.or_else(|| Some(self.index.resolve(&method.returns, part))), ..result }
     }
 
     /// Runs the method, and each override that may run in its place.
@@ -126,7 +132,7 @@ impl<'a> Walk<'a, '_> {
             return self.may_throw();
         }
         let locals = method.parameters.iter().zip(arguments).map(|(parameter, value)| {
-            let of = match self.index.program.resolve(&parameter.type_name, part) {
+            let of = match self.index.resolve(&parameter.type_name, part) {
                 Type::Unknown(_) if method.is_generic => value.of.clone(),
                 declared => Some(declared),
             };

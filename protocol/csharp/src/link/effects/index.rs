@@ -9,7 +9,7 @@ use crate::expression::{Expr, Source};
 use crate::extract::parse_body;
 use crate::link::program::{Program, own_type};
 use crate::link::types::Type;
-use crate::syntax::{Declaration, Field, Method};
+use crate::syntax::{Declaration, Field, Method, TypeName};
 
 /// Steps for each byte of source, and for any project besides. Once they are spent, the rest may throw.
 const STEPS_PER_BYTE: usize = 1;
@@ -25,6 +25,9 @@ pub(super) struct Index<'a> {
     methods: HashMap<(&'a str, &'a str), Vec<Declared<'a, Method>>>,
     namesakes: HashMap<&'a str, Vec<Declared<'a, Method>>>,
     lineages: RefCell<HashMap<Type, Rc<[Type]>>>,
+    /// Resolving names is most of the work, and a body is followed once for each of its callers.
+    types: RefCell<HashMap<*const TypeName, Type>>,
+    dotted_types: RefCell<HashMap<(*const Declaration, String), Type>>,
     steps_left: Cell<usize>,
 }
 
@@ -38,6 +41,8 @@ impl<'a> Index<'a> {
             methods: HashMap::new(),
             namesakes: HashMap::new(),
             lineages: RefCell::default(),
+            types: RefCell::default(),
+            dotted_types: RefCell::default(),
             steps_left: Cell::new(BASE_STEPS + bytes * STEPS_PER_BYTE),
         };
         for part in program.all_parts().filter(|part| !program.is_stock(part)) {
@@ -76,11 +81,28 @@ impl<'a> Index<'a> {
         })
     }
 
+    /// `inside` is where the name is written.
+    pub fn resolve(&self, name: &'a TypeName, inside: &Declaration) -> Type {
+        self.types.borrow_mut().entry(name).or_insert_with(|| self.program.resolve(name, inside)).clone()
+    }
+
+    pub fn resolve_dotted(&self, name: String, inside: &'a Declaration) -> Type {
+        let resolve = |(_, name): &(_, String)| self.program.resolve(&TypeName::dotted(false, name.split('.')), inside);
+        self.dotted_types.borrow_mut().entry((inside, name)).or_insert_with_key(resolve).clone()
+    }
+
+    pub fn has_field(&self, owner: &Type, name: &str) -> bool {
+        self.lineage(owner).iter().any(|owner| self.fields.contains_key(&(owner.name(), name)))
+    }
+
     /// With its type.
     pub fn field(&self, owner: &Type, name: &str) -> Option<(Declared<'a, Field>, Type)> {
         self.lineage(owner).iter().find_map(|owner| {
             let (part, field) = *self.fields.get(&(owner.name(), name))?;
-            Some(((part, field), self.program.field_type(owner, part, field)))
+            Some((
+                (part, field),
+                self.resolve(&field.variable.type_name, part).substitute(&part.type_parameters, owner.arguments()),
+            ))
         })
     }
 

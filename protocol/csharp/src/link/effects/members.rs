@@ -11,7 +11,7 @@ use super::walk::Walk;
 use crate::expression::{Access, Expr, Source};
 use crate::link::program::own_type;
 use crate::link::types::Type;
-use crate::syntax::{Declaration, Field, Kind, TypeName};
+use crate::syntax::{Declaration, Field, Kind};
 
 const MAX_PATH_BYTES: usize = 256;
 
@@ -34,7 +34,7 @@ impl<'a> Walk<'a, '_> {
         if let Some(local) = self.frame.locals.get(name) {
             return local.clone();
         }
-        if let Some(owner) = self.owner_in_scope(|owner| self.index.field(owner, name).is_some()) {
+        if let Some(owner) = self.owner_in_scope(|owner| self.index.has_field(owner, name)) {
             return self.member(&owner, name, line);
         }
         let own = Value { is_this: true, ..Value::default() };
@@ -96,7 +96,7 @@ impl<'a> Walk<'a, '_> {
         }
         let spelling = library::spell(&owner.spelling, name);
         let full = if owner.spelling.is_empty() { name.to_owned() } else { format!("{}.{name}", owner.spelling) };
-        match self.resolve(&TypeName::dotted(false, full.split('.'))) {
+        match self.index.resolve_dotted(full, self.frame.part) {
             named @ Type::Named { .. } => Value { is_type: true, spelling, ..Value::typed(named) },
             _ => {
                 // Mirror's and Unity's classes are mostly unknown here, so only a second member shows a real value.
@@ -141,7 +141,7 @@ impl<'a> Walk<'a, '_> {
                 return;
             }
             Expr::Name(name, _) if name == "_" => return,
-            Expr::Name(name, _) => (self.owner_in_scope(|it| self.index.field(it, name).is_some()), name),
+            Expr::Name(name, _) => (self.owner_in_scope(|it| self.index.has_field(it, name)), name),
             Expr::Member { of, name, .. } => (Some(self.eval(of)), name),
             Expr::Index { of, keys, line } => return self.store_item(of, keys, *line),
             other => {
@@ -175,7 +175,7 @@ impl<'a> Walk<'a, '_> {
 
     fn store_field(&mut self, owner: &Value, (part, field): Declared<'a, Field>, value: Value) {
         if let Access::Computed { set, .. } = &field.access {
-            let value = Value { of: Some(self.index.program.resolve(&field.variable.type_name, part)), ..value };
+            let value = Value { of: Some(self.index.resolve(&field.variable.type_name, part)), ..value };
             self.accessor(part, set.as_deref(), owner, HashMap::from([("value", value)]));
             return;
         }

@@ -186,7 +186,7 @@ fn follow<'a, 'i>(
     travels: impl Fn(usize, &Type) -> bool,
 ) -> Walk<'a, 'i> {
     let arguments = method.parameters.iter().enumerate().take_while(|_| index.spend(1)).map(|(at, parameter)| {
-        let of = index.program.resolve(&parameter.type_name, part);
+        let of = index.resolve(&parameter.type_name, part);
         let path = travels(at, &of).then(|| parameter.name.as_str().into());
         Value { path, is_present: known::is_connection(of.name()), ..Value::typed(of) }
     });
@@ -206,12 +206,11 @@ fn record(handling: &mut Handling, code: Option<&Code>, walk: Walk<'_, '_>) {
 }
 
 /// A hook takes the old value and the new, or in old releases only the new.
-fn hook_of<'a>(index: &Index<'a>, part: &Declaration, field: &Field) -> Option<Declared<'a, Method>> {
+fn hook_of<'a>(index: &Index<'a>, part: &'a Declaration, field: &'a Field) -> Option<Declared<'a, Method>> {
     let Access::Hooked(name) = &field.access else { return None };
-    let (overloads, of) =
-        (index.methods(&own_type(part), name), index.program.resolve(&field.variable.type_name, part));
+    let (overloads, of) = (index.methods(&own_type(part), name), index.resolve(&field.variable.type_name, part));
     let fitting = overloads.into_iter().filter(|(_, method)| matches!(method.parameters.len(), 1 | 2));
     fitting.min_by_key(|(part, method)| {
-        (index.program.resolve(&method.parameters[0].type_name, part) != of, method.parameters.len() != 2)
+        (index.resolve(&method.parameters[0].type_name, part) != of, method.parameters.len() != 2)
     })
 }

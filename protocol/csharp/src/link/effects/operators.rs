@@ -115,7 +115,7 @@ impl<'a> Walk<'a, '_> {
         if value.is_integer() { Value::test(value.assured(&[InRange, NotZero]), Vec::new()) } else { test }
     }
 
-    fn cast(&mut self, to: &TypeName, value: &'a Expr, is_checked: bool) -> Value {
+    fn cast(&mut self, to: &'a TypeName, value: &'a Expr, is_checked: bool) -> Value {
         let value = self.eval(value);
         let result = Value { of: Some(self.resolve(to)), is_present: is_checked && value.is_present, ..value.clone() };
         if is_checked && !(self.is_plain(&value) && self.is_plain(&result)) {
@@ -195,7 +195,7 @@ impl<'a> Walk<'a, '_> {
         Value { of, path, role: Role::Computed, ..Value::default() }
     }
 
-    fn create(&mut self, of: &TypeName, arguments: &'a [Expr], members: &'a [Expr]) -> Value {
+    fn create(&mut self, of: &'a TypeName, arguments: &'a [Expr], members: &'a [Expr]) -> Value {
         let created = Value { is_present: true, ..Value::typed(self.resolve(of)) };
         for part in arguments.iter().chain(members) {
             self.eval(part);

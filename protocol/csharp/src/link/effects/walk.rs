@@ -111,10 +111,10 @@ impl<'a, 'i> Walk<'a, 'i> {
         is_checked
     }
 
-    pub fn resolve(&self, name: &TypeName) -> Type {
+    pub fn resolve(&self, name: &'a TypeName) -> Type {
         match name.last_name() {
             Some("Exception") => Type::named("System.Exception"),
-            _ => self.index.program.resolve(name, self.frame.part),
+            _ => self.index.resolve(name, self.frame.part),
         }
     }
 
@@ -200,7 +200,7 @@ impl<'a, 'i> Walk<'a, 'i> {
         last
     }
 
-    fn declare(&mut self, name: &'a str, of: Option<&TypeName>, value: Option<&'a Expr>) {
+    fn declare(&mut self, name: &'a str, of: Option<&'a TypeName>, value: Option<&'a Expr>) {
         let of = of.map(|of| self.resolve(of));
         let is_present = of.as_ref().is_some_and(|of| of.name() == "System.Exception");
         let value = value.map_or(Value { is_present, ..Value::default() }, |value| self.eval(value));
@@ -249,7 +249,7 @@ impl<'a, 'i> Walk<'a, 'i> {
         self.flow = before.join(take(&mut self.flow)).join(replace(&mut self.frame.left, outer));
     }
 
-    fn for_each(&mut self, name: &'a str, of: Option<&TypeName>, items: &'a Expr, body: &'a Expr, line: u32) {
+    fn for_each(&mut self, name: &'a str, of: Option<&'a TypeName>, items: &'a Expr, body: &'a Expr, line: u32) {
         let items = self.eval(items);
         self.dereference(&items, line);
         self.may_throw();
