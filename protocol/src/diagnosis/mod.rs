@@ -1,6 +1,7 @@
 //! From a connection's record to its verdict. Nothing here knows one transport from another.
 
 mod backlog;
+pub mod blame;
 mod candidate;
 mod encrypted;
 mod handshake;

@@ -8,6 +8,7 @@ pub(crate) enum FindingKind {
     BadLink,
     ClientStall,
     GhostPeer,
+    HandlerException,
     HandshakeFlood,
     HostStall,
     ReconnectLoop,

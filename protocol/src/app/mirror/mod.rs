@@ -9,10 +9,12 @@ mod session;
 mod verdicts;
 mod wire;
 
+use foldhash::HashMap;
 use slab::Slab;
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{App, Layer, Outlet, Recognised};
+use crate::base::address::Address;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::side::Side;
 use crate::diagnosis::{Candidate, Observed};
@@ -23,8 +25,9 @@ use crate::transport::{Delivery, Record};
 pub(crate) use build_trial::BuildTrial;
 use editor::MirrorEditor;
 use plan::{Plan, SERVER};
-use session::{Session, SharedState};
-use verdicts::{Inquiry, suspects};
+use session::{Server, Session, SharedState};
+use verdicts::Ending;
+use verdicts::host_restarts::Shutdowns;
 use wire::batch::{Batch, Content};
 use wire::builtin::Body;
 use wire::era::Eras;
@@ -33,7 +36,7 @@ pub(super) const LAYER: Layer = Layer {
     name: "mirror",
     title: "Mirror",
     recognise,
-    start: |builds| Box::new(Mirror { sessions: Slab::new(), common: SharedState::new(Plan::new(builds)) }),
+    start: |builds| Box::new(Mirror::new(Plan::new(builds))),
     describer: |builds| Box::new(describe::Describer::new(Plan::new(builds))),
     dissect: |bytes, builds| describe::dissect(bytes, &Plan::new(builds)),
     vocabulary: Vocabulary::of,
@@ -66,51 +69,70 @@ fn recognise(payload: &[u8]) -> Option<Recognised> {
 
 struct Mirror {
     sessions: Slab<Session>,
+    servers: Slab<Server>,
+    by_address: HashMap<Address, usize>,
+    shutdowns: Shutdowns,
     common: SharedState,
+}
+
+impl Mirror {
+    fn new(plan: Plan) -> Self {
+        let (sessions, servers, by_address, shutdowns) = Default::default();
+        Self { sessions, servers, by_address, shutdowns, common: SharedState::new(plan) }
+    }
+
+    fn ending<'a>(&'a self, session: usize, observed: &'a Observed<'a>) -> Option<Ending<'a>> {
+        let (session, plan, disconnect) =
+            (&self.sessions[session], &self.common.plan, observed.record.disconnect.as_ref()?);
+        let (server, payloads) = (&self.servers[session.server], session.payloads(plan));
+        Some(Ending { session, server, shutdowns: &self.shutdowns, plan, payloads, observed, disconnect })
+    }
 }
 
 impl App for Mirror {
     fn open(&mut self, parties: &Parties) -> usize {
-        self.sessions.insert(Session::new(*parties, &self.common.plan))
+        let server = *self.by_address.entry(parties.server).or_insert_with(|| self.servers.insert(Server::default()));
+        self.servers[server].sessions += 1;
+        self.sessions.insert(Session::new(*parties, server, &self.common.plan))
     }
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
-        self.sessions[session].handle_batch(delivery, record, &mut self.common, out);
+        let session = &mut self.sessions[session];
+        session.handle_batch(delivery, record, (&mut self.common, &mut self.servers[session.server]), out);
     }
 
-    fn handle_disconnect(&mut self, session: usize, observed: &Observed<'_>) -> Vec<ConnectionId> {
-        let (session, common) = (&mut self.sessions[session], &mut self.common);
-        let (handle, time) = (session.parties.handle, observed.ended_at());
-        session.find_fatal_conflict(&common.plan, observed);
-        let suspects = suspects::before_disconnect(session, common, observed);
-        let blamed = suspects.first().filter(|suspect| suspect.is_blamed()).map(|suspect| suspect.kind);
-        let shutdown = suspects::before_shutdown(session, common, observed);
-        let catalogue = &mut common.catalogue;
-        let closes = blamed.map(|kind| catalogue.of_mut(&session.history.kinds[&kind]).closes.add(handle, time));
-        let shutdowns = shutdown.map(|(_, seen)| catalogue.of_mut(seen).shutdowns.add(handle, time));
-        closes.into_iter().chain(shutdowns).flatten().collect()
+    fn handle_disconnect(&mut self, slot: usize, observed: &Observed<'_>) -> Vec<ConnectionId> {
+        let (session, plan) = (&mut self.sessions[slot], &self.common.plan);
+        let (parties, memory) = (session.parties, &mut self.servers[session.server].memory);
+        session.find_fatal_conflict(plan, observed);
+        let (history, payloads) = session.history_and_payloads(plan);
+        let (suspects, mut affected) = history.suspects(parties.handle, observed.record, &payloads, memory);
+        session.suspects = suspects;
+        if let Some(call) = self.ending(slot, observed).and_then(|ending| Some(ending.call_before_shutdown()?.kind)) {
+            affected.extend(self.shutdowns.add(call, parties, observed.ended_at()));
+        }
+        affected
     }
 
     fn weigh(&self, session: usize, observed: &Observed<'_>) -> Vec<Candidate> {
-        let Some(disconnect) = &observed.record.disconnect else { return Vec::new() };
-        let (session, common) = (&self.sessions[session], &self.common);
-        let verdict = Inquiry { session, common, plan: &common.plan, observed, disconnect }.explain(Verdict::default());
-        Vec::from_iter((verdict.cause != Default::default()).then(|| Candidate::new(1e3, verdict, "")))
+        self.ending(session, observed).map(|ending| ending.candidates()).unwrap_or_default()
     }
 
     fn name_oversize(&self, session: usize, observed: &Observed<'_>) -> Option<String> {
-        let (session, common, disconnect) =
-            (&self.sessions[session], &self.common, observed.record.disconnect.as_ref()?);
-        Inquiry { session, common, plan: &common.plan, observed, disconnect }.oversize_name()
+        self.ending(session, observed)?.oversize_name()
     }
 
     fn raise_findings(&mut self, session: usize, end: Option<&Verdict>, findings: &mut Findings) {
-        let session = &self.sessions[session];
+        let (session, plan) = (&mut self.sessions[session], &self.common.plan);
         match session.release_finding(end) {
             // Between two releases, the game's own payloads go wrong whatever the source says.
             Some(finding) => findings.restate(&session.parties, finding),
-            None => session.comparison.raise_findings(&self.common.plan, &session.parties, end.is_some(), findings),
+            None => session.comparison.raise_findings(plan, &session.parties, end.is_some(), findings),
         }
+        if let Some(finding) = end.and_then(|end| session.unknown_object(end, plan)) {
+            findings.restate(&session.parties, finding);
+        }
+        session.raise_host_client(plan, findings);
     }
 
     fn build(&self, session: usize, side: Side) -> Option<String> {
@@ -130,13 +152,22 @@ impl App for Mirror {
         self.sessions[session].objects.len() as u64
     }
 
+    fn player(&self, session: usize) -> Option<&str> {
+        self.sessions[session].login_state.player.as_deref()
+    }
+
     fn facts(&self, session: usize) -> Vec<Fact> {
-        Vec::from_iter(
-            self.sessions[session].username(&self.common.plan).map(|value| Fact { name: Fact::USERNAME, value }),
-        )
+        Vec::from_iter(self.player(session).map(|name| Fact { name: Fact::USERNAME, value: name.into() }))
     }
 
     fn close(&mut self, session: usize) {
-        self.sessions.remove(session);
+        let session = self.sessions.remove(session);
+        let server = &mut self.servers[session.server];
+        session.host_client.close(server);
+        server.sessions -= 1;
+        if server.sessions == 0 {
+            self.servers.remove(session.server);
+            self.by_address.remove(&session.parties.server);
+        }
     }
 }

@@ -5,10 +5,11 @@ use std::ops::Range;
 use dropscope_schema::{Place, Release, outline};
 
 use crate::app::mirror::plan::{Carrier, Harm, Payload, Plan, Role, SERVER};
-use crate::app::mirror::session::history::Kind;
+use crate::app::mirror::session::payloads::Unnamed;
 use crate::app::mirror::wire::decoder::Misread;
 use crate::base::side::Side;
 use crate::base::words::count;
+use crate::diagnosis::blame::{Form, Kind};
 use crate::model::field::{Field, Fields, Value};
 use crate::model::mismatch::{Mismatch, Reading, Stop};
 
@@ -105,7 +106,7 @@ pub(crate) fn explanation(
     let summary = match (harm, mismatch.receiver.as_ref().map(|it| (it, it.stop.as_ref()))) {
         (Harm::Throws, Some((reading, Some(Stop { field: Some(field), offset, problem, file, line })))) => {
             format!(
-                "{what} does not fit the {receiver}'s build, whose reader fails on {field} ({}/{file}:{line}) at byte \
+                "{what} does not match the {receiver}'s build, whose reader fails on {field} ({}/{file}:{line}) at byte \
                  {offset}: {problem}.",
                 reading.build
             )
@@ -128,7 +129,7 @@ pub(crate) fn explanation(
             format!("{what} takes other parameter types in the {receiver}'s build, and so has another id there.")
         }
         (Harm::Unknown, None) => format!("The {receiver}'s build has no {what}."),
-        _ => format!("{what} fits the {receiver}'s build to the last byte, but its values land in other fields."),
+        _ => format!("{what} has the length that the {receiver}'s build reads, but its values land in other fields."),
     };
     let details = details(&mismatch, payload.from, harm, is_secret);
     Explanation { name, carrier, is_explained: mismatch.sender.is_some(), summary, details }
@@ -138,10 +139,10 @@ pub(crate) fn of_unknown(plan: &Plan, kind: Kind, client: usize) -> Explanation 
     let receiver = kind.from.other();
     let label = &plan.builds[if receiver == Side::Server { SERVER } else { client }].label;
     Explanation {
-        name: kind.to_string(),
-        carrier: if kind.is_call { Carrier::Call } else { Carrier::Message },
+        name: Unnamed(kind).to_string(),
+        carrier: if kind.form == Form::Call { Carrier::Call } else { Carrier::Message },
         is_explained: false,
-        summary: format!("Nothing in the {receiver}'s build, {label}, has the id of {}.", kind.mention()),
+        summary: format!("Nothing in the {receiver}'s build, {label}, has the id of {}.", Unnamed(kind).mention()),
         details: Vec::new(),
     }
 }

@@ -19,6 +19,7 @@ use super::wire::decoder::{Decoder, Misread, Read, Tree};
 use super::wire::era::{Era, Eras};
 use crate::base::reader::Reader;
 use crate::base::side::{PerSide, Side};
+use crate::diagnosis::blame::{Meaning, Number};
 use crate::model::builds::Build;
 pub(super) use primitives::parts as primitive_parts;
 pub(super) use state::{CHANGES, Serializer};
@@ -145,6 +146,16 @@ impl Fit {
     }
 }
 
+impl Body {
+    #[inline]
+    fn read(&self, is_full: bool, walk: &mut Walk<'_>, decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        match self {
+            &Body::Record(record) => walk.fields(record, decoder),
+            Body::State(class) => class.read(is_full, walk, decoder),
+        }
+    }
+}
+
 impl Form {
     pub fn handler(&self, side: Side) -> Option<&Handler> {
         self.handlers.iter().find(|handler| handler.on_server == (side == Side::Server))
@@ -224,6 +235,23 @@ impl Plan {
         Exchange { is_explained: written.is_plausible(), harm, preferred }
     }
 
+    /// The payload's values as one build reads them, as far as it can. An item of a list has the list's name.
+    pub fn numbers(&self, payload: &Payload<'_>, build: usize, each: &mut dyn FnMut(Number<'_>)) {
+        let Some(form) = self.form(payload.subject, build) else { return };
+        let mut list = String::new();
+        let mut numbers = |name: &str, meaning, value| {
+            if meaning == Meaning::Count && !name.is_empty() {
+                name.clone_into(&mut list);
+            }
+            each(Number { name: if name.is_empty() { &list } else { name }, meaning, value });
+        };
+        let mut walk = Walk::new(&self.records, Role::Reader, payload.bytes.rest().len());
+        walk.numbers = Some(&mut numbers);
+        let era = payload.dialect.eras.preferring(payload.dialect.preferred).newest();
+        // What comes before a misread counts all the same.
+        _ = form.body.read(payload.is_full, &mut walk, &mut Decoder::new(payload.bytes.clone(), &era, None));
+    }
+
     /// The fields as one build reads them, and why they stop short, if they do.
     pub fn tree(&self, payload: &Payload<'_>, build: usize, role: Role) -> Option<(Tree, Option<Misread>)> {
         let form = self.form(payload.subject, build)?;
@@ -237,10 +265,7 @@ impl Plan {
     fn read(&self, form: &Form, payload: &Payload<'_>, role: Role, era: &Era, tree: Option<&mut Tree>) -> Read<()> {
         let mut walk = Walk::new(&self.records, role, payload.bytes.rest().len());
         let mut decoder = Decoder::new(payload.bytes.clone(), era, tree);
-        match &form.body {
-            &Body::Record(record) => walk.fields(record, &mut decoder)?,
-            Body::State(class) => class.read(payload.is_full, &mut walk, &mut decoder)?,
-        }
+        form.body.read(payload.is_full, &mut walk, &mut decoder)?;
         decoder.finish()
     }
 

@@ -6,6 +6,7 @@ use crate::app::mirror::wire::decoder::{Decoder, Read, Tree};
 use crate::app::mirror::wire::era::{Eras, WireChange};
 use crate::app::mirror::wire::varint;
 use crate::base::reader::{Reader, Short};
+use crate::diagnosis::blame::Meaning;
 use crate::model::field::Value;
 
 const RECT: [&str; 4] = ["x", "y", "width", "height"];
@@ -59,6 +60,34 @@ pub(super) fn read(name: &str, primitive: Primitive, decoder: &mut Decoder<'_, '
             if texture(it)? { it.floats("rect", &RECT).and_then(|()| read("pivot", Vector2, it)) } else { Ok(()) }
         }),
     }
+}
+
+/// The value as blame compares it with earlier ones; `None` for a type that it does not compare.
+pub(super) fn number(primitive: Primitive, decoder: &mut Decoder<'_, '_>) -> Option<(Meaning, i64)> {
+    use Primitive::*;
+    let (has_varints, reader) = (decoder.era.since(WireChange::VarInts), &mut decoder.reader);
+    let mut floats =
+        |count| Some((Meaning::Float, (0..count).any(|_| reader.f32().is_ok_and(|it| !it.is_finite())).into()));
+    let integer = match primitive {
+        Float => return floats(1),
+        Vector2 => return floats(2),
+        Vector3 => return floats(3),
+        Bool | Byte => reader.u8().map(i64::from),
+        Sbyte => reader.i8().map(i64::from),
+        Short => reader.i16().map(i64::from),
+        Ushort => reader.u16().map(i64::from),
+        Int | Long if has_varints => varint::signed(reader),
+        VarInt => varint::signed(reader),
+        Int | FixedInt => reader.i32().map(i64::from),
+        Long | FixedLong => reader.i64(),
+        VarUint => varint::unsigned(reader).map(|value| value as i64),
+        Uint => return Some((Meaning::MaybeObject, decoder.uint("").ok()?.into())),
+        FixedUint => return Some((Meaning::MaybeObject, reader.u32().ok()?.into())),
+        NetworkIdentity | NetworkBehaviour => return Some((Meaning::Object, reader.u32().ok()?.into())),
+        String => return Some((Meaning::Text, (i64::from(reader.u16().ok()?) - 1).min(1))),
+        _ => return None,
+    };
+    Some((Meaning::Integer, integer.ok()?))
 }
 
 /// A value with the parts that every one of its type has, read from any bytes that are enough.

@@ -5,6 +5,7 @@ use dropscope_schema::Primitive;
 use super::{Role, primitives, transform};
 use crate::app::mirror::wire::decoder::{Decoder, Misread, Read};
 use crate::app::mirror::wire::era::WireChange;
+use crate::diagnosis::blame::Meaning;
 use crate::model::field::Value;
 
 /// A recursive type nests as deep as its bytes say.
@@ -53,12 +54,16 @@ pub(crate) struct Walk<'p> {
     role: Role,
     steps_left: usize,
     depth: u8,
+    /// Is given each value that blame can compare, with its field's name.
+    pub numbers: Option<Numbers<'p>>,
 }
+
+pub(crate) type Numbers<'a> = &'a mut dyn FnMut(&str, Meaning, i64);
 
 impl<'p> Walk<'p> {
     #[inline]
     pub(super) fn new(records: &'p [Record], role: Role, bytes: usize) -> Self {
-        Self { records, role, steps_left: FREE_STEPS + bytes * STEPS_PER_BYTE, depth: 0 }
+        Self { records, role, steps_left: FREE_STEPS + bytes * STEPS_PER_BYTE, depth: 0, numbers: None }
     }
 
     #[inline]
@@ -88,6 +93,15 @@ impl<'p> Walk<'p> {
 
     pub fn value(&mut self, name: &str, node: &Node, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         self.steps_left = self.steps_left.checked_sub(1).ok_or(Misread::TooComplex)?;
+        if let Some(each) = &mut self.numbers {
+            let mut ahead = Decoder::new(decoder.reader.clone(), decoder.era, None);
+            let number = match node {
+                &Node::Value(primitive) => primitives::number(primitive, &mut ahead),
+                Node::List(_) => ahead.count("").ok().map(|count| (Meaning::Count, count.map_or(-1, |it| it as i64))),
+                _ => None,
+            };
+            number.into_iter().for_each(|(meaning, value)| each(name, meaning, value));
+        }
         match node {
             &Node::Value(primitive) => primitives::read(name, primitive, decoder),
             Node::Nullable(_) if !decoder.is_present(name)? => Ok(()),

@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
-use super::history::Kind;
 use crate::app::mirror::describe::mismatch::{self, Explanation};
 use crate::app::mirror::plan::{Carrier, Harm, Payload, Plan, SERVER};
 use crate::base::limits;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Time, secs};
+use crate::diagnosis::blame::{Form, Kind};
 use crate::transport::Arrival;
 
 const CONFLICTS_KEPT: usize = 256;
@@ -101,7 +101,13 @@ impl Comparison {
                 self.misfits[client] = self.misfits[client].saturating_add(1);
             }
             let explanation = || mismatch::of_unknown(plan, kind, client);
-            self.note((Topic::Id(kind), kind.from, client), Harm::Unknown, !kind.is_call, transit, explanation);
+            self.note(
+                (Topic::Id(kind), kind.from, client),
+                Harm::Unknown,
+                kind.form == Form::Message,
+                transit,
+                explanation,
+            );
         }
     }
 

@@ -73,7 +73,7 @@ pub(crate) struct Layouts {
 }
 
 /// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Layout(u32);
 
 #[derive(Default)]

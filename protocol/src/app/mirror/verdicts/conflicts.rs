@@ -1,6 +1,6 @@
 //! Verdicts and findings for payloads on which the builds disagree.
 
-use super::Inquiry;
+use super::Ending;
 use crate::app::mirror::MirrorFinding;
 use crate::app::mirror::plan::{Carrier, Harm, Plan, SERVER};
 use crate::app::mirror::session::Session;
@@ -53,7 +53,7 @@ impl Session {
     }
 }
 
-impl Inquiry<'_> {
+impl Ending<'_> {
     pub fn fatal_conflict(&self) -> Option<Verdict> {
         let (comparison, by) = (&self.session.comparison, self.disconnect.by);
         let conflict = &comparison.conflicts[comparison.fatal?];
@@ -62,7 +62,7 @@ impl Inquiry<'_> {
         let (receiver, sent) =
             (if by == Side::Server { SERVER } else { conflict.client }, answered.unwrap_or(conflict.first).at);
         let verdict = (self.verdict(cause, Confidence::Certain, explanation.summary.clone()))
-            .and(format!("The {by} hung up {} later.", span(self.disconnect.at.since(sent))))
+            .and(format!("The {by} disconnected {} later.", span(self.disconnect.at.since(sent))))
             .blame(&explanation.name)
             .cite(sent, format!("the {} sent {}", conflict.from, explanation.name))
             .advise(advice(conflict));
@@ -77,7 +77,7 @@ impl Inquiry<'_> {
             ("If it belongs to a compiled library, its handler may have thrown.".into(), &[Cause::HandlerException])
         } else if !comparison.is_inescapable(conflict, self.plan) {
             (
-                "Nothing else tells the client's build: on another, it would merely have quit just then.".into(),
+                "Nothing else tells the client's build: on another, the player would have quit just then.".into(),
                 &[Cause::Quit],
             )
         } else {
@@ -154,13 +154,13 @@ impl Comparison {
     fn consequence(&self, conflict: &Conflict, has_dropped: bool) -> String {
         let receiver = conflict.from.other();
         match (conflict.harm, conflict.explanation.carrier) {
-            _ if has_dropped => format!("The {receiver} hung up."),
+            _ if has_dropped => format!("The {receiver} disconnected."),
             _ if conflict.is_fatal && self.was_survived(conflict) => format!(
                 "The {receiver} stayed connected, so it has exceptionsDisconnect off and lost the message, or it \
                  runs another build."
             ),
             _ if conflict.is_fatal => {
-                format!("Unless it has exceptionsDisconnect off, the {receiver} hangs up on that.")
+                format!("Unless it has exceptionsDisconnect off, the {receiver} disconnects for that.")
             }
             (Harm::Unknown, _) if matches!(conflict.topic, Topic::Id(_)) => {
                 "Unless it belongs to a compiled library, the call is lost; nobody is dropped.".into()
@@ -177,6 +177,11 @@ impl Comparison {
 
 fn advice(conflict: &Conflict) -> &'static str {
     match (conflict.harm, conflict.explanation.carrier) {
+        (Harm::Unknown, Carrier::Message) if matches!(conflict.topic, Topic::Id(_)) => {
+            "Mirror takes a message's id from its type's full name. Check whether the sender's build has a new message, \
+             or a type that was renamed or moved to another namespace, as an obfuscator does. Exclude messages from \
+             obfuscation, and ship a handler before anything sends its message."
+        }
         (Harm::Unknown, Carrier::Message) => {
             "Ship the handler first, and send the message only to peers that are known to have it."
         }
@@ -184,10 +189,10 @@ fn advice(conflict: &Conflict) -> &'static str {
             "Add a new signature as another method, and keep the old one until the old build is gone."
         }
         (_, Carrier::Message) => {
-            "Give the new shape a new type name, and keep the old handler until the old build is gone."
+            "Give the new fields a new type name, and keep the old handler until the old build is gone."
         }
         (_, Carrier::Call) => {
-            "Put the new shape in a new type and a new method, and keep the old ones until the old build is gone."
+            "Put the new fields in a new type and a new method, and keep the old ones until the old build is gone."
         }
         (_, Carrier::State) => {
             "Leave this component's state as it is until the old build is gone, and send the new data in a message."

@@ -3,7 +3,7 @@
 //! A receiver that disconnects at once has shown little of its own release. So the first of each built-in message is
 //! kept with the releases that could not take it, and the disconnect is held against those.
 
-use super::Inquiry;
+use super::Ending;
 use crate::app::mirror::MirrorFinding;
 use crate::app::mirror::plan::Harm;
 use crate::app::mirror::session::Session;
@@ -38,10 +38,12 @@ struct FirstBuiltin {
 }
 
 impl FirstBuiltins {
+    /// Returns whether it is that side's first.
     #[inline]
-    pub fn add(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) {
+    pub fn add(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) -> bool {
         let bit = 1 << builtin as u32;
-        if self.sent[from] & bit == 0 {
+        let is_first = self.sent[from] & bit == 0;
+        if is_first {
             self.sent[from] |= bit;
             let those = |test: fn(Option<Harm>) -> bool| {
                 let trial = |era: &Era| test(fatal_harm(bytes, from, has_sizes, era)).then_some(()).ok_or(());
@@ -50,6 +52,11 @@ impl FirstBuiltins {
             let (fatal_to, unknown_to) = (those(|harm| harm.is_some()), those(|harm| harm == Some(Harm::Unknown)));
             self.firsts.push(FirstBuiltin { builtin, from, arrival, fatal_to, unknown_to });
         }
+        is_first
+    }
+
+    pub fn arrival(&self, builtin: Builtin) -> Option<Arrival> {
+        self.firsts.iter().find(|first| first.builtin == builtin).map(|first| first.arrival)
     }
 }
 
@@ -70,7 +77,7 @@ pub(crate) fn fatal_harm(bytes: &[u8], from: Side, has_sizes: bool, era: &Era) -
     }
 }
 
-impl Inquiry<'_> {
+impl Ending<'_> {
     /// With `is_proven`, only where the receiver's own traffic rules out every release that could take the message.
     pub fn other_release(&self, is_proven: bool) -> Option<Verdict> {
         let (session, record, by) = (self.session, self.observed.record, self.disconnect.by);
@@ -96,7 +103,7 @@ impl Inquiry<'_> {
             false => (Cause::PayloadMismatch, "cannot read it"),
         };
         let delay = span(self.disconnect.at.since(first.arrival.at));
-        let opening = format!("The {by} hung up {delay} after the {sender}'s first {name}.");
+        let opening = format!("{} disconnected {delay} after the {sender}'s first {name}.", self.who());
         let verdict = match is_proven {
             true => (self.verdict(cause, Confidence::Likely, opening))
                 .and(format!("The two run different releases of Mirror, and the {by}'s {failure}.")),

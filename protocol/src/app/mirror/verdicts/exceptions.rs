@@ -1,0 +1,222 @@
+//! A message that its receiver could not handle, although nothing shows that its bytes are wrong.
+
+use dropscope_schema::Hook;
+
+use super::Ending;
+use super::code::code_line;
+use crate::app::mirror::describe::mismatch::locate;
+use crate::app::mirror::plan::{Fit, Plan, Role};
+use crate::app::mirror::session::Session;
+use crate::app::mirror::session::payloads::{Reception, callback};
+use crate::app::mirror::wire::builtin::Builtin;
+use crate::base::side::Side;
+use crate::base::words::{count, list};
+use crate::diagnosis::Candidate;
+use crate::diagnosis::blame::{Form, Reason, Suspect};
+use crate::diagnosis::weights::blame::DURING_SHUTDOWN;
+use crate::model::finding_kind::FindingKind;
+use crate::model::report::{Cause, Confidence, Finding, Severity, Verdict};
+
+/// Another message of the last frame is listed if it has this share of the blamed one's weight.
+const LISTED_SHARE: f64 = 0.2;
+const HOOKS_SHOWN: usize = 4;
+
+impl Ending<'_> {
+    pub(super) fn exceptions(&self, suspects: &[&Suspect]) -> Vec<Candidate> {
+        let weighed = Vec::from_iter(suspects.iter().map(|&suspect| (suspect, self.weight_of(suspect))));
+        let heaviest = weighed.iter().map(|&(_, weight)| weight).fold(0.0, f64::max);
+        let candidates = weighed.iter().flat_map(|&(suspect, weight)| {
+            let kind = suspect.message.kind;
+            let rivals = weighed
+                .iter()
+                .filter(|(other, weight)| other.message.kind != kind && *weight >= heaviest * LISTED_SHARE);
+            let rivals = Vec::from_iter(rivals.map(|(other, _)| self.payloads.mention(other.message.kind)));
+            let mut verdict = self.exception(suspect);
+            if !rivals.is_empty() {
+                verdict = verdict
+                    .and(format!("It read {} in the same frame, which may be the cause instead.", list(rivals, "and")));
+            }
+            let alternative = format!("it threw an exception in {}", self.payloads.mention(kind));
+            [Some(Candidate::new(weight, verdict, alternative)), self.no_handler(suspect)]
+        });
+        candidates.flatten().collect()
+    }
+
+    fn weight_of(&self, suspect: &Suspect) -> f64 {
+        let (connection, memory) = (self.session.parties.handle, &self.server.memory);
+        let is_shutdown = self.observed.server_stopped() && suspect.agreeing(connection, memory).is_none();
+        suspect.weight(connection, memory) * if is_shutdown { DURING_SHUTDOWN } else { 1.0 }
+    }
+
+    fn exception(&self, suspect: &Suspect) -> Verdict {
+        let (kind, by) = (suspect.message.kind, self.disconnect.by);
+        let reception = self.payloads.reception(kind);
+        let verdict = match (self.payloads.builtin(kind), &reception) {
+            (Some(builtin), _) => self.in_builtin(suspect, builtin),
+            (_, Some(reception)) => self.in_valid_message(suspect, reception),
+            (_, None) => self.in_unknown_layout(suspect),
+        };
+        let agreeing = suspect.agreeing(self.session.parties.handle, &self.server.memory);
+        let mut verdict = verdict.and(agreeing.map_or(String::new(), |others| {
+            format!("{} ended the same way, right after it.", count(others, "other connection"))
+        }));
+        if let Some((at, text)) = suspect.reason.as_ref().and_then(Reason::evidence) {
+            verdict = verdict.cite(at, text);
+        }
+        if suspect.reaction.acknowledged {
+            verdict.confidence = Confidence::Possible;
+        }
+        verdict.details.extend(self.session.code_details(&suspect.message, self.plan));
+        let line = if kind.form == Form::State { "OnDeserialize failed" } else { "caused an Exception" };
+        let advice = format!("{} Search the {by}'s log for {line:?}.", verdict.advice);
+        verdict.advise(advice.trim_start())
+    }
+
+    /// Opens with what probably happened in `place`, and goes on with why this message is suspected.
+    fn threw_in(&self, suspect: &Suspect, place: &str) -> Verdict {
+        let effect = match (self.disconnect.by, self.observed.player) {
+            (Side::Server, Some(_)) => "",
+            (Side::Server, None) => ", and Mirror disconnected the client",
+            (Side::Client, _) => ", and Mirror disconnected it",
+        };
+        let summary = format!("{} probably threw an exception in {place}{effect}.", self.who());
+        self.blaming(suspect, Cause::HandlerException, Confidence::Likely, summary).and(self.suspicion(suspect))
+    }
+
+    fn suspicion(&self, suspect: &Suspect) -> String {
+        match (&suspect.reason, suspect.own.total) {
+            (Some(reason), _) => reason.describe(suspect.message.kind, |place| self.locate(place)),
+            (None, 0) if self.observed.record.is_whole() => "It was the first on this connection.".into(),
+            (None, 0) => "The capture, which lacks part of this connection, has no earlier one.".into(),
+            (None, earlier) => format!("The {} had survived {}.", self.disconnect.by, count(earlier, "earlier one")),
+        }
+    }
+
+    fn in_builtin(&self, suspect: &Suspect, builtin: Builtin) -> Verdict {
+        let name = builtin.name();
+        match (callback(builtin), builtin) {
+            (Some(method), _) => (self.threw_in(suspect, &format!("{method}, which {name} runs"))).advise(format!(
+                "Check what {method} uses for this player, such as spawn points and the player prefab."
+            )),
+            (_, Builtin::SpawnFinished) => self.in_deferred_hook(suspect),
+            (_, Builtin::State) => (self.threw_in(suspect, &format!("a SyncVar hook or an OnDeserialize, on {name}")))
+                .also([Cause::PayloadMismatch])
+                .and("A component whose fields differ between the builds would look the same."),
+            _ => self.threw_in(suspect, &format!("its handling of {name}")),
+        }
+    }
+
+    /// While a client joins, hooks wait for the end of the initial spawns. There, Mirror does not catch what they throw.
+    fn in_deferred_hook(&self, suspect: &Suspect) -> Verdict {
+        let source = self.payloads.source_of(Side::Client);
+        let classes = self.session.initial_classes.iter().map(|&class| &self.plan.subjects[class].name);
+        let mut hooks: Vec<&Hook> = classes.flat_map(|class| source.iter().flat_map(|it| it.hooks_of(class))).collect();
+        let effects = |hook: &Hook| source.and_then(|source| source.effects_of(&hook.code));
+        hooks.retain(|hook| effects(hook).is_none_or(|effects| effects.can_throw));
+        hooks.sort_by_key(|hook| (effects(hook).is_none_or(|effects| effects.uses.is_empty()), &hook.code.name));
+        hooks.dedup();
+        hooks.truncate(HOOKS_SHOWN);
+        let named = list(hooks.iter().map(|hook| format!("{} (for {})", hook.code.name, hook.sync_var)), "or");
+        let place = format!("a SyncVar hook, on {}", Builtin::SpawnFinished.name());
+        let build = self.payloads.build_of(Side::Client);
+        let verdict = (self.threw_in(suspect, &place))
+            .and("The hooks of the initial spawns run on that message, and there an exception disconnects the client.")
+            .and(if hooks.is_empty() { String::new() } else { format!("The hook may be {named}.") })
+            .advise("Make each hook safe for any value, and for objects that have not run OnStartClient yet.");
+        Verdict {
+            details: hooks.iter().map(|hook| code_line("hook", &hook.code, build, self.plan)).collect(),
+            ..verdict
+        }
+    }
+
+    fn in_valid_message(&self, suspect: &Suspect, &Reception { subject, build, .. }: &Reception<'_>) -> Verdict {
+        let (message, by, label) = (&suspect.message, self.disconnect.by, &self.plan.builds[build].label);
+        let (mention, code) = (self.payloads.mention(message.kind), self.payloads.code(message.kind));
+        let place = match message.kind.form {
+            Form::Call => mention,
+            Form::State if !code.is_empty() => {
+                format!("the SyncVar hook {}", list(code.iter().map(|it| &it.name), "or"))
+            }
+            Form::State => format!("OnDeserialize, on {mention}"),
+            Form::Message => format!("its handler for {mention}"),
+        };
+        let fit = self.plan.fit(&self.payloads.payload(message, subject), build, Role::Reader).0;
+        let verdict = self.threw_in(suspect, &place).advise(match suspect.reason {
+            Some(Reason::MissingObject { .. }) => "Check the object for null, or use TryGetValue, before you use it.",
+            Some(Reason::NewValue { .. }) => "Check that value before you use it.",
+            _ => "Run the handler with these values. Check them before use, and put a try around any event that it invokes.",
+        });
+        let verdict = match fit == Fit::Exact || !message.is_whole() {
+            true => verdict.and(format!("The bytes are valid for {label}.")),
+            false => (verdict.also([Cause::PayloadMismatch])).and(format!(
+                "The bytes are valid for {label} as far as its source shows; a custom reader may have failed."
+            )),
+        };
+        if self.plan.is_given(by, build) {
+            return verdict;
+        }
+        let may_be_unknown = message.kind.form == Form::Message && suspect.own.total == 0;
+        let rivals = [Cause::PayloadMismatch].into_iter().chain(may_be_unknown.then_some(Cause::UnknownMessage));
+        verdict.and(format!("The {by} may run another build; give its source with --{by}-source.")).also(rivals)
+    }
+
+    /// Without the source, only lengths tell a message whose fields differ from one whose handler throws.
+    fn in_unknown_layout(&self, suspect: &Suspect) -> Verdict {
+        let (Suspect { message, own, survived, .. }, mention) = (suspect, self.payloads.mention(suspect.message.kind));
+        let (size, is_usual_length) = (count(message.length, "byte"), survived.count(message.length) > 0);
+        let threw = || self.threw_in(suspect, &format!("its handler for {mention}"));
+        let verdict = match survived.all().filter(|lengths| !lengths.is_empty()) {
+            _ if is_usual_length => threw().and(format!("It had {size}, as others had that did no harm.")),
+            Some(lengths) if own.total == 0 => {
+                let confidence = if lengths.len() == 1 { Confidence::Likely } else { Confidence::Possible };
+                let summary = format!(
+                    "{} probably could not read {mention}, because the builds disagree on its fields.",
+                    self.who()
+                );
+                (self.blaming(suspect, Cause::PayloadMismatch, confidence, summary))
+                    .and(format!("It had {size}, where other connections had {}.", list(lengths, "or")))
+            }
+            _ if suspect.reason.is_some() => threw(),
+            _ => Verdict { confidence: Confidence::Possible, ..threw() }.and(match survived.total {
+                0 => format!("It had {size}. Nobody in this capture has survived that id, to compare it with."),
+                _ => format!("It had {size}. Its length varies, so that says nothing of its fields."),
+            }),
+        };
+        // An unknown function id is only logged, and an id that was survived has a handler.
+        let may_be_unknown = message.kind.form == Form::Message
+            && own.total == 0
+            && (message.kind.from == Side::Server || !is_usual_length);
+        verdict
+            .and(format!(
+                "Without the game's source, an exception{} and fields that differ look alike.",
+                if may_be_unknown { ", a missing handler" } else { "" }
+            ))
+            .also(
+                [Cause::HandlerException, Cause::PayloadMismatch]
+                    .into_iter()
+                    .chain(may_be_unknown.then_some(Cause::UnknownMessage)),
+            )
+            .advise("Give the Unity project with --source, to see its name and values.")
+    }
+}
+
+impl Session {
+    /// Where the verdict blames a message for naming an object that its receiver does not have.
+    pub fn unknown_object(&self, end: &Verdict, plan: &Plan) -> Option<Finding> {
+        let payloads = self.payloads(plan);
+        let is_blamed = |it: &&Suspect| end.message.as_deref() == Some(&payloads.name(it.message.kind));
+        let Suspect { message, reason, .. } =
+            self.suspects.iter().find(is_blamed).filter(|_| end.cause == Cause::HandlerException)?;
+        let reason = reason.as_ref().filter(|reason| matches!(reason, Reason::MissingObject { .. }))?;
+        let (kind, build) = (message.kind, payloads.build_of(message.kind.from.other()));
+        let why = reason.describe(kind, |place| locate(plan, build, place));
+        let summary = format!("The {} sent {}. {why}", kind.from, payloads.mention(kind));
+        let advice =
+            "An object can go, or not be there yet, while a call that names it is on its way. Check it for null.";
+        Some(Finding {
+            message: end.message.clone(),
+            frames: reason.evidence().iter().map(|(at, _)| at.frame).chain([message.arrival.at.frame]).collect(),
+            ..Finding::new(FindingKind::UnknownObject, Severity::Error, summary, advice)
+        })
+    }
+}

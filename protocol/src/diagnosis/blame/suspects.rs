@@ -1,0 +1,192 @@
+//! Weighs the messages of the last frame. The weights are in [`crate::diagnosis::weights`].
+
+use std::time::Duration;
+
+use dropscope_schema::{Effects, How, Use};
+
+use super::history::{Entry, History, Lengths};
+use super::objects::Absence;
+use super::timing::LastFrame;
+use super::{Game, Kind, Meaning, Number, Reason, ServerMemory};
+use crate::base::ids::ConnectionId;
+use crate::base::side::Side;
+use crate::base::time::millis;
+use crate::diagnosis::weights::blame::*;
+use crate::transport::{Disconnect, Reaction, Record};
+
+/// A plain integer is taken for an object's id only if that object went this shortly before.
+const JUST_REMOVED: Duration = millis(1500);
+
+/// The likeliest message of one kind.
+#[derive(Debug)]
+pub(crate) struct Suspect {
+    pub message: Entry,
+    pub reaction: Reaction,
+    /// Those of its kind that this connection had survived.
+    pub own: Lengths,
+    /// The same on all the server's connections.
+    pub survived: Lengths,
+    pub reason: Option<Reason>,
+    /// The weight that it would have if it were sure to be fatal.
+    pub if_fatal: f64,
+    /// That its handler threw, before other connections are heard.
+    weight: f64,
+    /// That a quit at a random moment has such a message in its last frame.
+    chance: f64,
+}
+
+impl History {
+    /// The suspects, in the order of their reading; and the connections whose verdicts they may change.
+    pub fn suspects(
+        &mut self,
+        connection: ConnectionId,
+        record: &Record,
+        game: &dyn Game,
+        server: &mut ServerMemory,
+    ) -> (Vec<Suspect>, Vec<ConnectionId>) {
+        let Some(disconnect) = record.disconnect.as_deref() else { return Default::default() };
+        server.has_holes |= !record.is_whole();
+        let (frame, mut suspects) = (LastFrame::new(self, record, disconnect), Vec::<Suspect>::new());
+        for message in std::mem::take(&mut self.recent) {
+            let timing = frame.fit(&message);
+            if let Some(timing) = timing {
+                let evidence = Evidence { history: self, record, disconnect, game, server, window: frame.window };
+                let suspect = evidence.weigh(message.clone(), timing);
+                match suspects.iter_mut().find(|known| known.message.kind == message.kind) {
+                    // A fatal value repeats until the disconnect arrives, so of equals the first is kept.
+                    Some(known) if suspect.weight > known.weight * CLEARLY_HEAVIER => *known = suspect,
+                    Some(_) => {}
+                    None => suspects.push(suspect),
+                }
+            }
+            if timing.map_or(!frame.is_unread(&message), |(reaction, _)| reaction.acknowledged) {
+                self.count_survivor(message, game, server);
+            }
+        }
+        self.objects = Default::default();
+        suspects.sort_by_key(|suspect| suspect.message.serial);
+        let reading = suspects.iter().filter(|it| !it.reaction.acknowledged).map(|it| it.message.kind).collect();
+        (suspects, server.add_ending(connection, disconnect.by, reading))
+    }
+}
+
+impl Suspect {
+    /// The other connections that ended while reading the same kind, where that is more than chance.
+    pub fn agreeing(&self, connection: ConnectionId, server: &ServerMemory) -> Option<usize> {
+        Some(server.agreement(connection, self.message.kind).0).filter(|_| self.agreement(connection, server) > 1.0)
+    }
+
+    /// That its handler threw.
+    pub fn weight(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
+        (self.weight * self.agreement(connection, server)).min(HEAVIEST)
+    }
+
+    /// How much likelier the other endings are if this kind ends connections, than if they met it by chance.
+    fn agreement(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
+        let (alike, all) = server.agreement(connection, self.message.kind);
+        let share = alike as f64 / (all + 1) as f64;
+        if share <= self.chance || self.reaction.acknowledged {
+            return 1.0;
+        }
+        let unlike = ((1.0 - share) / (1.0 - self.chance)).powi((all - alike) as i32);
+        ((share / self.chance).powi(alike as i32) * unlike * AGREEMENT_DOUBT).max(1.0)
+    }
+}
+
+/// All that one message is weighed against.
+struct Evidence<'a> {
+    history: &'a History,
+    record: &'a Record,
+    disconnect: &'a Disconnect,
+    game: &'a dyn Game,
+    server: &'a ServerMemory,
+    window: Duration,
+}
+
+impl Evidence<'_> {
+    fn weigh(&self, message: Entry, (reaction, fit): (Reaction, f64)) -> Suspect {
+        let (kind, effects) = (message.kind, self.game.effects(message.kind));
+        let own = self.history.survived.get(&kind).map(|it| it.lengths).unwrap_or_default();
+        let survived = self.server.kinds.get(&kind).map(|it| it.lengths).unwrap_or_default();
+        // Where the capture lacks part of a connection, its own count says too little.
+        let is_counted = self.record.is_whole() && !self.server.is_full();
+        let earlier = f64::from(if is_counted { own.total } else { survived.total + 1 });
+        let age = self.disconnect.at.since(self.record.first).max(self.window);
+        let chance = ((earlier + 1.0) * self.window.div_duration_f64(age)).min(1.0);
+        let if_fatal = fit * MEAN_STAY.div_duration_f64(self.window);
+
+        let by_others = match survived.total.saturating_sub(own.total) {
+            0 => 1.0,
+            others => SURVIVED_BY_OTHERS / f64::from(others).sqrt(),
+        };
+        let mut throws = (FIRST_THROWS * by_others / (earlier + 1.0).powi(2), None);
+        let mut consider = |chance: f64, reason: Reason| {
+            if chance > throws.0 {
+                throws = (chance, Some(reason));
+            }
+        };
+        if let Some(change) = self.change_before(&message) {
+            consider(FIRST_THROWS * SURVIVED_BEFORE_CHANGE, Reason::FirstSince(change));
+        }
+        self.game.numbers(&message, &mut |number| {
+            let usage = usage(effects, number.name);
+            let reasons = [self.new_value(kind, number, usage), self.missing_object(&message, number, usage)];
+            reasons.into_iter().flatten().for_each(|(chance, reason)| consider(chance, reason));
+        });
+        let code = match effects {
+            Some(effects) if !effects.can_throw => CANNOT_THROW,
+            _ if self.game.is_routine(kind) => CANNOT_THROW,
+            _ => 1.0,
+        };
+        let weight = (throws.0 * if_fatal + fit * UNSEEN_CAUSE / chance) * code;
+        Suspect { message, reaction, own, survived, reason: throws.1, if_fatal, weight, chance }
+    }
+
+    /// The change, if the message is the first of its kind since then, and not the first of all.
+    fn change_before(&self, message: &Entry) -> Option<&'static str> {
+        let (serial, change) = self.history.change?;
+        let last = self.history.survived.get(&message.kind)?.last.serial;
+        (last <= serial && serial < message.serial).then_some(change)
+    }
+
+    fn new_value(&self, kind: Kind, number: Number<'_>, usage: Option<&Use>) -> Option<(f64, Reason)> {
+        let earlier = self.server.kinds.get(&kind)?.ranges.lacking(number).filter(|_| !number.name.is_empty())?;
+        let steadiness = earlier.steady as f64 / (earlier.steady as f64 + STEADY_RUN);
+        let strength = match usage.map(|usage| usage.how) {
+            Some(How::Checked) => return None,
+            Some(_) => steadiness * USED_UNCHECKED,
+            None if !earlier.is_broken_by(number) => return None,
+            None if number.meaning == Meaning::Byte => steadiness.powi(2) * UNKNOWN_FIELD,
+            None => steadiness.powi(2),
+        };
+        let (Number { name, meaning, value }, is_complete) = (number, !self.server.has_holes);
+        let reason =
+            Reason::NewValue { field: name.into(), meaning, value, earlier, is_complete, usage: usage.cloned() };
+        Some((FIRST_THROWS * strength, reason))
+    }
+
+    fn missing_object(&self, message: &Entry, number: Number<'_>, usage: Option<&Use>) -> Option<(f64, Reason)> {
+        let (object, how) = (number.value, usage.map(|usage| usage.how));
+        let is_sure = number.meaning == Meaning::Object || how == Some(How::LooksUpObject);
+        if object == 0 || how == Some(How::Checked) || !(is_sure || number.meaning == Meaning::MaybeObject) {
+            return None;
+        }
+        let absence = match message.kind.from {
+            Side::Client => self.server.destroyed.absence(object, self.disconnect.at)?,
+            Side::Server => self.history.objects.absence(object, message, self.game.client_has(object), self.record)?,
+        };
+        let chance = match (is_sure, absence) {
+            (true, _) if usage.is_some() => MISSING_OBJECT_THROWS * USED_UNCHECKED,
+            (true, _) => MISSING_OBJECT_THROWS,
+            (false, Absence::Removed(_, _, ago)) if ago <= JUST_REMOVED => MISSING_OBJECT_THROWS * UNKNOWN_FIELD,
+            (false, Absence::NotYetSpawned(_)) => MISSING_OBJECT_THROWS * UNKNOWN_FIELD,
+            (false, _) => return None,
+        };
+        Some((chance, Reason::MissingObject { field: number.name.into(), object, absence, usage: usage.cloned() }))
+    }
+}
+
+/// What the handler first does with a field.
+fn usage<'a>(effects: Option<&'a Effects>, field: &str) -> Option<&'a Use> {
+    effects?.uses.iter().find(|usage| usage.path.rsplit('.').next() == Some(field))
+}
