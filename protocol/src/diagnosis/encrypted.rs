@@ -7,11 +7,9 @@ pub(super) fn qualify(mut verdict: Verdict, encryption: &Encryption) -> Verdict 
     // These two rest on the lack of a disconnect.
     let doubt = match (verdict.cause, verdict.by) {
         (Cause::Timeout, None) => {
-            Some("Both sides fell silent together: one said goodbye, or the link was cut.".into())
+            Some("Both sides went silent together: one disconnected, or the link went down.".into())
         }
-        (Cause::Reset, Some(side)) => {
-            Some(format!("The {side}'s port closed: it said goodbye and left, or it crashed."))
-        }
+        (Cause::Reset, Some(side)) => Some(format!("The {side}'s port closed: it disconnected, or it crashed.")),
         _ => None,
     };
     if let Some(summary) = doubt.filter(|_| encryption.hides_disconnects) {
@@ -21,7 +19,7 @@ pub(super) fn qualify(mut verdict: Verdict, encryption: &Encryption) -> Verdict 
         verdict = Verdict { severity: Some(Severity::Note), frames, evidence, ..unknown };
     }
     if verdict.cause == Cause::Quit {
-        verdict = verdict.and("A drop over a bad message would look the same.").also([
+        verdict = verdict.and("A disconnect over a bad message would look the same.").also([
             Cause::HandlerException,
             Cause::PayloadMismatch,
             Cause::UnknownMessage,

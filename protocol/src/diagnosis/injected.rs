@@ -31,7 +31,7 @@ pub(super) fn attribute(verdict: Verdict, observed: &Observed<'_>) -> Verdict {
     let sending = Side::BOTH.into_iter().filter_map(|side| {
         let Withheld { first, last, packets } = muted(side, record)?;
         Some(format!(
-            "The {side} went on sending: the proxy withheld {} over {}.",
+            "The {side} kept sending: the proxy withheld {} over {}.",
             count(packets, "packet"),
             span(last.since(first))
         ))
@@ -49,7 +49,7 @@ pub(super) fn attribute(verdict: Verdict, observed: &Observed<'_>) -> Verdict {
     verdict.fault = Some(fault);
     match verdict.cause {
         Cause::Timeout => verdict.advise(format!(
-            "A real player on such a link is dropped the same way. To sit it out, raise {}.",
+            "A real player on such a link is dropped the same way. To survive it, raise {}.",
             record.library.timeout_setting
         )),
         _ => verdict,
@@ -61,8 +61,9 @@ fn retell_unanswered(verdict: Verdict, record: &Record) -> Verdict {
     match (verdict.cause, verdict.by, verdict.timeout_s) {
         (Cause::Timeout, Some(by), Some(seconds)) if muted(by.other(), record).is_none() => {
             let (other, waited) = (by.other(), span(Duration::from_secs_f64(seconds)));
-            let summary =
-                format!("The {by} gave up after {waited} with no answer, since the {other} never got what it asked.");
+            let summary = format!(
+                "The {by} timed out after {waited} with no answer, because its packets never reached the {other}."
+            );
             Verdict { summary, ..verdict }
         }
         _ => verdict,
@@ -73,7 +74,7 @@ pub(crate) fn names<'a>(faults: impl IntoIterator<Item = &'a Injected>) -> Strin
     list(faults.into_iter().map(|own| format!("`{}`", own.fault)), "and")
 }
 
-/// What was withheld in the silence of `side` that the connection ended in, or that it broke only to disconnects.
+/// What was withheld in the silence of `side` that the connection ended in, or that it broke only to disconnect.
 fn muted(side: Side, record: &Record) -> Option<Withheld> {
     let peer = &record.peers[side];
     let left = record.disconnect.as_ref().filter(|disconnect| disconnect.by == side).map(|disconnect| disconnect.at);

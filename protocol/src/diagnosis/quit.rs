@@ -1,108 +1,83 @@
-//! The plain endings: none yet, a disconnect with nothing wrong before it, or one that answers bad bytes.
+//! `quit`: a player left, or the server kicked one or shut down.
+//!
+//! Never certain: a game's own decision to disconnect looks like any other disconnect.
 
-use super::Observed;
 use super::handshake::may_have_thrown;
+use super::observed::on_disconnect;
+use super::wait::Wait;
+use super::weights::{IMPATIENCE, KICK, QUIT};
+use super::{Candidate, Observed, reset};
 use crate::base::side::Side;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, secs};
 use crate::base::words::{count, span};
-use crate::model::report::{Cause, Confidence, Verdict};
+use crate::model::report::{Cause, Confidence};
 use crate::transport::{Disconnect, Handshake};
 
-pub(super) const NO_SNAP_LENGTH: &str = "Capture again with no snap length (tcpdump -s 0).";
-
-/// A verdict that starts from the disconnect.
-pub(super) fn on_disconnect(disconnect: &Disconnect, cause: Cause, confidence: Confidence, summary: String) -> Verdict {
-    Verdict::new(cause, Some(disconnect.by), confidence, summary)
-        .cite(disconnect.at, format!("the {} said goodbye", disconnect.by))
-}
-
-pub(super) fn open(observed: &Observed<'_>) -> Verdict {
-    let record = observed.record;
-    let mut verdict = Verdict::new(Cause::Open, None, Confidence::Certain, "Still connected.");
-    for side in Side::BOTH {
-        let peer = &record.peers[side];
-        let Some(last) = peer.last else {
-            verdict.confidence = Confidence::Likely;
-            verdict = verdict.and(format!("The capture has no packet from the {side}."));
-            continue;
-        };
-        // A capture that lacks some packets may lack the disconnect.
-        if peer.blind_until.is_some() || peer.cut.is_some() {
-            verdict.confidence = Confidence::Likely;
-        }
-        if observed.now.since(last.time) >= record.library.stall {
-            verdict = (verdict.and(format!("The {side} has gone silent.")).also([Cause::Timeout]))
-                .and(super::stream::has_only_paused(side, record))
-                .cite(last, format!("the {side}'s last packet"));
-        } else if peer.stuck().is_some() {
-            verdict = verdict.and(format!("The {side}'s reliable messages are stuck.")).also([Cause::MtuBlackHole]);
-        }
+pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
+    let (record, disconnect) = (observed.record, observed.disconnect()?);
+    if disconnect.states(Cause::Timeout) || reset::is_sudden(observed) {
+        return None;
     }
-    verdict
-}
-
-/// Never certain: a disconnect carries no reason, so a game's own decision to disconnect looks like any other.
-pub(super) fn quit(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
-    let summary = match (disconnect.by, observed.others.left_together) {
-        (Side::Client, _) => {
+    let (client, others) = (observed.whom(Side::Client), observed.others);
+    let is_kick = disconnect.by == Side::Server && !observed.server_stopped();
+    let (summary, alternative) = match disconnect.by {
+        Side::Client => (
+            format!("{} disconnected. The player quit, or the game chose to leave.", observed.who(Side::Client)),
+            "the player quit, or the game called Disconnect() on purpose",
+        ),
+        _ if !is_kick && others.left_together > 1 => (
+            format!("The server shut down: it disconnected all {} at once.", count(others.left_together, "client")),
+            "the server shut down",
+        ),
+        _ if !is_kick => {
+            (format!("The server shut down: it disconnected {client} and closed its port."), "the server shut down")
+        }
+        _ if others.stayed > 0 => (
             format!(
-                "{} disconnected, with nothing wrong before it. The player quit, or the game chose to leave.",
+                "{} was kicked: the server ended this connection and kept {}.",
+                observed.who(Side::Client),
+                count(others.stayed, "other")
+            ),
+            "the server kicked this player on purpose",
+        ),
+        _ => (
+            format!(
+                "{} was kicked, or the server stopped. The capture has no other client that would show which.",
                 observed.who(Side::Client)
-            )
-        }
-        (_, clients @ 2..) if observed.server_stopped() => {
-            format!("The server said goodbye to all {} at once: it was stopped.", count(clients, "client"))
-        }
-        _ if observed.server_stopped() => "The server said goodbye and closed its port: it was stopped.".into(),
-        _ => "The server said goodbye on a healthy connection: the game kicked this player, or stopped.".into(),
+            ),
+            "the server kicked this player or stopped, on purpose",
+        ),
     };
-    let verdict = on_disconnect(disconnect, Cause::Quit, Confidence::Likely, summary).cite(
-        observed.record.peers[Side::Server].closed_port.filter(|_| observed.server_stopped()),
+    let mut verdict = on_disconnect(disconnect, Cause::Quit, Confidence::Likely, summary).cite(
+        record.peers[Side::Server].closed_port.filter(|_| observed.server_stopped()),
         "the server's port was closed",
     );
-    match (disconnect.by, observed.record.handshake) {
-        (Side::Client, Handshake::Answered { .. }) => may_have_thrown(verdict, Side::Client, observed),
-        _ => verdict,
+    let mut weight = if is_kick { KICK } else { QUIT };
+    if let Some((sentence, since)) = trouble(disconnect, observed) {
+        verdict = verdict.and(sentence).cite(since, "the trouble began");
+        weight *= IMPATIENCE;
     }
+    if disconnect.by == Side::Client && matches!(record.handshake, Handshake::Answered { .. }) {
+        verdict = may_have_thrown(verdict, Side::Client, observed);
+    }
+    Some(Candidate::new(weight, verdict, alternative))
 }
 
-/// The capture lacks what the leaving side was reading, so nobody can be blamed, nor cleared.
-pub(super) fn unseen(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
-    let (record, sender) = (observed.record, disconnect.by.other());
-    let from = Moment { time: disconnect.at.time - record.slowest_reaction(disconnect.by), frame: 0 };
-    let own = &record.peers[disconnect.by];
-    let (lack, advice) = if record.peers[sender].cut.is_some_and(|cut| cut >= from) {
-        ("has only the first bytes of what it had just received", NO_SNAP_LENGTH)
-    } else if record.library.queue_limit.is_some() && own.cut.is_some_and(|cut| own.has_outstanding_from(cut)) {
-        // A full send window would not show.
-        ("has only the first bytes of what it was still sending", NO_SNAP_LENGTH)
-    } else if !record.saw_all_since(sender, from) || record.peers[sender].last.is_none() {
-        (
-            "may lack what it had just received",
-            "Capture again, both directions, with a filter for the game's port so that nothing is dropped.",
-        )
-    } else {
-        return None;
-    };
-    let summary = format!("The {} said goodbye, but the capture {lack}.", disconnect.by);
-    Some(on_disconnect(disconnect, Cause::Unknown, Confidence::Possible, summary).also([Cause::Quit]).advise(advice))
-}
-
-pub(super) fn violation(observed: &Observed<'_>) -> Option<Verdict> {
-    let record = observed.record;
-    let (disconnect, violation) = (record.disconnect.as_ref()?, record.violation.as_ref()?);
-    let delay = disconnect.at.since(violation.at);
-    if disconnect.by == violation.by || delay > record.slowest_reaction(disconnect.by) * 2 {
-        return None;
+/// What may have made them leave, and when it began.
+fn trouble(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<(String, Moment)> {
+    let (record, by, other) = (observed.record, disconnect.by, disconnect.by.other());
+    if let Some(wait) = Wait::before(observed).filter(|_| record.peers[other].last.is_some()) {
+        let longest = observed.timers.longest_wait(by);
+        let mut sentence = format!("The {by} had received nothing for {}.", span(wait.length));
+        if longest > wait.length + secs(1) {
+            sentence += &format!(" That is too short for its timeout: a silence of {} was waited for.", span(longest));
+        }
+        return Some((sentence, wait.since));
     }
-    let (sender, receiver) = (violation.by, disconnect.by);
-    let summary = format!("The {sender} sent {}. The {receiver} hung up {} later.", violation.what, span(delay));
-    let mut verdict =
-        on_disconnect(disconnect, violation.cause, Confidence::Certain, summary).also(violation.rivals.iter().copied());
-    if let [Some(client), Some(server)] = record.peers.0.each_ref().map(|peer| peer.version)
-        && client != server
-    {
-        verdict.details = vec![format!("server  {server}"), format!("client  {client}")];
+    if let Some(stall) = record.message_stall(other, disconnect.at).filter(|&stall| !record.was_idle(stall)) {
+        return Some((format!("The {other} had sent no game messages for {}.", span(stall.length())), stall.from));
     }
-    Some(verdict.cite(violation.at, format!("what the {receiver} could not accept")).advise(violation.advice))
+    let stalls = record.peers.0.iter().filter_map(|peer| peer.stall);
+    let stall = stalls.filter(|stall| disconnect.at.since(stall.to) <= secs(1)).max_by_key(|stall| stall.length())?;
+    Some((format!("The {} had just been silent for {}.", stall.side, span(stall.length())), stall.from))
 }

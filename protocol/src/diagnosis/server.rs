@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::base::side::{PerSide, Side};
+use crate::base::side::Side;
 use crate::base::time::{Moment, Time, millis};
-use crate::diagnosis::OtherClients;
+use crate::diagnosis::{OtherClients, Timers};
 use crate::transport::{Library, Record, Stall};
 
 /// A server that stops disconnects within one frame.
@@ -13,8 +13,7 @@ const SHUTDOWN_SPREAD: Duration = millis(200);
 #[derive(Debug, Default)]
 pub(crate) struct Server {
     pub live: u32,
-    /// How long each side has been measured to wait before it gives up.
-    pub timeouts: PerSide<Option<Duration>>,
+    pub timers: Timers,
     /// The silence since its last packet.
     current: Option<ServerSilence>,
     /// Its latest silence that was long enough to be a stall, and when that ended.
@@ -41,9 +40,11 @@ impl Server {
         }
     }
 
-    pub fn handle_disconnect(&mut self, at: Time) {
+    /// A server that took a connection after its last disconnect was not shutting down then.
+    pub fn handle_disconnect(&mut self, opened: Time, at: Time) {
         let (since, count) = self.disconnects;
-        self.disconnects = if at.since(since) <= SHUTDOWN_SPREAD { (since, count + 1) } else { (at, 1) };
+        self.disconnects =
+            if at.since(since) <= SHUTDOWN_SPREAD && opened <= since { (since, count + 1) } else { (at, 1) };
     }
 
     /// The server's silence towards everyone, if that is what one connection's stall was.
@@ -54,15 +55,19 @@ impl Server {
     }
 
     pub fn others(&self, record: &Record) -> OtherClients {
-        let end = record.disconnect.as_ref().map_or(record.last, |disconnect| disconnect.at);
+        let end = record.end();
         let stall = record.stall(Side::Server, end);
         let quiet = stall.and_then(|stall| self.silence_during(stall, record.library));
+        let never_answered = record.peers[Side::Server].last.is_none();
+        let halfway = record.first.time + end.since(record.first) / 2;
         OtherClients {
             silent_to: quiet.map_or(0, |quiet| quiet.clients),
-            served_others: stall.is_some() && quiet.is_none(),
+            served_others: match never_answered {
+                true => self.current.is_some_and(|quiet| quiet.from.time > halfway),
+                false => stall.is_some() && quiet.is_none(),
+            },
             left_together: if end.time >= self.disconnects.0 { self.disconnects.1 } else { 1 },
             stayed: self.live,
-            timeouts: self.timeouts,
         }
     }
 }

@@ -1,60 +1,63 @@
-//! Disconnects that give a reason. Where a library always names its own timeout, no other disconnect is one.
+//! Disconnects that give a reason.
 
-use super::quit::{self, on_disconnect};
-use super::timeout::{self, Wait, in_seconds};
-use super::{Observed, handshake, path};
+use super::observed::on_disconnect;
+use super::wait::{Wait, in_seconds};
+use super::weights::{SAYS_TIMED_OUT, STATED_CAUSE, STATED_TIMEOUT};
+use super::{Candidate, Observed};
 use crate::base::side::Side;
 use crate::base::words::span;
 use crate::model::report::{Cause, Confidence, Verdict};
-use crate::transport::{Disconnect, Handshake, Reason};
+use crate::transport::{Disconnect, Handshake};
 
-pub(super) fn judge(
-    disconnect: &Disconnect,
-    reason: &Reason,
-    observed: &Observed<'_>,
-    ask_app: impl FnOnce(Verdict) -> Verdict,
-) -> Verdict {
-    let verdict = match (reason.cause, &reason.explanation) {
-        (Some(Cause::Refused), Some((summary, advice))) => {
-            on_disconnect(disconnect, Cause::Refused, Confidence::Certain, summary.clone())
-                .cite(observed.record.first, "the client's first request")
-                .advise(*advice)
+pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
+    let disconnect = observed.disconnect()?;
+    let reason = disconnect.reason.as_ref()?;
+    let (weight, verdict) = match (reason.cause, &reason.explanation) {
+        // The causes that measure it say more.
+        (Some(Cause::Timeout), _) => return None,
+        (Some(Cause::NoAnswer), _) => (STATED_TIMEOUT, gave_up(disconnect, observed)),
+        (Some(cause), Some((summary, advice))) => {
+            let request = Some(observed.record.first).filter(|_| cause == Cause::Refused);
+            let verdict = on_disconnect(disconnect, cause, Confidence::Certain, summary.clone());
+            (STATED_CAUSE, verdict.cite(request, "the client's first request").advise(*advice))
         }
-        (Some(Cause::Timeout), _) => (moved(disconnect, observed).or_else(|| path::reset(observed)))
-            .or_else(|| timeout::woke_and_left(disconnect, observed))
-            .or_else(|| unrenewed(disconnect, reason, observed))
-            .or_else(|| Some(Wait::before(disconnect, observed)?.verdict(disconnect, observed)))
-            .unwrap_or_else(|| gave_up(disconnect, observed)),
-        (Some(Cause::NoAnswer), _) => handshake::failure(observed).unwrap_or_else(|| gave_up(disconnect, observed)),
-        _ => (handshake::failure(observed).or_else(|| path::address_change(observed)))
-            .or_else(|| path::black_hole(disconnect, observed))
-            .unwrap_or_else(|| ask_app(quit(disconnect, observed))),
+        _ if speaks_of_a_timeout(&reason.text) => (SAYS_TIMED_OUT, said_timeout(disconnect, observed)),
+        _ => return None,
     };
-    match reason.text.as_str() {
-        "" => verdict,
-        text => Verdict { reason: Some(text.into()), ..verdict }.and(format!("The goodbye says {text:?}.")),
+    Some(Candidate::new(weight, verdict, "what the disconnect packet says"))
+}
+
+/// Adds the text to whichever verdict won.
+pub(super) fn quote(verdict: Verdict, observed: &Observed<'_>) -> Verdict {
+    match observed.disconnect().and_then(|disconnect| disconnect.reason.as_ref()).map(|reason| reason.text.as_str()) {
+        None | Some("") => verdict,
+        Some(text) => {
+            Verdict { reason: Some(text.into()), ..verdict }.and(format!("The disconnect packet says {text:?}."))
+        }
     }
 }
 
-/// The timeout ran from the last renewal, which came before the move.
-fn moved(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
-    let timeout_s = Wait::before(disconnect, observed).and_then(Wait::timeout).map(in_seconds);
-    Some(Verdict { timeout_s, ..path::address_change(observed)? })
+fn speaks_of_a_timeout(text: &str) -> bool {
+    let letters = String::from_iter(text.chars().filter(char::is_ascii_alphabetic)).to_ascii_lowercase();
+    letters.contains("timedout") || letters.contains("timeout")
 }
 
-/// The timeout ran out with traffic flowing, none of it of a kind that the library counts.
-fn unrenewed(disconnect: &Disconnect, reason: &Reason, observed: &Observed<'_>) -> Option<Verdict> {
-    let (explanation, advice) = reason.explanation.as_ref()?;
+/// The text is the game's own, or the capture does not show the silence that the library speaks of.
+fn said_timeout(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
     let (by, silent) = (disconnect.by, disconnect.by.other());
-    let peer = &observed.record.peers[silent];
-    let timeout = Wait::before(disconnect, observed).and_then(Wait::timeout);
-    let after = timeout.map(|timeout| format!(" after {}", span(timeout))).unwrap_or_default();
-    let summary = format!("The {by} timed out{after}, although the {silent}'s packets were arriving. {explanation}");
-    let verdict = on_disconnect(disconnect, Cause::Timeout, Confidence::Certain, summary)
-        .cite(peer.renewed, format!("the last packet that renewed the {by}'s timeout"))
-        .cite(peer.last, format!("the {silent} was still sending"))
-        .advise(*advice);
-    Some(Verdict { silent: Some(silent), timeout_s: timeout.map(in_seconds), ..verdict })
+    let silence = (observed.record.message_stall(silent, disconnect.at).map(|stall| stall.length()))
+        .or_else(|| Wait::before(observed)?.timeout());
+    let evidence = match silence {
+        Some(length) => format!("The {silent} had sent no game messages for {}.", span(length)),
+        None => format!(
+            "The capture shows no silence of the {silent}. Its packets were lost or late after the point of capture, \
+             or the timeout is one of the game's own."
+        ),
+    };
+    let summary = format!("{} says that it timed out. {evidence}", observed.who(by));
+    let verdict = on_disconnect(disconnect, Cause::Timeout, Confidence::Likely, summary)
+        .advise(format!("Search the {by}'s code for this text. If it is not there, capture at the {by} too."));
+    Verdict { silent: Some(silent), timeout_s: silence.map(in_seconds), ..verdict }
 }
 
 /// One side gave up a handshake that the capture shows the other side taking part in.
@@ -63,17 +66,8 @@ fn gave_up(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
     let cause = if by == Side::Client { Cause::NoAnswer } else { Cause::Timeout };
     let confidence =
         if observed.record.handshake == Handshake::Unseen { Confidence::Likely } else { Confidence::Certain };
-    let summary = format!("The {by} gave up the handshake: no answer from the {silent} reached it.");
+    let summary = format!("{} gave up the handshake: no answer from the {silent} reached it.", observed.who(by));
     let verdict = on_disconnect(disconnect, cause, confidence, summary)
-        .advise(format!("Look at the path from the {silent} to the {by}: a firewall, NAT or outage."));
+        .advise(format!("Look for a firewall, NAT or outage on the path from the {silent} to the {by}."));
     Verdict { silent: Some(silent), ..verdict }
-}
-
-fn quit(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
-    let (by, other) = (disconnect.by, disconnect.by.other());
-    let Some(stall) = observed.record.stall(other, disconnect.at) else { return quit::quit(disconnect, observed) };
-    let summary = format!("The {by} left on purpose, after the {other} had been silent for {}.", span(stall.length()));
-    on_disconnect(disconnect, Cause::Quit, Confidence::Likely, summary)
-        .cite(stall.from, format!("the {other}'s last packet"))
-        .also([Cause::Timeout])
 }

@@ -1,212 +1,166 @@
-//! Timeouts: who went silent, who gave up, and after how long.
+//! `timeout`: who went silent, who gave up, and after how long.
 
 use std::time::Duration;
 
-use super::Observed;
-use super::path::hidden_by_proxy;
-use super::quit::on_disconnect;
-use super::stream::sign_of_life;
+use super::observed::on_disconnect;
+use super::reset::hidden_by_proxy;
+use super::wait::{self, Wait, in_seconds};
+use super::weights::{CHECKS_BEFORE_READING, PLAY_TIME, QUIT, STATED_TIMEOUT};
+use super::{Candidate, Observed};
 use crate::base::side::Side;
-use crate::base::time::{Moment, millis, secs};
+use crate::base::time::secs;
 use crate::base::words::span;
 use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::{Disconnect, Peer, Record};
 
-/// A timer is looked at once a frame, and the path's delay varies.
-const TIMER_SLACK: Duration = millis(120);
-/// People set timeouts in steps of this.
-const ROUND: Duration = millis(500);
-
-pub(super) fn in_seconds(duration: Duration) -> f64 {
-    (duration.as_secs_f64() * 100.0).round() / 100.0
+/// Where a library always names its own timeout, no other disconnect is one.
+pub(super) fn can_be_the_librarys(disconnect: &Disconnect) -> bool {
+    disconnect.reason.is_none() || disconnect.states(Cause::Timeout)
 }
 
-/// How long the side that disconnected had heard nothing.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Wait {
-    since: Moment,
-    length: Duration,
-    /// The length is right to within this.
-    slack: Duration,
-    /// The capture shows the other side sending all along.
-    was_deaf: bool,
-    /// The silence may have begun before the capture could see it.
-    is_lower_bound: bool,
+pub(super) fn after_silence(observed: &Observed<'_>) -> Option<Candidate> {
+    let disconnect = observed.disconnect().filter(|disconnect| can_be_the_librarys(disconnect))?;
+    let wait = Wait::before(observed)?;
+    let (by, silent) = (disconnect.by, disconnect.by.other());
+    let is_stated = disconnect.states(Cause::Timeout);
+    let is_alone = silent == Side::Server && observed.others.silent_to < 2;
+    let is_measured = !is_alone && !wait.was_deaf && wait.timeout().is_some();
+    let is_proven = is_measured && (is_stated || wait.is_known_timeout(observed));
+    let confidence = if is_proven { Confidence::Certain } else { Confidence::Likely };
+    let verdict = match disconnect.reason.as_ref().and_then(|reason| reason.explanation.as_ref()) {
+        Some(explanation) => unrenewed(wait, explanation, disconnect, observed),
+        None if wait.was_deaf => unheard(wait, disconnect, observed),
+        None => in_silence(wait, confidence, disconnect, observed),
+    };
+    let verdict = Verdict { silent: Some(silent), timeout_s: wait.timeout().map(in_seconds), ..verdict };
+    let weight = if is_stated { STATED_TIMEOUT } else { wait.weight(observed) };
+    Some(Candidate::new(weight, verdict, format!("the {by} has a timeout of {}", span(wait.length))))
 }
 
-impl Wait {
-    pub fn before(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Self> {
-        let record = observed.record;
-        let (silent, deaf) = (Self::in_silence(disconnect, record), Self::unanswering(disconnect, record));
-        let wait = deaf.filter(|deaf| deaf.length > silent.length + record.library.keep_alive).unwrap_or(silent);
-        let is_long = wait.length >= record.library.keep_alive * 3 / 2 && !record.is_out_of_view(disconnect.by.other());
-        (is_long || disconnect.states(Cause::Timeout)).then_some(wait)
-    }
-
-    fn in_silence(disconnect: &Disconnect, record: &Record) -> Self {
-        let peer = &record.peers[disconnect.by.other()];
-        let since = peer.renewed.unwrap_or(record.first);
-        let seen_from = since.time.max(peer.blind_until.unwrap_or_default());
-        // The last packet had yet to travel to the side that gave up, and the disconnect back.
-        let length = disconnect.at.time.since(seen_from).saturating_sub(peer.stats.round_trip.min());
-        let is_lower_bound = peer.renewed.is_none() || seen_from > since.time;
-        Self { since, length, slack: TIMER_SLACK, was_deaf: false, is_lower_bound }
-    }
-
-    /// The path broke between the last packet that it answered and the first that it did not.
-    fn unanswering(disconnect: &Disconnect, record: &Record) -> Option<Self> {
-        let own = &record.peers[disconnect.by];
-        let (answered, asked) = (own.answered?, own.asked?);
-        let heard = record.peers[disconnect.by.other()].heard_renewal;
-        let slack = if heard.is_some() { Duration::ZERO } else { asked.since(answered) / 2 };
-        let wait = Self {
-            since: answered,
-            length: disconnect.at.since(heard.unwrap_or(answered)).saturating_sub(slack),
-            slack: slack + TIMER_SLACK,
-            was_deaf: true,
-            is_lower_bound: false,
-        };
-        // One answer can be lost, on the way or to the capture.
-        let is_deaf = own.last_asked.since(asked) >= record.library.keep_alive / 2 || disconnect.states(Cause::Timeout);
-        let is_overdue = disconnect.at.since(asked) > record.library.keep_alive;
-        (is_deaf && is_overdue && record.saw_all_since(disconnect.by, answered)).then_some(wait)
-    }
-
-    pub fn timeout(self) -> Option<Duration> {
-        (!self.is_lower_bound).then_some(self.length)
-    }
-
-    /// Whether it matches the library's default, or what the same side waited on another connection.
-    pub fn is_known_timeout(&self, by: Side, observed: &Observed<'_>) -> bool {
-        let known = [Some(observed.record.library.default_timeout), observed.others.timeouts[by]];
-        let lag = observed.record.library.timer_lag;
-        let fits = |timeout: Duration| {
-            timeout.abs_diff(self.length) <= self.slack || (timeout..=timeout.mul_f64(1.0 + lag)).contains(&self.length)
-        };
-        !self.is_lower_bound && known.into_iter().flatten().any(fits)
-    }
-
-    /// A side that survived a longer silence has a longer timeout.
-    pub fn was_survived_before(&self, by: Side, observed: &Observed<'_>) -> bool {
-        observed.record.peers[by.other()].stall.is_some_and(|stall| stall.length() > self.length + self.slack)
-    }
-
-    /// Round to within a frame or two, which a limit on resends seldom is.
-    pub fn is_on_the_dot(&self) -> bool {
-        !self.was_deaf && !self.is_lower_bound && Self { slack: TIMER_SLACK / 2, ..*self }.is_round()
-    }
-
-    fn is_round(&self) -> bool {
-        (self.length + self.slack / 2).as_millis() % ROUND.as_millis() <= (self.slack * 3 / 2).as_millis()
-    }
-
-    pub fn verdict(self, disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
-        let (by, silent) = (disconnect.by, disconnect.by.other());
-        let length = span(self.length);
-        let (summary, evidence) = match (self.was_deaf, self.is_lower_bound) {
-            (true, _) => (
-                format!(
-                    "The {by} heard nothing for about {length} and gave up. The {silent} was sending all along, so \
-                     its packets were lost on the way."
-                ),
-                format!("the last sign that the {by} heard the {silent}"),
-            ),
-            (false, is_lower_bound) => (
-                format!(
-                    "The {silent} went silent, and the {by} gave up after {}{length}.",
-                    if is_lower_bound { "at least " } else { "" }
-                ),
-                format!("the last packet that the {by} counted as a sign of life"),
-            ),
-        };
-        let is_alone = silent == Side::Server && observed.others.silent_to < 2;
-        let is_known = self.is_known_timeout(by, observed) || disconnect.states(Cause::Timeout);
-        let confidence = match is_known {
-            true if !is_alone && !self.was_deaf && !self.is_lower_bound => Confidence::Certain,
-            // A coarse timer never runs out at a round number.
-            _ if is_known || self.is_round() || observed.record.library.timer_lag > 0.0 => Confidence::Likely,
-            _ => Confidence::Possible,
-        };
-        let mut verdict = on_disconnect(disconnect, Cause::Timeout, confidence, summary).cite(self.since, evidence);
-        (verdict.silent, verdict.timeout_s) = (Some(silent), self.timeout().map(in_seconds));
-        verdict = match self.was_deaf {
-            true => {
-                verdict.advise(format!("Look at the path from the {silent} to the {by}: a firewall, NAT or outage."))
-            }
-            false => explain_silence(verdict, silent, disconnect, observed),
-        };
-        match is_known {
-            true => verdict,
-            false => {
-                verdict.and(format!("The {by} may also have left on purpose during the silence.")).also([Cause::Quit])
-            }
-        }
-    }
+/// The timeout ran out with traffic flowing, none of it of a kind that the library counts.
+fn unrenewed(wait: Wait, (why, advice): &(String, &str), disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
+    let (by, silent) = (disconnect.by, disconnect.by.other());
+    let peer = &observed.record.peers[silent];
+    let after = wait.timeout().map(|timeout| format!(" after {}", span(timeout))).unwrap_or_default();
+    let summary =
+        format!("{} timed out{after}, although {} was still sending. {why}", observed.who(by), observed.whom(silent));
+    on_disconnect(disconnect, Cause::Timeout, Confidence::Certain, summary)
+        .cite(peer.renewed, format!("the last packet that restarted the {by}'s timeout"))
+        .cite(peer.last, format!("the {silent} was still sending"))
+        .advise(*advice)
 }
 
-/// Says what is known of why `silent` was.
-fn explain_silence(verdict: Verdict, silent: Side, disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
-    let (record, others) = (observed.record, observed.others);
+fn unheard(wait: Wait, disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
+    let (by, silent) = (disconnect.by, disconnect.by.other());
+    let summary = format!(
+        "{} received nothing for about {}, and timed out. {} was sending all the time, so its packets were lost on \
+         the way.",
+        observed.who(by),
+        span(wait.length),
+        observed.who(silent)
+    );
+    on_disconnect(disconnect, Cause::Timeout, Confidence::Likely, summary)
+        .cite(wait.since, format!("the last sign that the {by} received the {silent}'s packets"))
+        .advise(format!("Look for a firewall, NAT or outage on the path from the {silent} to the {by}."))
+}
+
+fn in_silence(wait: Wait, confidence: Confidence, disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
+    let (record, by, silent) = (observed.record, disconnect.by, disconnect.by.other());
+    let length = format!("{}{}", if wait.timeout().is_none() { "at least " } else { "" }, span(wait.length));
+    let summary = match silent {
+        Side::Client => format!("{} went silent, and the server timed out after {length}.", observed.who(silent)),
+        Side::Server => format!("{} timed out after the server had been silent for {length}.", observed.who(by)),
+    };
+    let mut verdict = on_disconnect(disconnect, Cause::Timeout, confidence, summary)
+        .cite(wait.since, format!("the last packet that restarted the {by}'s timeout"))
+        .advise(format!(
+            "Find what stopped the {silent}'s {}. To survive such pauses, raise {}.",
+            record.library.what_falls_silent(),
+            record.library.timeout_setting
+        ));
+    if let Some(woke) = wait.woke {
+        verdict = verdict
+            .and(format!("The {by} was paused itself when the last packet came, so its timer started when it resumed."))
+            .cite(woke, format!("the {by} resumed, and read that packet"));
+    }
+    if let Some(timer) = record.game_timer.filter(|_| by == Side::Server && !disconnect.states(Cause::Timeout))
+        && wait.length.abs_diff(record.library.default_timeout) > record.library.keep_alive
+    {
+        verdict.advice += &format!(" If that is not {length}, check {}.", timer.setting);
+    }
+    explain_silence(observed.name_scene(verdict, silent, wait.since), disconnect, observed)
+}
+
+/// Says what is known of why the other side was silent.
+fn explain_silence(verdict: Verdict, disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
+    let (record, others, silent) = (observed.record, observed.others, disconnect.by.other());
     let peer = &record.peers[silent];
     let woke = peer.after_disconnect.filter(|woke| woke.since(disconnect.at) > record.slowest_reaction(silent));
     let sign_of_life = sign_of_life(silent, record);
     let verdict = match (silent, woke) {
         (Side::Server, _) if others.silent_to > 1 => {
-            verdict.and(format!("It was silent to all {} clients at once: the host stalled.", others.silent_to))
+            verdict.and(format!("The server was silent to all {} clients at once: the host stalled.", others.silent_to))
         }
-        (Side::Server, _) if others.served_others => verdict.and("It went on talking to its other clients."),
+        (Side::Server, _) if others.served_others => verdict.and("The server kept sending to its other clients."),
         (_, None) if peer.bounced.is_none() && sign_of_life.is_none() && peer.last_sent() == peer.last => {
-            verdict.and("It froze or died, or its link was cut.")
+            verdict.and(format!("The {silent} froze or crashed, or its link went down."))
         }
         _ => verdict,
     };
     let verdict = verdict.and(sign_of_life.unwrap_or_default());
-    let verdict = match (woke, peer.bounced) {
+    match (woke, peer.bounced) {
         (Some(woke), _) => verdict
             .and(format!(
-                "It spoke again {} after the goodbye, as a frozen process does on waking.",
+                "The {silent} sent again {} after the disconnect, as a frozen process does when it resumes.",
                 span(woke.since(disconnect.at))
             ))
-            .cite(woke, format!("the {silent} woke")),
+            .cite(woke, format!("the {silent} resumed")),
         (None, Some(bounced)) => verdict
-            .and("An ICMP error says that its machine had left the network.")
+            .and(format!("An ICMP error says that the {silent}'s machine had left the network."))
             .and(hidden_by_proxy(bounced, disconnect.by))
             .cite(bounced.at, "ICMP: unreachable"),
         (None, None) => verdict,
-    };
-    verdict.advise(format!(
-        "Find what stopped the {silent}'s {}. To sit such pauses out, raise {}.",
-        record.library.what_falls_silent(),
-        record.library.timeout_setting
-    ))
+    }
 }
 
 /// After a freeze, a side's own timer can run out before it has read the packets that waited for it.
-pub(super) fn woke_and_left(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Verdict> {
-    let (record, by) = (observed.record, disconnect.by);
-    let stall = record.peers[by].stall.filter(|_| record.abort.is_none());
-    let stall = stall.filter(|stall| disconnect.at.since(stall.to) <= record.library.reaction)?;
+pub(super) fn on_waking(observed: &Observed<'_>) -> Option<Candidate> {
+    let (record, disconnect) = (observed.record, observed.disconnect().filter(|it| can_be_the_librarys(it))?);
+    let (by, reaction) = (disconnect.by, record.library.reaction);
+    let stall =
+        record.peers[by].stall.filter(|stall| record.abort.is_none() && disconnect.at.since(stall.to) <= reaction)?;
     let summary = format!(
-        "The {by} was silent for {}, and hung up on waking, although the {} never stopped sending. Its own timeout \
-         probably ran out during the pause; it may also have been closed on purpose.",
+        "{} was paused for {}, and disconnected as soon as it resumed. Its own timeout probably ran out during the \
+         pause. The {} never stopped sending.",
+        observed.who(by),
         span(stall.length()),
         by.other()
     );
     let verdict = on_disconnect(disconnect, Cause::Timeout, Confidence::Likely, summary)
         .cite(stall.from, format!("the {by}'s last packet before the pause"))
-        .also([Cause::Quit])
         .advise(format!("Find what paused the {by}, or raise {} there.", record.library.timeout_setting));
-    Some(Verdict { silent: Some(by), ..verdict })
+    let verdict = observed.name_scene(Verdict { silent: Some(by), ..verdict }, by, stall.from);
+    let ran_out = wait::settings(by, observed).share_within(stall.length()) * CHECKS_BEFORE_READING;
+    // It says more than that the timeout was not restarted.
+    let weight = if disconnect.states(Cause::Timeout) {
+        STATED_TIMEOUT * 2.0
+    } else {
+        ran_out / reaction.as_secs_f64() * PLAY_TIME
+    };
+    Some(Candidate::new(weight, verdict, format!("the {by}'s own timeout ran out during its pause")))
 }
 
 /// Both sides have stopped, and no disconnect was seen. Traffic that resumes revises this.
-pub(super) fn without_disconnect(observed: &Observed<'_>) -> Option<Verdict> {
+pub(super) fn without_disconnect(observed: &Observed<'_>) -> Option<Candidate> {
     let record = observed.record;
-    let [Some(client), Some(server)] = record.peers.0.each_ref().map(|peer| peer.last) else { return None };
+    let ([Some(client), Some(server)], None) = (record.peers.0.each_ref().map(|peer| peer.last), &record.disconnect)
+    else {
+        return None;
+    };
     let (silent, first, second) =
         if client < server { (Side::Client, client, server) } else { (Side::Server, server, client) };
-    let by = silent.other();
-    let timeout = observed.others.timeouts[by].unwrap_or(record.library.default_timeout);
+    let (by, timers) = (silent.other(), observed.timers);
+    let timeout = timers.measured(by).unwrap_or(record.library.default_timeout.max(timers.longest_wait(by)));
     let seen_from = first.time.max(record.peers[silent].blind_until.unwrap_or_default());
     // As long as one side talks, it has not given up.
     let last_sent = record.peers.0.iter().filter_map(Peer::last_sent).max()?;
@@ -216,7 +170,9 @@ pub(super) fn without_disconnect(observed: &Observed<'_>) -> Option<Verdict> {
     let verdict = match record.stall(silent, second) {
         Some(stall) => {
             let summary = format!(
-                "The {silent} went silent. The {by} went on for {} and stopped too; its goodbye is not in the capture.",
+                "{} went silent. {} kept sending for {}, and then stopped too. The capture has no disconnect packet.",
+                observed.who(silent),
+                observed.who(by),
                 span(stall.length())
             );
             let verdict = Verdict::new(Cause::Timeout, Some(by), Confidence::Likely, summary)
@@ -224,14 +180,39 @@ pub(super) fn without_disconnect(observed: &Observed<'_>) -> Option<Verdict> {
             Verdict { silent: Some(silent), timeout_s: Some(in_seconds(stall.length())), ..verdict }
         }
         None => {
-            let summary = "Both sides fell silent together, with no goodbye, for longer than a timeout. The link was \
-                           cut, both stopped, or the traffic took a path that the capture does not see.";
+            let summary = "Both sides went silent together, for longer than a timeout, with no disconnect packet. The \
+                           link went down, both stopped, or the traffic took a path that the capture does not see.";
             Verdict::new(Cause::Timeout, None, Confidence::Possible, summary).also([Cause::Reset])
         }
     };
-    Some(
-        (verdict.cite(first, format!("the {silent}'s last packet")).cite(second, format!("the {by}'s last packet")))
-            .also([Cause::Quit])
-            .advise("Capture at the other end too, to see which side stopped first and why."),
-    )
+    let verdict = (verdict.cite(first, format!("the {silent}'s last packet")))
+        .cite(second, format!("the {by}'s last packet"))
+        .also([Cause::Quit])
+        .advise("Capture at the other end too, to see which side stopped first and why.");
+    Some(Candidate::new(QUIT, observed.name_scene(verdict, silent, first), "a timeout"))
+}
+
+/// How long a side's system went on acknowledging after its game's last data, if that is telling.
+pub(super) fn outlived_by(silent: Side, record: &Record) -> Option<Duration> {
+    let peer = &record.peers[silent];
+    Some(peer.system_acknowledged?.since(peer.last?)).filter(|&length| length >= record.library.keep_alive)
+}
+
+/// What the system's acknowledgements say of a side that went silent, where the capture has any.
+fn sign_of_life(silent: Side, record: &Record) -> Option<String> {
+    let (peer, talked) = (&record.peers[silent], record.peers[silent.other()].renewed?);
+    let (acknowledged, last) = (peer.system_acknowledged?, peer.last?);
+    if let Some(length) = outlived_by(silent, record) {
+        return Some(format!(
+            "The {silent}'s system kept acknowledging for {}. So the link was up and the game loop had stopped, as in \
+             a hidden browser tab or a paused app.",
+            span(length)
+        ));
+    }
+    (talked > acknowledged.max(last)).then(|| {
+        format!(
+            "The {silent}'s system stopped acknowledging too, so the connection was half open. The link went down, or \
+             the machine slept or lost power."
+        )
+    })
 }

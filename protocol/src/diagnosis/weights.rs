@@ -77,3 +77,84 @@ pub(crate) mod blame {
     pub const HOST_THREW_ONCE: f64 = 0.1;
     pub const HOST_THREW_AGAIN: f64 = 200.0;
 }
+
+// What a transport's packets show directly. Where two such things hold, the heavier one brought about the other.
+
+/// The receiving transport disconnects for these bytes before any message in them is read.
+pub(super) const VIOLATION: f64 = 1e12;
+/// A relay said that it no longer carries the packets, whatever the peers did then.
+pub(super) const NOTICE: f64 = 1e11;
+/// The library's own text names the cause, and it is not a timeout.
+pub(super) const STATED_CAUSE: f64 = 1e11;
+/// No connection came about, so nothing that ends one applies.
+pub(super) const FAILED_HANDSHAKE: f64 = 1e10;
+/// The server never answered at the new address. A closed port and a timeout follow from that.
+pub(super) const ADDRESS_CHANGE: f64 = 1e10;
+/// A machine said that the port or the stream is gone. The other side's timeout follows from that.
+pub(super) const GONE: f64 = 1e8;
+/// The library says that it timed out, and the traffic fits that.
+pub(super) const STATED_TIMEOUT: f64 = 1e6;
+/// One large segment failed again and again while small ones passed. Chance loss does not do that.
+pub(super) const BLACK_HOLE: f64 = 1e6;
+/// The receiver disconnects for these bytes at its default settings, and did so at once.
+pub(super) const VIOLATION_BY_DEFAULT: f64 = 1e5;
+
+// What a transport's packets only suggest.
+
+/// A game's own text speaks of a timeout, or the library's does while the capture shows none.
+pub(super) const SAYS_TIMED_OUT: f64 = 1e4;
+/// The disconnect followed the very copy of a segment at which a default limit on resends is reached.
+pub(super) const RESEND_LIMIT: f64 = 5e3;
+/// It followed another copy. Few games lower the limit, and one disconnect in ten follows a resend by chance.
+pub(super) const LOWERED_RESEND_LIMIT: f64 = 30.0;
+/// A send window is full only when a queue builds up behind it.
+pub(super) const FULL_WINDOW: f64 = 300.0;
+/// A stream's writes blocked for seconds. A receive timeout may run out meanwhile.
+pub(super) const BLOCKED_STREAM: f64 = 100.0;
+/// A process that dies resets its stream. One that disconnects does so only with data unread.
+pub(super) const STREAM_RESET: f64 = 30.0;
+/// It had sent nothing for several frames and left data unread, so it was not reading any message.
+pub(super) const STREAM_RESET_AFTER_HANG: f64 = 3e3;
+/// The capture shows the message, but its receiver had stopped answering anything.
+pub(super) const UNHEARD_MESSAGE: f64 = 1e-3;
+
+// Timeouts. Their weight is the rate at which timers run out after just this silence, times `PLAY_TIME`.
+
+/// In seconds: how long a player stays on a connection with nothing wrong.
+pub(super) const PLAY_TIME: f64 = 600.0;
+/// A player puts up with a game that stands still for about a minute, so leaves this much more often.
+pub(super) const IMPATIENCE: f64 = 10.0;
+/// The silence began before the capture, so its length says nothing. Most long silences end in a timeout.
+pub(super) const UNMEASURED_SILENCE: f64 = 30.0;
+/// The share of games that time out on their own messages, beside the transport.
+pub(super) const HAS_GAME_TIMER: f64 = 0.3;
+/// A factor: neither game was sending, and a game that can be idle seldom has such a timer.
+pub(super) const BOTH_IDLE: f64 = 0.005;
+/// The share of pauses after which a side looks at its timer before it reads what has waited.
+pub(super) const CHECKS_BEFORE_READING: f64 = 0.3;
+
+/// How common each timeout setting is. Only the ratios count.
+pub(super) mod setting {
+    /// It ended another connection on this server.
+    pub const MEASURED: f64 = 5.0;
+    /// The project or the user gives it. It is not always the one in force.
+    pub const AUTHORED: f64 = 2.0;
+    /// Most games never touch it.
+    pub const DEFAULT: f64 = 0.55;
+    /// Another connection ended after the same silence, for no sure reason.
+    pub const SEEN_BEFORE: f64 = 0.2;
+    /// Each multiple of 5 s up to 30 s, and 45 s, 1 min, 90 s, 2 min and 5 min.
+    pub const ROUND: f64 = 0.04;
+    /// Each other whole second below 10 s.
+    pub const WHOLE_SECOND: f64 = 0.02;
+    /// Each other whole second up to a minute, and each half second below 5 s.
+    pub const ODD: f64 = 0.002;
+    /// For each second of all other lengths.
+    pub const ANY_PER_SECOND: f64 = 0.0005;
+    /// None at all, as in a browser.
+    pub const NEVER: f64 = 0.05;
+    /// A factor: under three keep-alives, ordinary loss would drop players all the time.
+    pub const TOO_SHORT: f64 = 0.1;
+    /// A factor: the same side waited longer on another connection, so only another build can have it.
+    pub const OUTLASTED: f64 = 0.03;
+}

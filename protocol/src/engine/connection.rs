@@ -12,7 +12,7 @@ use crate::base::panic_guard::guarded;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time};
 use crate::base::words::span;
-use crate::diagnosis::{self, Observed, OtherClients};
+use crate::diagnosis::{self, Observed, OtherClients, Timers};
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
 use crate::net::Packet;
@@ -107,11 +107,11 @@ impl Connection {
         }
     }
 
-    pub fn judge(&self, others: &OtherClients, now: Time, apps: &[Box<dyn App>]) -> Verdict {
+    pub fn judge(&self, others: &OtherClients, timers: &Timers, now: Time, apps: &[Box<dyn App>]) -> Verdict {
         let judge = || {
             let app = self.session().map(|(layer, session)| (&apps[layer], session));
             let player = app.and_then(|(app, session)| app.player(session));
-            let observed = Observed { record: &self.record, others, player, now };
+            let observed = Observed { id: self.parties.handle, record: &self.record, others, timers, player, now };
             let from_app = app.map(|(app, session)| app.weigh(session, &observed)).unwrap_or_default();
             self.name_oversize(diagnosis::judge(&observed, from_app), &observed, apps)
         };
@@ -211,8 +211,8 @@ fn outcome(verdict: &Verdict) -> String {
     match (verdict.cause, verdict.by) {
         (Cause::Open, _) => "open for".into(),
         (Cause::NoAnswer, _) => "not connected after".into(),
-        (Cause::Refused, _) => "turned down after".into(),
-        (Cause::Reset, Some(side)) => format!("the {side} vanished after"),
+        (Cause::Refused, _) => "refused after".into(),
+        (Cause::Reset, Some(side)) => format!("the {side} was gone after"),
         (Cause::Quit | Cause::Unknown, Some(side)) => format!("closed by the {side} after"),
         (_, Some(side)) => format!("dropped by the {side} after"),
         (_, None) => "lost after".into(),

@@ -53,6 +53,7 @@ pub(super) struct Dispatcher<'a> {
 
 impl DeliverySink for Dispatcher<'_> {
     fn handle_delivery(&mut self, delivery: &Delivery<'_>, record: &mut Record) {
+        record.handle_message(delivery.from, delivery.arrival.at);
         let Decoders { apps, messages, rules_runner, reached, .. } = self.decoders;
         let mut out = Outlet {
             parties: self.parties,
@@ -96,6 +97,7 @@ impl Dispatcher<'_> {
         let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();
         if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
             let session = self.decoders.apps[layer].open(self.parties);
+            record.game_timer = app::ALL[layer].game_timer();
             self.decide(AppLayer::App { layer: layer as u8, session }, record);
         } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
             record.encryption = Some(&encryption::ENCRYPTION);

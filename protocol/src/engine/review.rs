@@ -7,9 +7,10 @@ use super::Engine;
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
-use crate::diagnosis::Observed;
+use crate::diagnosis::{Observed, Wait};
 use crate::findings::rules::{Outcome, Signal, Subject};
 use crate::model::report::{Cause, Confidence, ConnectionReport, Event, Verdict};
+use crate::transport::Stall;
 
 /// A verdict waits this long for what the server does to its other clients, and for ICMP errors.
 pub(super) const SETTLE: Duration = millis(300);
@@ -47,6 +48,15 @@ impl Engine {
     }
 
     pub(super) fn signal(&mut self, slot: usize, signal: Signal<'_>) {
+        if let Signal::Stall(stall, outcome) = signal {
+            // A client that has moved is out of the server's reach, and neither side stalled.
+            if self.connections[slot].record.moved.is_some_and(|moved| !moved.followed) {
+                return;
+            }
+            if outcome == Outcome::Survived {
+                self.learn_from_stall(slot, stall);
+            }
+        }
         let connection = &self.connections[slot];
         let subject = Subject {
             parties: &connection.parties,
@@ -67,6 +77,10 @@ impl Engine {
         for handle in &handles {
             self.connections[handle.slot].flush(&mut self.decoders);
             self.settle(handle.slot, now);
+            let record = &self.connections[handle.slot].record;
+            let unfinished =
+                Side::BOTH.map(|side| record.stall(side, record.last).filter(|_| record.disconnect.is_none()));
+            unfinished.into_iter().flatten().for_each(|stall| self.learn_from_stall(handle.slot, stall));
         }
         for handle in handles {
             self.forget(handle.slot, now);
@@ -106,8 +120,11 @@ impl Engine {
         connection.flush(&mut self.decoders);
         connection.record.shrink();
         let others = *connection.others.insert(self.servers[&connection.server].others(&connection.record));
+        self.learn_from_ending(slot, None);
+        let connection = &self.connections[slot];
         let Some((layer, session)) = connection.session() else { return };
-        let observed = Observed { record: &connection.record, others: &others, player: None, now };
+        let (id, timers) = (connection.parties.handle, &self.servers[&connection.server].timers);
+        let observed = Observed { id, record: &connection.record, others: &others, timers, player: None, now };
         for handle in self.decoders.apps[layer].handle_disconnect(session, &observed) {
             if self.connections.contains(handle) {
                 self.review(handle.slot, now, false);
@@ -119,7 +136,7 @@ impl Engine {
         let connection = &mut self.connections[slot];
         connection.handle_gap(self.gap);
         let others = connection.others.unwrap_or_else(|| self.servers[&connection.server].others(&connection.record));
-        let mut verdict = connection.judge(&others, now, &self.decoders.apps);
+        let mut verdict = connection.judge(&others, &self.servers[&connection.server].timers, now, &self.decoders.apps);
         if let Some(rules_runner) = &mut self.decoders.rules_runner {
             let (id, record) = (connection.parties.handle.id, &connection.record);
             verdict = rules_runner.explain(id, record, verdict);
@@ -133,6 +150,7 @@ impl Engine {
             self.decoders.apps[layer].raise_findings(session, end, &mut self.output.findings);
             self.output.raise_source_notes();
         }
+        let was_timeout = connection.verdict.as_ref().is_some_and(|earlier| earlier.cause == Cause::Timeout);
         let is_news = connection.verdict.as_ref() != Some(&verdict);
         if is_open != was_open {
             self.connections.set_ended(slot, !is_open);
@@ -144,9 +162,13 @@ impl Engine {
             self.signal(slot, Signal::Periodic);
         }
         if was_open && (!is_open || is_last) {
-            self.end_stalls(slot, &verdict);
+            self.end_stalls(slot, &verdict, &Side::BOTH);
+        } else if !is_open && was_timeout != (verdict.cause == Cause::Timeout) {
+            // A host's stall counts those that it dropped.
+            self.end_stalls(slot, &verdict, &[Side::Server]);
         }
         if is_news && !is_open {
+            self.learn_from_ending(slot, Some(&verdict));
             self.signal(slot, Signal::Ended(&verdict));
         }
         if self.connections[slot].record.disconnect.is_some() {
@@ -168,22 +190,55 @@ impl Engine {
     }
 
     /// A dead or moved peer is silent too, but did not stall.
-    fn end_stalls(&mut self, slot: usize, verdict: &Verdict) {
-        let connection = &self.connections[slot];
-        let record = &connection.record;
-        let is_timeout = verdict.cause == Cause::Timeout;
-        if let (Some(by), Some(timeout), Some(_)) = (verdict.by, verdict.timeout_s, &record.disconnect)
-            && is_timeout
-            && verdict.confidence >= Confidence::Likely
-        {
-            self.servers[&connection.server].timeouts[by] = Some(Duration::from_secs_f64(timeout));
-        }
+    fn end_stalls(&mut self, slot: usize, verdict: &Verdict, sides: &[Side]) {
         if matches!(verdict.cause, Cause::Reset | Cause::AddressChange | Cause::NoAnswer) {
             return;
         }
-        let end = record.disconnect.as_ref().map_or(record.last, |disconnect| disconnect.at);
-        for stall in Side::BOTH.map(|side| record.stall(side, end)).into_iter().flatten() {
-            self.signal(slot, Signal::Stall(stall, if is_timeout { Outcome::Dropped } else { Outcome::Unfinished }));
+        let is_timeout = verdict.cause == Cause::Timeout;
+        for &side in sides {
+            let record = &self.connections[slot].record;
+            let of_messages = || record.message_stall(side, record.end()).filter(|_| verdict.silent == Some(side));
+            if let Some(stall) = record.stall(side, record.end()).or_else(of_messages) {
+                self.signal(
+                    slot,
+                    Signal::Stall(stall, if is_timeout { Outcome::Dropped } else { Outcome::Unfinished }),
+                );
+            }
+        }
+    }
+
+    /// A silence that was survived shows that the other side's timeout is longer.
+    fn learn_from_stall(&mut self, slot: usize, stall: Stall) {
+        let connection = &self.connections[slot];
+        let waited = connection.record.wait_during(stall);
+        if !stall.kept_pinging && self.servers[&connection.server].timers.handle_wait(stall.side.other(), waited) {
+            self.review_waits(slot);
+        }
+    }
+
+    /// A silence before a disconnect is evidence for the server's other connections, earlier ones too.
+    fn learn_from_ending(&mut self, slot: usize, verdict: Option<&Verdict>) {
+        let connection = &self.connections[slot];
+        let (Some(others), id, record) = (&connection.others, connection.parties.handle, &connection.record) else {
+            return;
+        };
+        let timers = &self.servers[&connection.server].timers;
+        let wait = Wait::before(&Observed { id, record, others, timers, player: None, now: self.clock.now() });
+        let Some(wait) = wait.filter(|_| !record.handshake.is_unfinished() && record.moved.is_none()) else { return };
+        let timers = &mut self.servers[&connection.server].timers;
+        let is_timeout = verdict.is_some_and(|it| it.cause == Cause::Timeout && it.confidence >= Confidence::Likely);
+        let is_longest = timers.handle_wait(wait.by, wait.length.saturating_sub(wait.doubt));
+        if wait.timeout().is_some_and(|length| timers.handle_reading(id, wait.by, length, is_timeout)) || is_longest {
+            self.review_waits(slot);
+        }
+    }
+
+    /// Has the server's other connections that ended in a silence judged again.
+    fn review_waits(&mut self, slot: usize) {
+        for other in self.servers[&self.connections[slot].server].timers.connections() {
+            if other.slot != slot && self.connections.contains(other) {
+                self.schedule(other.slot, self.connections[slot].record.last.time + SETTLE);
+            }
         }
     }
 

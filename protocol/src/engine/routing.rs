@@ -9,7 +9,7 @@ use super::review::SETTLE;
 use super::route_table::Route;
 use crate::base::address::Flow;
 use crate::base::limits::{self, Limit};
-use crate::base::side::Side;
+use crate::base::side::{PerSide, Side};
 use crate::base::time::{Time, secs};
 use crate::findings::rules::{Outcome, Signal};
 use crate::net::{Other, Packet};
@@ -129,6 +129,9 @@ impl Engine {
         if has_stalled && let Some(stall) = self.connections[slot].record.peers[from].stall {
             self.signal(slot, Signal::Stall(stall, Outcome::Survived));
         }
+        if let Some(stall) = self.connections[slot].record.ended_message_stall.take() {
+            self.signal(slot, Signal::Stall(*stall, Outcome::Survived));
+        }
     }
 
     #[inline(never)]
@@ -139,7 +142,7 @@ impl Engine {
         }
         self.servers.set_live(&mut connection.server, false);
         if by == Side::Server {
-            self.servers[&connection.server].handle_disconnect(now);
+            self.servers[&connection.server].handle_disconnect(connection.record.first.time, now);
         }
         self.schedule(slot, now + SETTLE);
     }
@@ -211,6 +214,7 @@ impl Engine {
         }
         self.stats.has_game = true;
         let server = self.servers.join(flow.target);
+        self.servers[&server].timers.authored = PerSide([self.options.expected_timeout; 2]);
         let slot = self.connections.insert(|id| Connection::new(id, flow, server, detected, first));
         let connection = &mut self.connections[slot];
         connection.gap = self.gap;

@@ -120,6 +120,16 @@ pub(crate) struct Stall {
     pub side: Side,
     pub from: Moment,
     pub to: Moment,
+    /// Only the game's messages stopped, and the transport went on pinging.
+    pub kept_pinging: bool,
+}
+
+/// An app layer's own timeout for a client that sends no message.
+#[derive(Debug)]
+pub(crate) struct GameTimer {
+    /// Where the user changes it.
+    pub setting: &'static str,
+    pub default: Duration,
 }
 
 impl Stall {

@@ -12,6 +12,7 @@ mod injected;
 pub mod kcp2k;
 pub mod lidgren;
 mod link_stats;
+mod message_flow;
 mod record;
 pub mod relay;
 mod reorder;
@@ -32,7 +33,8 @@ use crate::model::message::{Fate, Method};
 use crate::net::Packet;
 use endpoint::Interceptor;
 pub(crate) use events::{
-    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, Move, Notice, Reaction, Reason, Stall, Violation,
+    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reaction, Reason, Stall,
+    Violation,
 };
 pub(crate) use flight::Stuck;
 pub(crate) use histogram::Histogram;
@@ -160,8 +162,8 @@ impl Library {
     pub fn what_falls_silent(&self) -> &'static str {
         match self.has_own_thread {
             true => {
-                "process or link: a breakpoint, a machine asleep, the app in the background; a busy \
-                     game loop does not silence this transport"
+                "process or link: a breakpoint, a machine asleep, the app in the background (a busy game loop does \
+                 not stop this transport)"
             }
             false => "game loop or link: a long load, an ad, a breakpoint, the app in the background",
         }

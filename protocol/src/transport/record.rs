@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use super::Library;
 use super::events::{
-    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, Move, Notice, Reaction, Reason, Stall, Violation,
+    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reaction, Reason, Stall,
+    Violation,
 };
 use super::flight::{Flight, Stuck};
 use super::injected::{Injected, Withheld};
 use super::link_stats::LinkStats;
+use super::message_flow::MessageFlow;
 use crate::base::side::{PerSide, Side};
-use crate::base::time::{Moment, Time, millis};
+use crate::base::time::{Moment, Time, millis, secs};
 use crate::net::{Bounce, Packet};
 
 /// The first disconnect freezes everything that a verdict rests on; only the figures go on counting.
@@ -33,6 +35,10 @@ pub(crate) struct Record {
     pub encryption: Option<&'static Encryption>,
     /// The latest scene that the server told the client to load, and when. The app layer sets it.
     pub scene: Option<(String, Moment)>,
+    /// The app layer's, if it has one.
+    pub game_timer: Option<&'static GameTimer>,
+    /// A silence of a game's messages that has just come to an end, until the engine takes it.
+    pub ended_message_stall: Option<Box<Stall>>,
     /// The first of each rule.
     pub discards: Vec<Discard>,
     /// What the proxy has done to it on purpose, oldest first.
@@ -101,6 +107,9 @@ pub(crate) struct Peer {
     pub path_mtu: Option<(u32, Moment)>,
     /// Its latest stall that came to an end.
     pub stall: Option<Stall>,
+    /// The start and end of its latest gap in which the other side still sent.
+    pause: Option<(Moment, Moment)>,
+    messages: MessageFlow,
     /// Its last packet that the snap length cut.
     pub cut: Option<Moment>,
     /// The releases that its packets fit, such as "kcp2k V1.40 or later".
@@ -120,6 +129,12 @@ impl Peer {
 
 /// Measured round trips hold up to a frame of waiting that a disconnect may not have had.
 const FRAME_WAIT: Duration = millis(20);
+/// A shorter gap in a side's packets moves its timer too little to matter.
+const SHORTEST_PAUSE: Duration = millis(250);
+/// No game times out on its own messages sooner.
+const SHORTEST_MESSAGE_STALL: Duration = secs(2);
+/// A scene that loads in the background blocks the game when it is activated, up to this much later.
+const SCENE_LOAD: Duration = secs(5);
 
 impl Record {
     pub fn new(library: &'static Library, first: Moment) -> Self {
@@ -137,6 +152,8 @@ impl Record {
             notice: None,
             encryption: None,
             scene: None,
+            game_timer: None,
+            ended_message_stall: None,
             discards: Vec::new(),
             injected: Vec::new(),
         }
@@ -167,6 +184,9 @@ impl Record {
         let mut has_stalled = false;
         if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
             peer.stats.silence.record_between(last, at);
+            if at.nanos_since(last) >= SHORTEST_PAUSE.as_nanos() as u64 {
+                self.handle_pause(from, last, at);
+            }
             if at.nanos_since(last) >= self.library.stall.as_nanos() as u64 {
                 // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
                 if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
@@ -184,9 +204,78 @@ impl Record {
         has_stalled
     }
 
+    fn handle_pause(&mut self, side: Side, from: Moment, to: Moment) {
+        let other = &self.peers[side.other()];
+        if other.last.is_some_and(|last| from.since(last) <= other.stats.round_trip.min() + FRAME_WAIT) {
+            self.peers[side].pause = Some((from, to));
+        }
+    }
+
+    /// When `side` next sent, if it may have been paused as the packet at `moment` reached it.
+    pub fn woke_after(&self, side: Side, moment: Moment) -> Option<Moment> {
+        let on_the_way = self.peers[side.other()].stats.round_trip.min() + FRAME_WAIT;
+        let (from, to) = self.peers[side].pause?;
+        (from.since(moment) <= on_the_way && to.since(moment) > on_the_way).then_some(to)
+    }
+
+    /// How long the other side's timer is known to have run in this stall: only while that side was awake and sent.
+    pub fn wait_during(&self, stall: Stall) -> Duration {
+        let (waiting, is_long) = (stall.side.other(), |woke: &Moment| woke.since(stall.from) >= self.library.stall);
+        let woke = self.woke_after(waiting, stall.from).filter(is_long);
+        let lull = self.lull.map(|(_, end)| end).filter(|&end| end > stall.from && end <= stall.to);
+        let talked = self.peers[waiting].last.map_or(stall.from, |last| last.min(stall.to));
+        talked.since(woke.or(lull).unwrap_or(stall.from))
+    }
+
+    /// The disconnect, or else the last packet.
+    pub fn end(&self) -> Moment {
+        self.disconnect.as_ref().map_or(self.last, |disconnect| disconnect.at)
+    }
+
+    /// The scene whose load may have blocked `side` between these moments.
+    pub fn scene_before(&self, side: Side, from: Moment, to: Moment) -> Option<(&str, Moment)> {
+        let (name, at) = self.scene.as_ref()?;
+        let began_with_it = from.since(*at) <= SCENE_LOAD && at.since(from) <= self.library.keep_alive;
+        // A server that loads in the frame of the announcement sends that only afterwards.
+        let ended_with_it = side == Side::Server && *at >= to && at.since(to) <= self.library.reaction;
+        (began_with_it || ended_with_it).then_some((name, *at))
+    }
+
+    /// A payload for the game came.
+    #[inline]
+    pub fn handle_message(&mut self, from: Side, at: Moment) {
+        if self.disconnect.is_some() {
+            return;
+        }
+        if self.peers[from].messages.stopped(at, self.library.stall).is_some() {
+            let is_transports = |stall: &Stall| self.peers[from].stall.is_some_and(|own| own.to > stall.from);
+            self.ended_message_stall = self.message_stall(from, at).filter(|it| !is_transports(it) && !self.was_idle(*it)).map(Box::new);
+        }
+        self.peers[from].messages.handle(at);
+    }
+
+    /// Whether the other game had stopped sending too, as when there is nothing to say.
+    pub fn was_idle(&self, stall: Stall) -> bool {
+        self.peers[stall.side.other()].messages.last().since(stall.from) < stall.length() / 2
+    }
+
+    /// The silence of the game's messages up to `to`, if they had been steady and nothing held them up on the way.
+    pub fn message_stall(&self, side: Side, to: Moment) -> Option<Stall> {
+        let peer = &self.peers[side];
+        let from = peer.messages.stopped(to, SHORTEST_MESSAGE_STALL)?;
+        let is_held_up = peer.stuck().is_some() || peer.has_outstanding_from(from) || peer.cut.is_some();
+        let is_lull = self.lull.is_some_and(|(_, end)| end > from);
+        (!is_held_up && !is_lull && self.saw_all_since(side, from)).then_some(Stall {
+            side,
+            from,
+            to,
+            kept_pinging: true,
+        })
+    }
+
     /// The silence of `side` up to `to`, if it is long, wholly captured, and the other side talked well into it.
     pub fn stall(&self, side: Side, to: Moment) -> Option<Stall> {
-        let stall = Stall { side, from: self.peers[side].last?, to };
+        let stall = Stall { side, from: self.peers[side].last?, to, kept_pinging: false };
         let talked = self.peers[side.other()].last?.since(stall.from);
         let unheard = self.lull.map(|(start, end)| end.min(to).since(start.max(stall.from))).unwrap_or_default();
         (stall.length() >= self.library.stall + unheard

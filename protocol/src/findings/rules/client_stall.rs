@@ -16,10 +16,13 @@ impl Rule for ClientStall {
             return;
         }
         let (severity, weight) = subject.weigh(stall, outcome);
-        let then = if outcome == Outcome::Survived { ", then went on" } else { "" };
-        let summary =
-            format!("The client was silent for {} while the server kept sending{then}. {weight}", span(stall.length()));
-        let advice = format!("Find what stopped its {}.", subject.record.library.what_falls_silent());
+        let then = if outcome == Outcome::Survived { ", and then resumed" } else { "" };
+        let (length, (scene, advice)) = (span(stall.length()), subject.explain(stall));
+        let what = match stall.kept_pinging {
+            true => format!("sent no game messages for {length} while its transport kept pinging"),
+            false => format!("was silent for {length} while the server kept sending"),
+        };
+        let summary = format!("The client {what}{then}.{scene} {weight}");
         let finding = Finding::new(FindingKind::ClientStall, severity, summary, advice);
         findings.add(subject.parties, Finding { frames: vec![stall.from.frame, stall.to.frame], ..finding });
     }

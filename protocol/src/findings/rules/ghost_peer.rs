@@ -23,12 +23,14 @@ impl Rule for GhostPeer {
         let (delay, length) = (first.since(disconnect.at), span(last.since(first)));
         let summary = match delay > reaction + record.library.keep_alive {
             true => format!(
-                "The {ghost} woke {} after the {by} had ended the connection, and went on talking into it for \
-                 {length}. Its game had not learnt of the goodbye.",
+                "The {ghost} resumed {} after the {by} had ended the connection, and kept sending on it for \
+                 {length}. Its game did not know of the disconnect.",
                 span(delay)
             ),
             false => {
-                format!("The {ghost} missed the {by}'s goodbye, and went on talking into the connection for {length}.")
+                format!(
+                    "The {ghost} did not know that the {by} had ended the connection, and kept sending for {length}."
+                )
             }
         };
         let advice = "Its game shows a match that is over until its own timeout runs out. After a long pause, treat \

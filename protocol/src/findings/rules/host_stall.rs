@@ -1,10 +1,11 @@
-//! `server-stall`: the server went silent towards every client at once. One finding names all its victims.
+//! `host-stall`: the server went silent towards every client at once. One finding names all its victims.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outcome, Rule, Signal, Subject};
 use crate::base::address::Address;
 use crate::base::side::Side;
+use crate::base::time::Moment;
 use crate::base::words::{count, list_of, span};
 use crate::findings::store::{CONNECTIONS_KEPT, Findings};
 use crate::model::finding_kind::FindingKind;
@@ -15,7 +16,7 @@ const INCIDENTS_KEPT: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct HostStall {
-    /// By the frame of the server's last packet.
+    /// By the frame of the server's last packet, or last message.
     incidents: BTreeMap<u64, Incident>,
 }
 
@@ -24,7 +25,11 @@ struct Incident {
     victims: BTreeMap<u64, Address>,
     /// Those that came once `victims` was full.
     unlisted: usize,
-    dropped: usize,
+    dropped: BTreeSet<u64>,
+    /// The end of the longest of their silences.
+    to: Moment,
+    /// A sentence on the scene that was loading, and advice.
+    scene: Option<(String, String)>,
 }
 
 impl Rule for HostStall {
@@ -46,27 +51,34 @@ impl Rule for HostStall {
             false => incident.unlisted += 1,
         }
         let hit = incident.victims.len() + incident.unlisted;
-        incident.dropped += usize::from(outcome == Outcome::Dropped);
-        if incident.dropped > 0 {
-            (severity, weight) = (Severity::Error, format!("{} gave up.", count(incident.dropped, "client")));
+        match outcome {
+            Outcome::Dropped => incident.dropped.insert(subject.parties.handle.id),
+            _ => incident.dropped.remove(&subject.parties.handle.id),
+        };
+        if !incident.dropped.is_empty() {
+            (severity, weight) = (Severity::Error, format!("{} timed out.", count(incident.dropped.len(), "client")));
         }
-        let (server, length) = (subject.parties.server, span(stall.to.since(quiet.from)));
+        incident.to = incident.to.max(stall.to);
+        let (server, length) = (subject.parties.server, span(incident.to.since(quiet.from)));
+        // A client that has only just joined was not told of the scene.
+        incident.scene.take_if(|(scene, _)| scene.is_empty());
+        let (scene, advice) = incident.scene.get_or_insert_with(|| subject.explain(stall));
         let summary = if quiet.clients < 2 {
             severity = Severity::Note;
             format!(
-                "Nothing came from {server} for {length}. With one client in view, a cut link looks the same. {weight}"
+                "Nothing came from {server} for {length}.{scene} With one client in the capture, a link that is down looks the same. {weight}"
             )
         } else {
             let victims = list_of(hit, incident.victims.values(), "and");
-            format!("The server {server} was silent to all {} clients for {length}: {victims}. {weight}", quiet.clients)
+            format!(
+                "The server {server} was silent to all {} clients for {length}: {victims}.{scene} {weight}",
+                quiet.clients
+            )
         };
-        let advice = format!(
-            "The clients are not at fault. Find what stopped the host's {}.",
-            subject.record.library.what_falls_silent()
-        );
+        let advice = if quiet.clients < 2 { advice.clone() } else { format!("The clients are not at fault. {advice}") };
         let finding = Finding {
             count: hit as u64,
-            frames: vec![quiet.from.frame, stall.to.frame],
+            frames: vec![quiet.from.frame, incident.to.frame],
             connections: incident.victims.keys().copied().collect(),
             ..Finding::new(FindingKind::HostStall, severity, summary, advice)
         };

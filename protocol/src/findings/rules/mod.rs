@@ -81,22 +81,43 @@ impl Subject<'_> {
     }
 
     fn weigh_against_timeout(&self, stall: Stall, outcome: Outcome) -> (Severity, String) {
-        let (library, waiting) = (self.record.library, stall.side.other());
+        let (library, waiting, timers) = (self.record.library, stall.side.other(), &self.server.timers);
         if outcome == Outcome::Dropped {
-            return (Severity::Error, format!("The {waiting} gave up."));
+            return (Severity::Error, format!("The {waiting} timed out."));
         }
-        let measured = self.server.timeouts[waiting];
-        let timeout: Duration = measured.unwrap_or(library.default_timeout);
-        let share = stall.length().div_duration_f64(timeout) * 100.0;
-        let yardstick = match measured {
-            Some(_) => format!("the {} budget measured on another connection", span(timeout)),
-            None => format!(
-                "{}'s default budget of {}; the capture does not show the real one",
-                library.title,
-                span(timeout)
-            ),
+        if stall.kept_pinging {
+            return (Severity::Note, format!("{}'s timeout does not count that.", library.title));
+        }
+        let (default, longest) = (library.default_timeout, timers.longest_wait(waiting));
+        let (timeout, yardstick) = match timers.measured(waiting).filter(|&measured| measured >= stall.length()) {
+            Some(measured) => (measured, format!("the timeout of {} that another connection showed", span(measured))),
+            None if longest.max(stall.length()) > default => {
+                let sentence =
+                    format!("The {waiting}'s timeout is above {}'s default of {}.", library.title, span(default));
+                return (if stall.length() >= default { Severity::Warning } else { Severity::Note }, sentence);
+            }
+            None => (default, format!("{}'s default timeout of {}", library.title, span(default))),
         };
+        let share = stall.length().div_duration_f64(timeout) * 100.0;
         let severity = if share >= 100.0 / 3.0 { Severity::Warning } else { Severity::Note };
         (severity, format!("That is {share:.0}% of {yardstick}."))
+    }
+
+    /// A sentence on what the stall follows, with the space before it, and what to do.
+    fn explain(&self, stall: Stall) -> (String, String) {
+        let stopped = match stall.kept_pinging {
+            true => "game loop, unless it had nothing to send: a long load, a breakpoint, a blocking call",
+            false => self.record.library.what_falls_silent(),
+        };
+        match self.record.scene_before(stall.side, stall.from, stall.to) {
+            Some((scene, _)) => (
+                format!(" It began with the change to the scene {scene:?}."),
+                format!(
+                    "Loading {scene:?} probably blocks the {}. Load it asynchronously, or in smaller parts.",
+                    stall.side
+                ),
+            ),
+            None => (String::new(), format!("Find what stopped the {}'s {stopped}.", stall.side)),
+        }
     }
 }

@@ -151,9 +151,9 @@ impl Loop {
             format!("{} connections in a row ended in {}, one every {period}.", self.attempts, self.failure.0);
         if !messages.is_empty() {
             let each = messages.iter().map(|(message, attempts)| format!("{attempts} on {message}"));
-            summary += &format!(" They died: {}.", list(each, "and"));
+            summary += &format!(" They ended: {}.", list(each, "and"));
         }
-        let advice = "Reconnecting cannot help while the cause comes back each time. Mend the first lap's cause, do \
+        let advice = "Reconnecting cannot help while the cause comes back each time. Fix the first attempt's cause, do \
                       not replay the fatal message on recovery, and give retries a limit and a back-off.";
         Finding {
             client: Some(self.first.client.to_string()),

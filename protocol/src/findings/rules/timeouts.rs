@@ -1,6 +1,6 @@
-//! `timeout-timeout`: how long each side really waits. `timeout-mismatch`: that is not what the user expects.
+//! `timeout-budget`: how long each side really waits. `timeout-mismatch`: that is not what the user expects.
 //!
-//! A timeout measures a timeout, and a silence that was survived bounds it from below. There is one finding for each
+//! A connection that times out measures it, and a silence that was survived bounds it from below. There is one finding for each
 //! server and side.
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use crate::base::time::{millis, secs};
 use crate::base::words::{count, list, span};
 use crate::findings::store::Findings;
 use crate::model::finding_kind::FindingKind;
-use crate::model::report::{Cause, Confidence, Finding, Severity};
+use crate::model::report::{Cause, Confidence, Finding, Severity, Verdict};
 use crate::transport::Library;
 
 /// What stops a game's loop in practice, and for how long.
@@ -21,6 +21,8 @@ const PAUSES: [(&str, Duration); 3] =
     [("a 15 s scene load", secs(15)), ("a 45 s ad", secs(45)), ("a 2 min phone call", secs(120))];
 /// A measurement is right to within a keep-alive's spacing and a few frames.
 const TOLERANCE: Duration = millis(700);
+/// Lengths are shown to a tenth of a second.
+const ROUNDING: Duration = millis(50);
 const TIMEOUTS_KEPT: usize = 1024;
 const MEASUREMENTS_KEPT: usize = 64;
 
@@ -44,6 +46,7 @@ struct Timeout {
 struct Reading {
     length: Duration,
     frame: u64,
+    is_timeout: bool,
 }
 
 impl Timeouts {
@@ -54,9 +57,17 @@ impl Timeouts {
 
 impl Rule for Timeouts {
     fn handle(&mut self, signal: Signal<'_>, subject: &Subject<'_>, findings: &mut Findings) {
-        let Some((side, reading)) = reading(signal, subject) else { return };
         let (server, id) = (subject.parties.server, subject.parties.handle.id);
-        let key = ((!server.is_relayed()).then_some(server), side);
+        let key_of = |side| ((!server.is_relayed()).then_some(server), side);
+        let Some((side, reading)) = reading(signal, subject).or_else(|| {
+            // A revised verdict no longer measures the timeout, but still bounds it.
+            let Signal::Ended(&Verdict { by: Some(side), .. }) = signal else { return None };
+            let reading = self.timeouts.get_mut(&key_of(side))?.measured.remove(&id)?;
+            Some((side, Reading { is_timeout: false, ..reading }))
+        }) else {
+            return;
+        };
+        let key = key_of(side);
         if self.timeouts.len() == TIMEOUTS_KEPT && !self.timeouts.contains_key(&key) {
             self.timeouts.pop_first();
         }
@@ -64,7 +75,7 @@ impl Rule for Timeouts {
             self.last_incident += 1;
             Timeout { incident: self.last_incident, ..Timeout::default() }
         });
-        if matches!(signal, Signal::Ended(_)) {
+        if reading.is_timeout {
             timeout.measured.insert(id, reading);
             if timeout.measured.len() > MEASUREMENTS_KEPT {
                 timeout.measured.pop_first();
@@ -74,7 +85,7 @@ impl Rule for Timeouts {
         }
         // What hides the disconnects hides a relay's header too.
         let is_hidden = subject.record.encryption.is_some_and(|encryption| encryption.hides_disconnects);
-        let path = if is_hidden { "On a sealed path, direct or through Relay" } else { "On the direct path" };
+        let path = if is_hidden { "On an encrypted path, direct or through Relay" } else { "On the direct path" };
         let who = match (key.0, side) {
             (Some(server), Side::Server) => format!("{path}, the server {server} waits"),
             (Some(server), Side::Client) => format!("{path}, a client of {server} waits"),
@@ -82,7 +93,10 @@ impl Rule for Timeouts {
             (None, Side::Client) => "Through Relay, a client waits".into(),
         };
         let library = subject.record.library;
-        findings.set(timeout.incident, timeout.note(&who, side, library));
+        // That a short pause was survived says nothing new.
+        if reading.is_timeout || matches!(signal, Signal::Ended(_)) || reading.length >= library.default_timeout / 3 {
+            findings.set(timeout.incident, timeout.note(&who, side, library));
+        }
         if let Some(mismatch) = self.expected.and_then(|expected| timeout.mismatch(expected, &who, library)) {
             findings.set(timeout.incident, mismatch);
         }
@@ -96,13 +110,16 @@ fn reading(signal: Signal<'_>, subject: &Subject<'_>) -> Option<(Side, Reading)>
         Signal::Ended(verdict) if matches!(verdict.cause, Cause::Timeout | Cause::Reset) => {
             verdict.by.filter(|_| verdict.confidence >= Confidence::Likely)?;
             let length = Duration::try_from_secs_f64(verdict.timeout_s?).ok()?;
-            let frame = record.disconnect.as_ref().map_or(record.last, |disconnect| disconnect.at).frame;
-            Some((verdict.silent?.other(), Reading { length, frame }))
+            let silent = verdict.silent?;
+            // The game's own timer is not the transport's.
+            let is_the_games = record.message_stall(silent, record.end()).is_some()
+                && record.stall(silent, record.end()).is_none()
+                && !record.disconnect.as_ref().is_some_and(|disconnect| disconnect.states(Cause::Timeout));
+            (!is_the_games).then(|| (silent.other(), Reading { length, frame: record.end().frame, is_timeout: true }))
         }
-        Signal::Stall(stall, Outcome::Survived | Outcome::Unfinished) => {
-            // Only as long as it talked is it known to have waited.
+        Signal::Stall(stall, Outcome::Survived | Outcome::Unfinished) if !stall.kept_pinging => {
             let (side, talked) = (stall.side.other(), record.peers[stall.side.other()].last?);
-            let reading = Reading { length: talked.since(stall.from), frame: talked.frame };
+            let reading = Reading { length: record.wait_during(stall), frame: talked.frame, is_timeout: false };
             (reading.length >= record.library.stall && record.standing_notice().is_none()).then_some((side, reading))
         }
         _ => None,
@@ -138,19 +155,19 @@ impl Timeout {
         let bound = self.survived.map(|(_, reading)| reading.length).unwrap_or_default();
         let summary = match lengths.first() {
             Some(&shortest) => format!(
-                "{who} {} for a silent {silent}, as measured on {}. On the {silent}, {}.",
+                "{who} {} for a silent {silent}, as measured on {}. On the {silent}, {}",
                 list(lengths.iter().copied().map(span), "or"),
                 count(self.measured.len() as u64, "connection"),
-                in_practice(shortest, library, "would not")
+                in_practice(shortest.saturating_sub(TOLERANCE), library, "would not")
             ),
             None => format!(
-                "{who} at least {} for a silent {silent}: it sat that long a silence out. On the {silent}, {}.",
+                "{who} at least {} for a silent {silent}: a silence that long was survived. On the {silent}, {}",
                 span(bound),
-                in_practice(bound, library, "may not")
+                in_practice(bound + ROUNDING, library, "may not")
             ),
         };
         let advice =
-            format!("To sit out longer pauses, give both sides a higher value for {}.", library.timeout_setting);
+            format!("To survive longer pauses, give both sides a higher value for {}.", library.timeout_setting);
         self.finding(FindingKind::TimeoutBudget, Severity::Note, summary, advice)
     }
 
@@ -165,10 +182,10 @@ impl Timeout {
             (format!("{who} {live}, where {} is expected.", span(expected)), library.timeout_setting);
         let advice = match length > expected {
             true => format!(
-                "The expected value does not reach {setting}. Take care: mending that will cut the live budget from \
-                 {live} to {}, a number that players have never run on. Then {}. Choose the budget that you want first.",
+                "The expected value does not reach {setting}. Take care: fixing that will cut the real timeout from \
+                 {live} to {}, which players have never had. Then {} Choose the timeout that you want first.",
                 span(expected),
-                in_practice(expected, library, "would not")
+                in_practice(expected.saturating_sub(TOLERANCE), library, "would not")
             ),
             false => format!("Players are dropped sooner than planned. Check what reaches {setting} in this build."),
         };
@@ -176,20 +193,18 @@ impl Timeout {
     }
 }
 
-/// Which everyday pauses a timeout outlasts. `fails` is said of the others.
-fn in_practice(timeout: Duration, library: &Library, fails: &str) -> String {
+/// Which everyday pauses are no longer than `longest`, to the end of a sentence. `fails` is said of the others.
+fn in_practice(longest: Duration, library: &Library, fails: &str) -> String {
     let names = |is_survived: bool| {
         // The first pause stops the game loop alone; the others suspend the process.
-        let pauses = PAUSES
-            .iter()
-            .skip(library.has_own_thread.into())
-            .filter(|(_, length)| (*length + TOLERANCE < timeout) == is_survived);
+        let pauses =
+            PAUSES.iter().skip(library.has_own_thread.into()).filter(|(_, length)| (*length <= longest) == is_survived);
         Some(list(pauses.map(|(name, _)| name), if is_survived { "and" } else { "or" }))
             .filter(|names| !names.is_empty())
     };
     match (names(true), names(false)) {
-        (Some(short), Some(long)) => format!("{short} would be survived; {long} {fails}"),
-        (Some(all), None) => format!("{all} would be survived"),
-        (None, all) => format!("{} {fails} be survived", all.unwrap_or_default()),
+        (Some(short), Some(long)) => format!("{short} would be survived. But {long} {fails}."),
+        (Some(all), None) => format!("{all} would be survived."),
+        (None, all) => format!("{} {fails} be survived.", all.unwrap_or_default()),
     }
 }
