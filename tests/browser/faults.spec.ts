@@ -44,7 +44,7 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
   await expect(active).toContainText(fault);
   await expectAccessible(page);
   const verdict = page.getByRole("region", { name: "Verdict" });
-  await expect(verdict).toContainText("the server gave up", { timeout: 15_000 });
+  await expect(verdict).toContainText("the server timed out", { timeout: 15_000 });
   await expect(verdict).toContainText(`dropscope's own fault \`${fault}\` caused this`);
   await expect(page.getByRole("img", { name: /^Silence/ })).toHaveAccessibleName(new RegExp(`fault ${fault}`));
 

@@ -17,7 +17,7 @@ use crate::model::log::{LogFormat, NewInterpreter};
 use crate::model::message::{Description, Fate, Label, Message, MessageBuffer};
 use crate::model::report::{Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
-use crate::transport::{Arrival, Delivery, Record};
+use crate::transport::{Arrival, Delivery, GameTimer, Record};
 use editor::NewEditor;
 pub(crate) use mirror::BuildTrial;
 
@@ -49,6 +49,16 @@ pub(crate) struct Layer {
     /// What it prints in a Unity log.
     pub log: &'static LogFormat,
     pub log_interpreter: Option<NewInterpreter>,
+}
+
+impl Layer {
+    pub fn game_timer(&self) -> Option<&'static GameTimer> {
+        const INACTIVITY: GameTimer = GameTimer {
+            setting: "disconnectInactiveTimeout on the NetworkManager, which disconnectInactiveConnections turns on",
+            default: crate::base::time::secs(60),
+        };
+        (self.name == mirror::LAYER.name).then_some(&INACTIVITY)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -62,14 +62,14 @@ impl Limit {
                 Limit::Connections => (format!("{CONNECTIONS} connections at once"), "new ones were not followed"),
                 Limit::MessageBytes => (format!("{} MiB a message", MESSAGE_BYTES >> 20), "larger ones were skipped"),
                 Limit::ReorderBytes => {
-                    (format!("{} MiB behind a missing segment", REORDER_BYTES >> 20), "decoding went on without it")
+                    (format!("{} MiB behind a missing segment", REORDER_BYTES >> 20), "decoding continued without it")
                 }
                 Limit::Unacknowledged => {
                     (format!("{UNACKNOWLEDGED} unacknowledged segments"), "the oldest were forgotten")
                 }
                 Limit::Undetected => (
                     format!("{UNDETECTED_FLOWS} flows or {} MiB awaiting detection", UNDETECTED_BYTES >> 20),
-                    "the oldest counted as foreign",
+                    "the oldest counted as other traffic",
                 ),
                 Limit::FragmentedDatagrams => {
                     (format!("{FRAGMENTED_DATAGRAMS} unfinished IP datagrams"), "the oldest were dropped")
@@ -83,7 +83,7 @@ impl Limit {
                 }
                 Limit::Objects => (format!("{OBJECTS} live objects"), "further ones were not tracked"),
                 Limit::MessageKinds => (format!("{MESSAGE_KINDS} kinds of message"), "further ones were not compared"),
-                Limit::Findings => (format!("{FINDINGS} findings"), "the oldest were closed to further counting"),
+                Limit::Findings => (format!("{FINDINGS} findings"), "the oldest are no longer counted"),
             };
             format!("the limit of {cap} was reached {}; {effect}", count(times, "time"))
         })

@@ -2,11 +2,10 @@
 //!
 //! Never certain: a game's own decision to disconnect looks like any other disconnect.
 
-use super::handshake::may_have_thrown;
 use super::observed::on_disconnect;
 use super::wait::Wait;
 use super::weights::{IMPATIENCE, KICK, QUIT};
-use super::{Candidate, Observed, reset};
+use super::{Candidate, Observed, handshake, reset};
 use crate::base::side::Side;
 use crate::base::time::{Moment, secs};
 use crate::base::words::{count, span};
@@ -15,7 +14,7 @@ use crate::transport::{Disconnect, Handshake};
 
 pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     let (record, disconnect) = (observed.record, observed.disconnect()?);
-    if disconnect.states(Cause::Timeout) || reset::is_sudden(observed) {
+    if disconnect.states(Cause::Timeout) || reset::is_sudden(observed) || handshake::weigh(observed).is_some() {
         return None;
     }
     let (client, others) = (observed.whom(Side::Client), observed.others);
@@ -58,7 +57,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
         weight *= IMPATIENCE;
     }
     if disconnect.by == Side::Client && matches!(record.handshake, Handshake::Answered { .. }) {
-        verdict = may_have_thrown(verdict, Side::Client, observed);
+        verdict = handshake::may_have_thrown(verdict, Side::Client, observed);
     }
     Some(Candidate::new(weight, verdict, alternative))
 }

@@ -55,7 +55,8 @@ fn said_timeout(disconnect: &Disconnect, observed: &Observed<'_>) -> Verdict {
         ),
     };
     let summary = format!("{} says that it timed out. {evidence}", observed.who(by));
-    let verdict = on_disconnect(disconnect, Cause::Timeout, Confidence::Likely, summary)
+    let confidence = if silence.is_some() { Confidence::Likely } else { Confidence::Possible };
+    let verdict = on_disconnect(disconnect, Cause::Timeout, confidence, summary)
         .advise(format!("Search the {by}'s code for this text. If it is not there, capture at the {by} too."));
     Verdict { silent: Some(silent), timeout_s: silence.map(in_seconds), ..verdict }
 }

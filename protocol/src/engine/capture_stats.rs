@@ -68,9 +68,9 @@ impl CaptureStats {
         warn(
             self.not_captured,
             "reliable segment",
-            "reached the other side without being captured; no peer is blamed for that",
+            "reached the other side without being captured; they do not count as lost",
         );
-        warn(self.clock_steps, "step", "back in the capture's clock; later times are shifted to follow on");
+        warn(self.clock_steps, "step", "back in the capture's clock; later times are shifted to keep their order");
         warn(
             self.clock_jumps,
             "jump",

@@ -75,7 +75,7 @@ impl Flood {
         let fates = [
             (self.unanswered, "got no answer"),
             (self.refused, "were refused"),
-            (self.abandoned, "were answered, and the client did not go on"),
+            (self.abandoned, "were answered, and the client did not continue"),
         ];
         let fates = fates.iter().filter(|(number, _)| *number > 0).map(|(number, fate)| format!("{number} {fate}"));
         let summary = format!(

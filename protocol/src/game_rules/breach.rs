@@ -75,10 +75,10 @@ impl Breach {
         };
         let response = match record.reaction_to(self.from, self.last.arrival).map(|reaction| span(reaction.delay)) {
             Some(delay) if self.from == Side::Client && self.first.arrival.at == self.last.arrival.at => {
-                format!("The server seems to have acted on it: it hung up {delay} later.")
+                format!("The server seems to have acted on it: it disconnected {delay} later.")
             }
             Some(delay) => {
-                format!("{response} The {receiver} hung up {delay} after frame {}.", self.last.arrival.at.frame)
+                format!("{response} The {receiver} disconnected {delay} after frame {}.", self.last.arrival.at.frame)
             }
             None => response,
         };
@@ -102,15 +102,18 @@ impl Breach {
         let evidence = format!("{} broke the rule {}", self.name, rule.name);
         match reaction.filter(|reaction| self.throws && !reaction.acknowledged && !is_blamed) {
             Some(reaction) if verdict.reason.is_none() => {
-                let summary =
-                    format!("The {by} hung up {} after {}, just as it read it.", span(reaction.delay), self.name);
+                let summary = format!(
+                    "The {by} disconnected {} after {}, in the frame that it read it.",
+                    span(reaction.delay),
+                    self.name
+                );
                 Verdict::new(Cause::HandlerException, Some(by), Confidence::Likely, summary)
                     .and(sentence)
-                    .and("Its handler probably threw; a deliberate disconnect would look the same.")
+                    .and("Its handler probably threw an exception. Also possible: the game called Disconnect() on purpose.")
                     .also([Cause::Quit])
                     .blame(&self.name)
                     .cite(arrival.at, evidence)
-                    .cite(record.disconnect.as_ref().map(|disconnect| disconnect.at), format!("the {by} said goodbye"))
+                    .cite(record.disconnect.as_ref().map(|disconnect| disconnect.at), format!("the {by} disconnected"))
                     .advise(&rule.advice)
             }
             _ => {

@@ -180,7 +180,7 @@ impl ConnectionRules {
             (Action::Once(once), _) => once.judge(&case, history),
             (Action::Index(index), _) => index.judge(&case),
             (Action::Never, _) => {
-                Some(format!("The {} sent {name}, which matches a filter that nothing should.", message.from))
+                Some(format!("The {} sent {name}, which matches a filter that nothing should match.", message.from))
             }
             (Action::Act(act), _) => {
                 outcome.weigh(name, rule, act.judge(&case, &history.phases));

@@ -96,7 +96,8 @@ impl RuleRunner {
         breaches.iter().filter_map(|breach| breach.replies).for_each(|ticket| self.answers.forget(ticket));
         let Some(report) = report else { return };
         for (rule, _) in self.rules.on_connections.iter().filter(|(_, filter)| filter.matches(&report, None)) {
-            let what = format!("Connection #{connection}, {}, matches a filter that nothing should.", report.outcome);
+            let what =
+                format!("Connection #{connection}, {}, matches a filter that nothing should match.", report.outcome);
             findings
                 .add(&parties, Finding { frames: vec![report.first_frame], ..self.rules.tables[*rule].finding(&what) });
         }

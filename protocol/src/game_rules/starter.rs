@@ -18,7 +18,7 @@ const CLOSING: &str = "
 # [[never]]
 # name = \"huge-message\"
 # filter = 'dir == to_server && size > 100000'
-# says = \"No client has that much to say.\"
+# says = \"A client sends too much.\"
 
 ## Changes a finding's severity to note, warning or error, or turns it off.
 # [severity]

@@ -249,7 +249,8 @@ impl Record {
         }
         if self.peers[from].messages.stopped(at, self.library.stall).is_some() {
             let is_transports = |stall: &Stall| self.peers[from].stall.is_some_and(|own| own.to > stall.from);
-            self.ended_message_stall = self.message_stall(from, at).filter(|it| !is_transports(it) && !self.was_idle(*it)).map(Box::new);
+            self.ended_message_stall =
+                self.message_stall(from, at).filter(|it| !is_transports(it) && !self.was_idle(*it)).map(Box::new);
         }
         self.peers[from].messages.handle(at);
     }

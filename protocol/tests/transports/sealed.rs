@@ -24,7 +24,7 @@ fn dtls_gets_a_timeout_from_its_silences_with_or_without_its_handshake() {
         let outcome = replay_with(packets, claiming("127.0.0.1:47431"), 60);
         let end = outcome.end();
         assert_eq!((end.cause, end.by, end.silent), (Cause::Timeout, Some(Server), Some(Client)));
-        assert_says(&end.summary, "sealed by DTLS");
+        assert_says(&end.summary, "encrypted by DTLS");
         assert_says(&end.summary, "cannot be split by player");
         assert_says(&end.advice, "\"udp\" in place of \"dtls\"");
     }
@@ -43,7 +43,7 @@ fn tls_shows_a_refused_certificate_and_who_closed() {
     let outcome = replay_with(&bundled("sealed/tls-refused-then-quit"), claiming(":47432"), 0);
     assert_eq!(outcome.endings(), [(Cause::Refused, Some(Client)), (Cause::Quit, Some(Client))]);
     assert_eq!(outcome.connections[0].end.reason.as_deref(), Some("alert 48: the certificate is not trusted"));
-    assert_says(&outcome.connections[1].end.summary, "sealed by TLS");
+    assert_says(&outcome.connections[1].end.summary, "encrypted by TLS");
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn mirrors_encryption_is_known_by_its_key_or_by_its_nonces() {
         packets.extend(payloads.iter().map(|bytes| datagram(2, Client, encode(Body::Data { pipeline: 0, bytes }))));
         packets.push(datagram(3, Server, encode(Body::Disconnect)));
         let outcome = replay(&packets);
-        assert_says(&outcome.end().summary, "sealed by Mirror's EncryptionTransport");
+        assert_says(&outcome.end().summary, "encrypted by Mirror's EncryptionTransport");
         assert!(outcome.end().also.contains(&Cause::PayloadMismatch));
     }
 }

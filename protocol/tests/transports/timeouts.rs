@@ -1,4 +1,4 @@
-//! The budgets in force, and peers that outlive their connection.
+//! The timeouts in force, and peers that outlive their connection.
 
 use std::time::Duration;
 
@@ -19,8 +19,8 @@ fn a_relayed_client_waits_longer_than_was_authored() {
     let outcome = expecting(10, &packets);
     let (budget, mismatch) = (outcome.found("timeout-budget")[0], outcome.found("timeout-mismatch")[0]);
     assert_says(&budget.summary, "Through Relay, a client waits 30.0 s");
-    assert_says(&budget.summary, "a 15 s scene load would be survived; a 45 s ad or a 2 min phone call would not");
-    assert_says(&mismatch.advice, "will cut the live budget from 30.0 s to 10.0 s");
+    assert_says(&budget.summary, "a 15 s scene load would be survived. But a 45 s ad or a 2 min phone call would not");
+    assert_says(&mismatch.advice, "will cut the real timeout from 30.0 s to 10.0 s");
     assert!(expecting(30, &packets).found("timeout-mismatch").is_empty());
     assert_says(&expecting(60, &packets).found("timeout-mismatch")[0].advice, "dropped sooner than planned");
 }
@@ -75,6 +75,6 @@ fn a_peer_that_wakes_is_a_ghost_only_if_it_talks_on() {
     assert_eq!(ghost.severity, Severity::Warning);
     assert_says(
         &ghost.summary,
-        "woke 14.9 s after the server had ended the connection, and went on talking into it for 10.0 s",
+        "resumed 14.9 s after the server had ended the connection, and kept sending on it for 10.0 s",
     );
 }

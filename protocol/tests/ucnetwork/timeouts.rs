@@ -1,7 +1,7 @@
 //! Lidgren's timeout, which incoming data does not renew.
 
 use dropscope_protocol::Side::{Client, Server};
-use dropscope_protocol::report::{Cause, Verdict};
+use dropscope_protocol::report::{Cause, Confidence, Verdict};
 use dropscope_protocol::wire::lidgren::{Control, Item};
 use dropscope_protocol::wire::ucnetwork::Message;
 
@@ -33,7 +33,7 @@ fn assert_timeout(verdict: &Verdict, words: &str) {
 #[test]
 fn a_client_that_sends_but_answers_no_ping_times_out_with_data_flowing() {
     let verdict = time_out(|table, number| table.send(1, Client, SYNC, &sync(16, 1, number.into())));
-    assert_timeout(&verdict, "although the client's packets were arriving");
+    assert_timeout(&verdict, "although ann's game was still sending");
 }
 
 #[test]
@@ -58,9 +58,9 @@ fn a_fresh_acknowledgement_renews_the_timeout() {
 }
 
 #[test]
-fn the_librarys_text_from_a_game_on_a_healthy_connection_is_no_timeout() {
+fn the_librarys_text_from_a_game_with_no_silence_is_only_a_possible_timeout() {
     let verdict = time_out(|table, number| table.control(1, Client, Control::Pong { number, clock: 0.0 }));
-    assert_eq!((verdict.cause, verdict.reason.as_deref()), (Cause::Quit, Some("Connection timed out")));
+    assert_eq!((verdict.cause, verdict.confidence, verdict.timeout_s), (Cause::Timeout, Confidence::Possible, None));
 }
 
 #[test]

@@ -124,8 +124,7 @@ fn mismatch(name: &str, own: &Shape, usual: &Shape) -> Finding {
          are methods of different scripts; the wire does not say which.",
         own.signature, usual.caller, usual.signature
     );
-    let advice =
-        "Two builds are probably mixed. Give the changed method a new name, or turn old clients away at login.";
+    let advice = "Two builds are probably mixed. Give the changed method a new name, or refuse old clients at login.";
     let finding = Finding::new(FindingKind::ShapeMismatch, Severity::Error, summary, advice);
     Finding { message: Some(name.into()), frames: vec![usual.first.frame], ..finding }
 }

@@ -84,7 +84,7 @@ impl MessageCheck<'_> {
             ),
         };
         self.note(FindingKind::ShapeMismatch, severity, |name| {
-            (format!("The {from}'s {name} does not fit its shape: {misread}. The {to} {effect}."), SAME_COPY)
+            (format!("The {from}'s {name} does not match its layout: {misread}. The {to} {effect}."), SAME_COPY)
         });
     }
 
@@ -137,9 +137,9 @@ impl MessageCheck<'_> {
                         "Set the NetworkSync's delivery method to UnreliableSequenced.",
                     ),
                     _ if usual.is_reliable() && !method.is_reliable() => {
-                        ("If it is lost, the two sides disagree for good", SAME_COPY)
+                        ("If it is lost, the two sides disagree from then on", SAME_COPY)
                     }
-                    _ => ("It can arrive out of turn", SAME_COPY),
+                    _ => ("It can arrive out of order", SAME_COPY),
                 };
                 (format!("The {from} sent {name} as {method:?}, where UCNetwork uses {usual:?}. {effect}."), advice)
             });

@@ -135,7 +135,7 @@ impl MessageCheck<'_> {
         let known = self.session().known_objects.get(&id).copied();
         let effect = match Kind::id_of(self.delivery.bytes).and_then(Kind::with_id) {
             Some(Kind::Sync | Kind::LiteSync) => "The server refuses it with OwnershipLost",
-            _ => "The server does not check, and obeys",
+            _ => "The server does not check, and does it",
         };
         if let Some(object) = self.world.objects.get(&id).filter(|object| !object.is_destroyed) {
             let owner = object.owner.map(|owner| owner.client);
@@ -150,7 +150,7 @@ impl MessageCheck<'_> {
                 Some(known) => {
                     format!("although frame {} had told it that it has no such object", known.since.frame)
                 }
-                None => "which it neither spawned nor was told of".into(),
+                None => "which it did not spawn and was never sent".into(),
             };
             let advice = "Look for a network id that is kept after its object is destroyed, or across a reconnect.";
             (format!("The client sent {name} for object {id}, {history}."), advice)

@@ -94,7 +94,7 @@ impl Act {
                 let race = if is_race { " The client may have sent it before it knew." } else { "" };
                 let (late, frame) = (span(late), at.frame);
                 Standing::Shut(format!(
-                    "{name} came while its phase was shut, {late} after frame {frame} closed it.{race}"
+                    "{name} came while its phase was closed, {late} after frame {frame} closed it.{race}"
                 ))
             }
             Some(Phase::Open { at, owners }) => {

@@ -15,7 +15,7 @@ pub(in crate::transport) const TRANSPORT: Transport = Transport {
 const LIBRARY: Library = Library { name: "dtls", title: "DTLS", keep_alive: secs(3), stall: secs(5), ..utp::LIBRARY };
 
 const ENCRYPTION: Encryption = Encryption {
-    explanation: "The payload is sealed by DTLS, goodbyes included, so only timing is judged. If this is a host's flow \
+    explanation: "The payload is encrypted by DTLS, disconnects too, so only timing is judged. If this is a host's flow \
                   to Unity Relay, all its players share it, and it cannot be split by player.",
     advice: "To see the players and their messages, use \"udp\" in place of \"dtls\" in a development build.",
     hides_disconnects: true,

@@ -9,7 +9,7 @@ use crate::base::side::{PerSide, Side};
 use crate::transport::Encryption;
 
 pub(crate) const ENCRYPTION: Encryption = Encryption {
-    explanation: "The payload is sealed by Mirror's EncryptionTransport, so only the transport beneath is judged.",
+    explanation: "The payload is encrypted by Mirror's EncryptionTransport, so only the transport beneath is judged.",
     advice: "To see the messages, leave the EncryptionTransport out of a development build.",
     hides_disconnects: false,
 };

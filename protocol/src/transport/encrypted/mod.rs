@@ -41,7 +41,7 @@ fn handle_alert(body: &[u8], from: Side, at: Moment, record: &mut Record) {
         _ => "the handshake failed",
     };
     let explanation = (
-        format!("The {from} broke off the encrypted handshake with a fatal alert."),
+        format!("The {from} ended the encrypted handshake with a fatal alert."),
         "Check the certificate, its name and its dates, or the shared key, and that both sides allow the same versions.",
     );
     let text = format!("alert {code}: {meaning}");

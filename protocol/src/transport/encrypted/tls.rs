@@ -14,7 +14,7 @@ pub(in crate::transport) const TRANSPORT: Transport =
 const LIBRARY: Library = Library { name: "tls", title: "TLS", default_timeout: secs(20), ..tcp::LIBRARY };
 
 const ENCRYPTION: Encryption = Encryption {
-    explanation: "The payload is sealed by TLS, so only timing is judged.",
+    explanation: "The payload is encrypted by TLS, so only timing is judged.",
     advice: "To see the messages, use ws in place of wss in a development build, or capture behind the proxy that \
              ends TLS.",
     hides_disconnects: false,

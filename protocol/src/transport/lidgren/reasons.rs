@@ -65,14 +65,14 @@ impl DisconnectText<'_> {
         };
         if by == Side::Server && self.asked_anew.is_some_and(|asked| asked > unanswered) {
             return Some((
-                "They were Connects: the client had restarted on the same port, and Lidgren ignores those until the \
+                "Its packets were Connect requests: the client had restarted on the same port, and Lidgren ignores those until the \
                  old connection has timed out."
                     .into(),
                 "Disconnect before the client exits, or let it bind a new port each time.",
             ));
         }
         const RULE: &str = "Only a pong for the latest ping, or a prompt acknowledgement of a reliable message, \
-                            renews Lidgren's timeout; incoming data does not.";
+                            restarts Lidgren's timeout. Incoming data does not.";
         if self.pulse.has_late_pongs && is_recent(self.record.peers[other].last) {
             return Some((
                 format!("{RULE} The {other}'s pongs each came after the next ping had left."),
@@ -90,7 +90,7 @@ impl DisconnectText<'_> {
     fn refusal(&self, text: &str) -> Explanation {
         match text {
             FULL => (
-                "The server is full. Handshakes in progress take up seats too.".into(),
+                "The server is full. Handshakes in progress count as connections too.".into(),
                 "Raise MaximumConnections, or send the player to another server.",
             ),
             WRONG_APPLICATION => (

@@ -265,7 +265,7 @@ impl Sender {
                     at: group.first,
                     count: 1,
                     what: format!(
-                        "a message of {size} bytes that never became whole: {got} of its {all} fragments came"
+                        "a message of {size} bytes that never arrived in full: {got} of its {all} fragments came"
                     ),
                     advice: "One lost or late fragment loses an unreliable or sequenced message, and Lidgren never \
                              frees the rest. Send large messages ReliableOrdered, or keep them below the MTU.",
@@ -308,7 +308,7 @@ impl Window {
 }
 
 pub(super) fn malformed(by: Side, at: Moment, what: String) -> Discard {
-    let advice = "The receiver drops it and carries on. Look for an unreliable message above 8191 bytes, whose length \
+    let advice = "The receiver drops it and stays connected. Look for an unreliable message above 8191 bytes, whose length \
                   overflows, or for a modified peer.";
     Discard { rule: LidgrenFinding::MalformedPacket.into(), by, at, count: 1, what, advice }
 }

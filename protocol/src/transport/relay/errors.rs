@@ -7,7 +7,7 @@ use crate::model::report::Cause;
 use crate::transport::Notice;
 
 const RELAY: &str = "Unity Relay";
-const ALLOCATE_ANEW: &str = "Allocate or join again, and connect with the new allocation's data straight away.";
+const ALLOCATE_ANEW: &str = "Allocate or join again, and connect with the new allocation's data at once.";
 
 pub(crate) fn notice(code: u8, to: Side, at: Moment) -> Notice {
     let (cause, what, advice) = match code {
@@ -37,7 +37,7 @@ pub(crate) fn notice(code: u8, to: Side, at: Moment) -> Notice {
         ),
         code::WRONG_VERSION => (
             Cause::ProtocolError,
-            "it speaks the wrong version of Relay's protocol",
+            "it uses the wrong version of Relay's protocol",
             "Update the com.unity.transport package.",
         ),
         _ => (Cause::ProtocolError, "an error of an unknown code occurred", "The player's log has the code."),

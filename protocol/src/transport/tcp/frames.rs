@@ -62,7 +62,7 @@ impl Outlet<'_> {
 
     pub fn protocol_error(&self, what: String) -> Violation {
         let advice = "Check that both sides use the same transport, with TLS on for both or for neither, and that \
-                      nothing between them changes the bytes. A stranger's probe of the port looks the same.";
+                      nothing between them changes the bytes. A port scan looks the same.";
         Violation::new(self.from, self.at, Cause::ProtocolError, what, advice)
     }
 }

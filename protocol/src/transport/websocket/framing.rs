@@ -54,7 +54,7 @@ impl Framing for WebSocket {
             _ => "a pong frame",
         };
         self.is_wanted &= fields.opcode != opcode::TEXT;
-        let mut violation = out.protocol_error(format!("{unwelcome}, on which SimpleWebTransport hangs up"));
+        let mut violation = out.protocol_error(format!("{unwelcome}, on which SimpleWebTransport disconnects"));
         violation.advice = "Send only binary frames. Turn off WebSocket pings in any proxy or load balancer between.";
         // A browser, or another server, takes such frames.
         violation.rivals = &[Cause::Quit];
