@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::observed::on_disconnect;
-use super::weights::{LOWERED_RESEND_LIMIT, RESEND_LIMIT};
-use super::{Candidate, Observed};
+use super::weights::{LOWERED_RESEND_LIMIT, RESEND_LIMIT, RESEND_LIMIT_AT_ROUND_TIME};
+use super::{Candidate, Observed, Wait};
 use crate::base::time::millis;
 use crate::base::words::span;
 use crate::model::report::{Cause, Confidence};
@@ -34,6 +34,11 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
         .advise(format!(
             "The link was down, or the other side frozen. Raise {setting}, so that the timeout decides how long to wait."
         ));
-    let weight = if DEFAULT_LIMITS.contains(&copies) { RESEND_LIMIT } else { LOWERED_RESEND_LIMIT };
+    let is_round = Wait::before(observed).is_some_and(|wait| wait.weight(observed) > LOWERED_RESEND_LIMIT / 2.0);
+    let weight = match DEFAULT_LIMITS.contains(&copies) {
+        true => RESEND_LIMIT,
+        false if is_round => RESEND_LIMIT_AT_ROUND_TIME,
+        false => LOWERED_RESEND_LIMIT,
+    };
     Some(Candidate::new(weight, verdict, format!("the {by} ran out of resends after {copies}")))
 }

@@ -26,7 +26,7 @@ mod violation;
 mod wait;
 pub mod weights;
 
-use crate::model::report::Verdict;
+use crate::model::report::{Confidence, Verdict};
 pub(crate) use black_hole::describe_stuck;
 pub(crate) use candidate::Candidate;
 pub(crate) use injected::names as name_faults;
@@ -58,6 +58,10 @@ const CAUSES: &[fn(&Observed<'_>) -> Option<Candidate>] = &[
 pub(crate) fn judge(observed: &Observed<'_>, mut from_app: Vec<Candidate>) -> Verdict {
     if !from_app.is_empty() && Wait::before(observed).is_some_and(|wait| wait.was_deaf) {
         from_app.iter_mut().for_each(|candidate| candidate.weight *= weights::UNHEARD_MESSAGE);
+    }
+    if observed.disconnect().is_some_and(|disconnect| unexplained::unseen(disconnect, observed).is_some()) {
+        let unproven = from_app.iter_mut().filter(|candidate| candidate.verdict.confidence < Confidence::Certain);
+        unproven.for_each(|candidate| candidate.weight *= weights::PARTLY_CAPTURED);
     }
     let candidates = CAUSES.iter().filter_map(|weigh| weigh(observed)).chain(from_app).collect();
     let verdict = candidate::decide(candidates).unwrap_or_else(|| open::verdict(observed));

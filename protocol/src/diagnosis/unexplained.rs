@@ -41,7 +41,7 @@ fn fault(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Doubt> {
 }
 
 /// The capture lacks what the leaving side was reading, so nobody can be blamed, nor cleared.
-fn unseen(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Doubt> {
+pub(super) fn unseen(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Doubt> {
     let (record, sender) = (observed.record, disconnect.by.other());
     let from = Moment { time: disconnect.at.time - record.slowest_reaction(disconnect.by), frame: 0 };
     let own = &record.peers[disconnect.by];

@@ -107,6 +107,8 @@ pub(super) const SAYS_TIMED_OUT: f64 = 1e4;
 pub(super) const RESEND_LIMIT: f64 = 5e3;
 /// It followed another copy. Few games lower the limit, and one disconnect in ten follows a resend by chance.
 pub(super) const LOWERED_RESEND_LIMIT: f64 = 30.0;
+/// The silence also has a timeout's length. Resends go on all through it, and games lower that setting far more often.
+pub(super) const RESEND_LIMIT_AT_ROUND_TIME: f64 = 1.0;
 /// A send window is full only when a queue builds up behind it.
 pub(super) const FULL_WINDOW: f64 = 300.0;
 /// A stream's writes blocked for seconds. A receive timeout may run out meanwhile.
@@ -115,8 +117,10 @@ pub(super) const BLOCKED_STREAM: f64 = 100.0;
 pub(super) const STREAM_RESET: f64 = 30.0;
 /// It had sent nothing for several frames and left data unread, so it was not reading any message.
 pub(super) const STREAM_RESET_AFTER_HANG: f64 = 3e3;
-/// The capture shows the message, but its receiver had stopped answering anything.
+/// A factor for the app layer's causes: the capture shows the message, but its receiver had stopped answering anything.
 pub(super) const UNHEARD_MESSAGE: f64 = 1e-3;
+/// A factor too: the capture lacks what was being read, so the messages that it has are an arbitrary few.
+pub(super) const PARTLY_CAPTURED: f64 = 1e-5;
 
 // Timeouts. Their weight is the rate at which timers run out after just this silence, times `PLAY_TIME`.
 
@@ -138,7 +142,7 @@ pub(super) mod setting {
     /// It ended another connection on this server.
     pub const MEASURED: f64 = 5.0;
     /// The project or the user gives it. It is not always the one in force.
-    pub const AUTHORED: f64 = 2.0;
+    pub const AUTHORED: f64 = 1.0;
     /// Most games never touch it.
     pub const DEFAULT: f64 = 0.55;
     /// Another connection ended after the same silence, for no sure reason.
