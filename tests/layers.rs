@@ -21,6 +21,7 @@ const PROTOCOL: &[&str] = &[
     "game_rules",
     "engine",
     "logs",
+    "both_ends",
     "inject",
 ];
 

@@ -35,6 +35,20 @@ export type BandwidthTables = {
  */
 duration_s: number, totals: Array<BandwidthRow>, types: Array<BandwidthRow>, calls: Array<BandwidthRow>, objects: Array<BandwidthRow>, channels: Array<BandwidthRow>, connections: Array<BandwidthRow>, };
 
+export type BothEnds = { 
+/**
+ * The id of the entry that was captured nearer the client.
+ */
+at_client: number, at_server: number, 
+/**
+ * The client's address in its own capture. Behind a NAT the server sees another.
+ */
+client_address: string, 
+/**
+ * How far the clock of the client's capture is ahead of the server's, if both directions take equally long.
+ */
+clock_offset_s: number, to_server: Loss, to_client: Loss, };
+
 export type Capture = { 
 /**
  * What other routes take as `capture`. The program's own is 0.
@@ -103,7 +117,11 @@ revision: number,
 /**
  * The earlier entry for this connection, where captures from two places hold it.
  */
-same_as?: number, client: string, server: string, transport: string, app: string | null, 
+same_as?: number, 
+/**
+ * Set on both entries of such a connection.
+ */
+both_ends?: BothEnds, client: string, server: string, transport: string, app: string | null, 
 /**
  * The app layer and transport, as a person would write them.
  */
@@ -172,6 +190,12 @@ export type Endings = { cause: Cause,
 counts: Array<number>, };
 
 export type Evidence = { frame: number, time: number, text: string, };
+
+export type Explained = { report: LogReport, 
+/**
+ * Null where the capture has no connections.
+ */
+relation: LogRelation | null, };
 
 export type Fact = { name: string, value: string, };
 
@@ -272,6 +296,44 @@ export type Handler = { name: string, build: string, file: string, line: number,
 
 export type Lane = { id: number, client: string, start: number, end: number, cause: Cause, severity: Severity | null, pauses: Array<Pause>, };
 
+export type LogDrop = { end: Verdict, 
+/**
+ * How often it happened.
+ */
+count: number, 
+/**
+ * The server's numbers for the first few connections that it ended.
+ */
+connection_ids: Array<number>, 
+/**
+ * The evidence, from the first time.
+ */
+lines: Array<LogLine>, last_line: number, };
+
+export type LogFinding = { 
+/**
+ * The evidence, from the first time.
+ */
+lines: Array<LogLine>, last_line: number, id: number, revision: number, rule: string, severity: Severity, 
+/**
+ * Null where it concerns a whole server.
+ */
+client: string | null, message: string | null, count: number, summary: string, details: Array<string>, advice: string, frames: Array<number>, 
+/**
+ * The ids of the connections that it touches.
+ */
+connections: Array<number>, };
+
+export type LogLine = { 
+/**
+ * Counted from 1.
+ */
+line: number, 
+/**
+ * Shortened, and without the bytes of a message, which may hold a password.
+ */
+text: string, };
+
 export type LogRelation = { name: string, 
 /**
  * Null where no line tells.
@@ -286,10 +348,41 @@ belongs: boolean | null,
  */
 connections: Array<number>, summary: string, };
 
+export type LogReport = { name: string, lines: number, 
+/**
+ * Null where no line tells.
+ */
+writer: LogWriter | null, 
+/**
+ * Those that printed something.
+ */
+libraries: Array<string>, 
+/**
+ * In the log's order.
+ */
+drops: Array<LogDrop>, 
+/**
+ * The gravest first. Lines that only look like errors are notes of the rule `harmless`.
+ */
+findings: Array<LogFinding>, 
+/**
+ * Its counts, and what it cannot show.
+ */
+summary: string, warnings: Array<string>, };
+
 /**
  * Who printed a log.
  */
 export type LogWriter = "client" | "server" | "host";
+
+/**
+ * One direction's packets, while both captures ran.
+ */
+export type Loss = { sent: number, 
+/**
+ * They left one end, and never reached the other.
+ */
+lost: number, };
 
 export type MessageRow = { 
 /**
@@ -404,7 +497,11 @@ export type Snapshot = { capture: Capture, overview: Overview,
  */
 connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<Story>, };
 
-export type Step = { frame: number, time: number, from: Side, message: MessageRow | null, 
+export type Step = { 
+/**
+ * The entry that has the frame and the message. It is another where a second capture holds the connection.
+ */
+connection: number, frame: number, time: number, from: Side, message: MessageRow | null, 
 /**
  * What it proves, if the verdict cites it.
  */
@@ -412,7 +509,24 @@ evidence: string | null,
 /**
  * The client's and the server's packets since the step before, which are not drawn.
  */
-passed: [number, number], };
+passed: [number, number], 
+/**
+ * Null with one capture.
+ */
+ends: StepEnds | null, };
+
+/**
+ * What captures at both ends show of a step.
+ */
+export type StepEnds = { is_lost: boolean, 
+/**
+ * When it reached the other end, on the same clock.
+ */
+arrived: number | null, 
+/**
+ * Those of `passed` that never arrived.
+ */
+passed_lost: [number, number], };
 
 /**
  * Where a reader and the bytes part ways.

@@ -13,6 +13,7 @@ import { FaultsPage } from "./pages/faults";
 import { FindingsPage } from "./pages/findings";
 import { FleetPage } from "./pages/fleet";
 import { HistoryPage } from "./pages/history";
+import { LogPage } from "./pages/log";
 import { ObjectPage, ObjectsPage } from "./pages/objects";
 import { OverviewPage } from "./pages/overview";
 import { OpeningPage, StoredPage } from "./pages/stored";
@@ -50,6 +51,7 @@ const SECTIONS: Section[] = [
     isThere: (own) => own.has_history,
   },
   { path: "fleet", title: "Fleet", view: () => <FleetPage />, isThere: (own) => own.has_fleet },
+  { path: "log", title: "Log", view: () => <LogPage />, isThere: () => true },
   { path: "faults", title: "Faults", view: () => <FaultsPage /> },
 ];
 
@@ -96,6 +98,13 @@ export function App(): VNode {
           </p>
         ))}
         <Warnings warnings={capture?.warnings ?? []} />
+        {capture?.logs
+          ?.filter(({ belongs }) => belongs === false)
+          .map(({ summary }) => (
+            <p key={summary} class="banner warning">
+              {summary}
+            </p>
+          ))}
         <div key={pathname}>
           {section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>}
         </div>

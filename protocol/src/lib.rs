@@ -4,10 +4,11 @@
 //! input always gives the same output. Start at [`Engine`].
 //!
 //! Each folder uses only those before it: `base`, `model`, `net`, `transport`, `diagnosis`, `findings`, `app`,
-//! `filter`, `game_rules`, `engine`, `logs`, `inject`.
+//! `filter`, `game_rules`, `engine`, `logs`, `both_ends`, `inject`.
 
 mod app;
 mod base;
+pub mod both_ends;
 mod diagnosis;
 mod engine;
 mod filter;

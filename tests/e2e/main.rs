@@ -2,11 +2,13 @@
 
 mod harness;
 
+mod both_ends;
 mod capture_files;
 mod decode;
 mod diff;
 mod extract;
 mod filter;
+mod logs;
 mod output_files;
 mod poor_captures;
 mod real_captures;
@@ -31,6 +33,7 @@ mod real_time {
     mod history;
     mod imports;
     mod intercept;
+    mod live_evidence;
     mod operations;
     mod probe;
     mod proxy;

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use crate::cli::Status;
 use crate::cli::settings::{FailOn, Game};
-use crate::input::{Sink, capture};
+use crate::input::Sink;
+use crate::input::capture::FileSet;
 use crate::output;
 use crate::output::file::{Kind, OutputFile};
 use crate::output::report::{FinalReport, Form};
@@ -27,7 +28,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// pcap or pcapng, plain or in gzip; several files are one capture, and - is standard input
+    /// pcap or pcapng, plain or in gzip; several files are one capture, or captures from both ends; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A player's or the server's Unity log, as evidence beside the packets; may be repeated
@@ -62,7 +63,8 @@ pub fn run(args: Args) -> Result<Status> {
         .map(|path| OutputFile::check(path, Kind::HtmlReport, &[&args.files[..], &args.player_logs].concat()))
         .transpose()?;
     let options = args.game.options()?;
-    let revision = Revision::with_logs(&args.player_logs, &options)?;
+    let mut files = FileSet::plan(&args.files, &options)?;
+    let revision = Revision::with_logs(&args.player_logs, &options)?.joining(files.joiner.take());
     let server = if args.serve { args.http.bind()? } else { None };
     let mut history_sink = args.history.start(&options, Pace::Import)?;
     let (is_served, progress) =
@@ -82,11 +84,11 @@ pub fn run(args: Args) -> Result<Status> {
     let mut analysis = Analysis::revised_by(revision, options, sinks);
     let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
     let warnings = match &mut playback {
-        Some(playback) => capture::read(&args.files, |input| {
+        Some(playback) => files.read(|input| {
             playback.wait_for(&input, &mut analysis)?;
             analysis.handle(input)
         })?,
-        None => analysis.read_files(&args.files)?,
+        None => analysis.read_set(&files)?,
     };
     let capture = analysis.finish(warnings)?;
     // Its failure is no reason to hold back the report.

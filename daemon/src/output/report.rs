@@ -50,7 +50,9 @@ pub struct FinalReport {
 struct Unfinished {
     cause: Cause,
     severity: Option<Severity>,
-    /// `None` where only the totals are wanted.
+    /// False for a second capture's entry of the same connection.
+    is_counted: bool,
+    /// `None` where it is not listed.
     report: Option<Box<ConnectionReport>>,
 }
 
@@ -63,8 +65,10 @@ impl Sink for FinalReport {
         match event {
             Event::Connection(report) | Event::Figures(report) => {
                 let (id, cause, severity) = (report.id, report.end.cause, report.end.severity);
-                let report = (self.form != Form::Totals).then(|| report.clone());
-                self.unfinished.insert(id, Unfinished { cause, severity, report });
+                let is_counted = report.same_as.is_none();
+                let is_listed = self.form == Form::Json || (self.form == Form::Text && is_counted);
+                let report = is_listed.then(|| report.clone());
+                self.unfinished.insert(id, Unfinished { cause, severity, is_counted, report });
             }
             Event::Finding(finding) => self.handle_finding(finding)?,
             Event::Forgotten(id) => self.handle_forgotten(*id)?,
@@ -166,9 +170,12 @@ impl FinalReport {
     }
 
     fn handle_forgotten(&mut self, id: u64) -> Result<()> {
-        let Some(Unfinished { cause, severity, report }) = self.unfinished.remove(&id) else { return Ok(()) };
+        let Some(Unfinished { cause, severity, is_counted, report }) = self.unfinished.remove(&id) else {
+            return Ok(());
+        };
         self.worst = self.worst.max(severity);
         match self.causes.iter_mut().find(|(known, _)| *known == cause) {
+            _ if !is_counted => {}
             Some((_, number)) => *number += 1,
             None => self.causes.push((cause, 1)),
         }

@@ -38,6 +38,7 @@ pub fn connection(out: &mut impl Write, report: &ConnectionReport) -> io::Result
     }
     paragraph(out, STRONG, "What to do: ", &end.advice)?;
     paragraph(out, FAINT, "Builds: ", &builds(report))?;
+    paragraph(out, FAINT, "Both ends: ", &both_ends(report))?;
     paragraph(out, FAINT, "Link: ", &link(report))?;
     writeln!(out)
 }
@@ -90,6 +91,13 @@ pub(super) fn paragraph(out: &mut impl Write, style: Style, label: &str, text: &
 
 pub(super) fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
     lines.iter().try_for_each(|line| writeln!(out, "    {}", inert(line)))
+}
+
+/// Empty with one capture.
+fn both_ends(report: &ConnectionReport) -> String {
+    let Some(both) = &report.both_ends else { return String::new() };
+    let (offset, way) = (both.clock_offset_s.abs(), if both.clock_offset_s < 0.0 { "behind" } else { "ahead" });
+    format!("in its own capture the client is {}, and that clock is {offset:.3} s {way}", both.client_address)
 }
 
 /// Empty without any source.

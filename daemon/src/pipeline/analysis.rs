@@ -7,7 +7,8 @@ use dropscope_protocol::report::{CaptureReport, Event};
 use dropscope_protocol::{Engine, Options};
 
 use super::Revision;
-use crate::input::{Batch, Input, Needs, Sink, capture};
+use crate::input::capture::FileSet;
+use crate::input::{Batch, Input, Needs, Sink};
 
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
 const INPUTS_PER_FLUSH: usize = 256;
@@ -64,9 +65,13 @@ impl<'a> Analysis<'a> {
 
     /// Reads capture files to their end, and returns their warnings.
     pub fn read_files(&mut self, paths: &[PathBuf]) -> Result<Vec<String>> {
-        match capture::are_files(paths) {
-            true => capture::read_batches(paths, |batch| self.handle_batch(batch)),
-            false => capture::read(paths, |input| self.handle(input)),
+        self.read_set(&FileSet::plan(paths, &Options::default())?)
+    }
+
+    pub fn read_set(&mut self, files: &FileSet) -> Result<Vec<String>> {
+        match files.are_files() {
+            true => files.read_batches(|batch| self.handle_batch(batch)),
+            false => files.read(|input| self.handle(input)),
         }
     }
 

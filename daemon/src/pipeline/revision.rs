@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use dropscope_protocol::both_ends::Joiner;
 use dropscope_protocol::logs::LogEvidence;
 use dropscope_protocol::report::{CaptureReport, Event};
 use dropscope_protocol::{MessageBuffer, Options};
@@ -13,6 +14,8 @@ use crate::input::{Needs, Sink};
 /// By default it passes every event on as it is.
 #[derive(Default)]
 pub struct Revision {
+    /// It goes first, so that a log meets the joint verdict.
+    joiner: Option<Joiner>,
     logs: Option<LogEvidence>,
     followed: Vec<Followed>,
 }
@@ -31,14 +34,37 @@ impl Revision {
     pub fn following(paths: &[PathBuf], options: &Options) -> Result<Self> {
         let mut logs = evidence(paths, options);
         let followed = logs.as_mut().map(|evidence| Followed::all(paths, evidence)).transpose()?.unwrap_or_default();
-        Ok(Self { logs, followed })
+        Ok(Self { joiner: None, logs, followed })
+    }
+
+    pub fn joining(self, joiner: Option<Joiner>) -> Self {
+        Self { joiner, ..self }
     }
 
     pub(super) fn needs(&self) -> Needs {
-        Needs { revisions: self.logs.is_some(), messages: self.logs.is_some(), ..Needs::default() }
+        Needs {
+            revisions: self.logs.is_some() || self.joiner.is_some(),
+            messages: self.logs.is_some(),
+            ..Needs::default()
+        }
     }
 
     pub(super) fn handle_event(&mut self, event: Event, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        match &mut self.joiner {
+            Some(joiner) => joiner.handle_event(event),
+            None => return self.handle_joined(event, sinks),
+        }
+        self.poll_joiner(sinks)
+    }
+
+    fn poll_joiner(&mut self, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        while let Some(event) = self.joiner.as_mut().and_then(Joiner::poll_event) {
+            self.handle_joined(event, sinks)?;
+        }
+        Ok(())
+    }
+
+    fn handle_joined(&mut self, event: Event, sinks: &mut [&mut dyn Sink]) -> Result<()> {
         match &mut self.logs {
             Some(logs) => logs.handle_event(event),
             None => return sinks.iter_mut().try_for_each(|sink| sink.handle_event(&event)),
@@ -60,6 +86,8 @@ impl Revision {
     }
 
     pub(super) fn finish(&mut self, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        self.joiner.iter_mut().for_each(Joiner::finish);
+        self.poll_joiner(sinks)?;
         if let Some(logs) = &mut self.logs {
             self.followed.iter_mut().for_each(|file| file.finish(logs));
             logs.finish();

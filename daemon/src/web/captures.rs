@@ -115,7 +115,17 @@ impl FromRequestParts<Arc<Captures>> for RequestedSession {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Upload {
-    name: String,
+    pub name: String,
+}
+
+/// An upload's bytes, to be read off the server's thread. `advice` is for one that is too large.
+pub fn reader(headers: &HeaderMap, body: Body, advice: &str) -> Answer<impl Read + Send + use<>> {
+    let length = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if length.is_none_or(|length| length > UPLOAD_BYTES) {
+        let limit = format!("an upload must state its length, of up to {} GiB; {advice}", UPLOAD_BYTES >> 30);
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, limit));
+    }
+    Ok(SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other))))
 }
 
 /// Analyses the body as it arrives, so that the upload's progress is that of the whole work.
@@ -126,14 +136,9 @@ pub async fn upload(
     body: Body,
 ) -> Answer<Json<Capture>> {
     let Query(Upload { name }) = upload?;
-    let length = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-    if length.is_none_or(|length| length > UPLOAD_BYTES) {
-        let limit = format!("an upload must state its length, of up to {} GiB", UPLOAD_BYTES >> 30);
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, limit + "; open larger files with `replay --serve`"));
-    }
+    let mut bytes = reader(&headers, body, "open larger files with `replay --serve`")?;
     let _turn = captures.turn.acquire().await;
     let options = captures.sessions.read()[&OWN].options.clone();
-    let mut bytes = SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other)));
     let session = tokio::task::spawn_blocking(move || {
         let mut session = Session::new(name.clone(), Progress::Reading, &options);
         let mut analysis = Analysis::new(options, vec![&mut session]);

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { ConnectionReport, DirectionReport, Distribution } from "../api-types";
-import { size, span, whole } from "../format";
+import { count, size, span, whole } from "../format";
 
 const millis = (value: number): string => span(value / 1000);
 const spread = (times: Distribution | null): string | null =>
@@ -41,6 +41,14 @@ export function Figures({ report }: { report: ConnectionReport }): VNode {
               <td>{down ?? "–"}</td>
             </tr>
           ))}
+        {report.both_ends && (
+          <tr>
+            <th>Lost between the two captures</th>
+            {[report.both_ends.to_server, report.both_ends.to_client].map(({ lost, sent }, place) => (
+              <td key={place}>{`${whole(lost)} of ${count(sent, "packet")}`}</td>
+            ))}
+          </tr>
+        )}
         {report.facts.map(({ name, value }) => (
           <tr key={name}>
             <th class="fact">{name}</th>

@@ -15,7 +15,7 @@ interface Props {
 
 export function Sequence({ steps, href, isSelected }: Props): VNode {
   return (
-    <ol class="sequence">
+    <ol class={`sequence ${steps.some(({ ends }) => ends) ? "both-ends" : ""}`}>
       <li class="parties" aria-hidden="true">
         <span />
         <span>
@@ -24,12 +24,12 @@ export function Sequence({ steps, href, isSelected }: Props): VNode {
       </li>
       {steps.map((step, place) => (
         <Fragment key={place}>
-          <Wait seconds={step.time - (steps[place - 1]?.time ?? step.time)} passed={step.passed} />
+          <Wait seconds={step.time - (steps[place - 1]?.time ?? step.time)} step={step} />
           <li>
             <span class="time">{clock(step.time, 3)}</span>
             <span class="between">
               <a
-                class={`arrow by-${step.from} ${step.evidence === null ? "" : "cited"}`}
+                class={`arrow by-${step.from} ${step.evidence === null ? "" : "cited"} ${step.ends?.is_lost ? "lost" : ""}`}
                 href={href(step)}
                 title={`From the ${step.from}, frame ${step.frame}`}
                 aria-current={isSelected(step) || undefined}
@@ -38,6 +38,12 @@ export function Sequence({ steps, href, isSelected }: Props): VNode {
                 {step.evidence === null && <span class="faint"> {step.message?.content}</span>}
               </a>
             </span>
+            {step.ends && (
+              <span class={step.ends.is_lost ? "arrival lost" : "arrival"}>
+                {step.ends.is_lost && "never arrived"}
+                {step.ends.arrived !== null && `arrived in ${span(Math.max(0, step.ends.arrived - step.time))}`}
+              </span>
+            )}
           </li>
         </Fragment>
       ))}
@@ -45,15 +51,17 @@ export function Sequence({ steps, href, isSelected }: Props): VNode {
   );
 }
 
-function Wait({ seconds, passed: [client, server] }: { seconds: number; passed: Step["passed"] }): VNode | null {
+function Wait({ seconds, step }: { seconds: number; step: Step }): VNode | null {
   if (seconds < NOTABLE_WAIT_S) return null;
-  const from = (packets: number, side: string): string =>
-    `${packets > 0 ? count(packets, "packet") : "nothing"} from the ${side}`;
+  const [[client, server], [clientLost, serverLost]] = [step.passed, step.ends?.passed_lost ?? [0, 0]];
+  const from = (packets: number, lost: number, side: string): string =>
+    `${packets > 0 ? count(packets, "packet") : "nothing"} from the ${side}` +
+    (lost === 0 ? "" : ` (${lost === packets ? "all" : lost} lost)`);
   return (
     <li>
       <span />
-      <span class={`between wait ${client === 0 || server === 0 ? "silent" : ""}`}>
-        {span(seconds)}: {from(client, "client")}, {from(server, "server")}
+      <span class={`between wait ${client === clientLost || server === serverLost ? "silent" : ""}`}>
+        {span(seconds)}: {from(client, clientLost, "client")}, {from(server, serverLost, "server")}
       </span>
     </li>
   );

@@ -1,11 +1,12 @@
-// Opens a capture that is dropped on the page, or chosen.
+// Opens a capture or a log that is dropped on the page or chosen, and lines that are pasted.
 
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { Capture, Refusal } from "../api-types";
-import { captures } from "../daemon";
+import { apiUrl } from "../api";
+import type { Capture, Explained, Refusal } from "../api-types";
+import { captures, epoch } from "../daemon";
 import { size } from "../format";
-import { go, link, query } from "../route";
+import { go, link } from "../route";
 import { Store, useStore } from "../store";
 
 /** The daemon's limit. It is checked here too, since a browser hides an answer that cuts its upload short. */
@@ -15,10 +16,26 @@ type Status = { kind: "hover" } | { kind: "sending"; file: File; sent: number } 
 
 const status = new Store<Status | undefined>(undefined);
 
-function upload(file: File | undefined): void {
+/** The log that was opened last. Only its lines of evidence come back, and the daemon keeps no more. */
+export const explained = new Store<Explained | undefined>(undefined);
+
+/** Every capture format has a zero byte in its header, unless it is in gzip. Text has none, unless it is UTF-16. */
+async function isText(file: File): Promise<boolean> {
+  const start = new Uint8Array(await file.slice(0, 32).arrayBuffer());
+  const magic = new DataView(Uint8Array.of(start[0] ?? 0, start[1] ?? 0).buffer).getUint16(0);
+  return magic === 0xfffe || magic === 0xfeff || (magic !== 0x1f8b && !start.includes(0));
+}
+
+export function explainLines(text: string): void {
+  if (text.trim() !== "") void upload(new File([text], "pasted lines"));
+}
+
+async function upload(file: File | undefined): Promise<void> {
   if (!file) return status.set(undefined);
   const fail = (error: string): void => status.set({ kind: "failed", error });
-  if (file.size > LARGEST) return fail(`${file.name} is over 2 GiB; open it with dropscope replay --serve`);
+  const isLog = await isText(file);
+  const command = isLog ? "explain" : "replay --serve";
+  if (file.size > LARGEST) return fail(`${file.name} is over 2 GiB; open it with dropscope ${command}`);
   // Only XMLHttpRequest reports an upload's progress.
   const request = new XMLHttpRequest();
   request.responseType = "json";
@@ -26,13 +43,18 @@ function upload(file: File | undefined): void {
   request.addEventListener("error", () => fail(`${file.name} could not be sent`));
   request.addEventListener("load", () => {
     if (request.status !== 200) return fail((request.response as Refusal).error);
-    const opened = request.response as Capture;
     status.set(undefined);
+    if (isLog) {
+      explained.set(request.response as Explained);
+      epoch.set(epoch.value + 1);
+      return go(link("/log"));
+    }
+    const opened = request.response as Capture;
     captures.set([...captures.value.filter(({ id }) => id !== opened.id), opened]);
     go(link("/", { capture: opened.id }));
   });
   status.set({ kind: "sending", file, sent: 0 });
-  request.open("POST", `/api/v1/captures${query({ name: file.name })}`);
+  request.open("POST", apiUrl(isLog ? "/logs" : "/captures", { name: file.name }));
   request.send(file);
 }
 
@@ -51,15 +73,20 @@ export function OpenCapture(): VNode {
     on("dragover", () => status.set({ kind: "hover" }));
     on("dragleave", (event) => event.relatedTarget === null && status.set(undefined));
     on("drop", (event) => upload(event.dataTransfer?.files[0]));
+    const paste = ({ target, clipboardData }: ClipboardEvent): void => {
+      const isTyping = target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
+      if (!isTyping) explainLines(clipboardData?.getData("text/plain") ?? "");
+    };
+    addEventListener("paste", paste, { signal: abort.signal });
     return () => abort.abort();
   }, []);
   const choose = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
-    upload(currentTarget.files?.[0]);
+    void upload(currentTarget.files?.[0]);
     currentTarget.value = "";
   };
   return (
     <>
-      <button onClick={() => input.current?.click()}>Open a capture…</button>
+      <button onClick={() => input.current?.click()}>Open a capture or log…</button>
       <input ref={input} type="file" hidden onChange={choose} />
     </>
   );
@@ -69,7 +96,7 @@ export function UploadStatus(): VNode | null {
   const now = useStore(status);
   switch (now?.kind) {
     case "hover":
-      return <div class="drop-zone">Drop a pcap or pcapng file to open it</div>;
+      return <div class="drop-zone">Drop a pcap or pcapng file, or a log, to open it</div>;
     case "sending":
       return (
         <p class="banner" role="status">

@@ -1,6 +1,6 @@
 // The answer: why a connection ended, how sure that is, and what to do.
 
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import type { Finding, Verdict } from "../api-types";
 import { clock, whole } from "../format";
 import { CAUSES, CONFIDENCES } from "../words";
@@ -9,7 +9,14 @@ import { Badge, toneOf } from "./badge";
 /** Absent for a frame that is not kept. */
 export type FrameLink = (frame: number) => string | undefined;
 
-export function VerdictCard({ verdict, frameLink }: { verdict: Verdict; frameLink: FrameLink }): VNode {
+interface VerdictProps {
+  verdict: Verdict;
+  frameLink?: FrameLink;
+  /** Evidence of another kind than frames. */
+  children?: ComponentChildren;
+}
+
+export function VerdictCard({ verdict, frameLink, children }: VerdictProps): VNode {
   const { cause, confidence, summary, details, advice, also, evidence } = verdict;
   return (
     <section class={`card verdict ${toneOf(verdict)}`} aria-label="Verdict">
@@ -31,13 +38,14 @@ export function VerdictCard({ verdict, frameLink }: { verdict: Verdict; frameLin
           {evidence.map(({ frame, time, text }) => (
             <li key={frame}>
               <span class="time">{clock(time, 3)}</span>
-              <a href={frameLink(frame)}>
+              <a href={frameLink?.(frame)}>
                 Frame {frame}: {text}
               </a>
             </li>
           ))}
         </ul>
       )}
+      {children}
     </section>
   );
 }
@@ -62,9 +70,10 @@ interface FindingProps {
   finding: Finding;
   /** Absent for a connection that cannot be opened. */
   connectionLink: (id: number, frame?: number) => string | undefined;
+  children?: ComponentChildren;
 }
 
-export function FindingCard({ finding, connectionLink }: FindingProps): VNode {
+export function FindingCard({ finding, connectionLink, children }: FindingProps): VNode {
   const { rule, severity, client, message, count, connections, frames } = finding;
   const [only] = connections.length === 1 ? connections : [];
   return (
@@ -76,6 +85,7 @@ export function FindingCard({ finding, connectionLink }: FindingProps): VNode {
         </span>
       </h3>
       <Explanation {...finding} />
+      {children}
       <p class="links">
         {connections.slice(0, CONNECTIONS_LINKED).map((id) => (
           <a key={`connection ${id}`} href={connectionLink(id)}>

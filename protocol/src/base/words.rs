@@ -49,6 +49,11 @@ pub(crate) fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a st
     nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
+/// The sentences of a text, each with its full stop.
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(". ").map(str::trim_end)
+}
+
 /// Whether `given` is the full name, or the end of it without the namespace or the class.
 pub(crate) fn is_named(full: &str, given: &str) -> bool {
     full.strip_suffix(given).is_some_and(|before| before.is_empty() || before.ends_with(['.', '+']))

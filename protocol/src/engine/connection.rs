@@ -149,6 +149,7 @@ impl Connection {
             id: self.parties.handle.id,
             revision: self.revision,
             same_as: None,
+            both_ends: None,
             client: self.names[Side::Client].clone(),
             server: self.names[Side::Server].clone(),
             transport: library.name,

@@ -35,6 +35,10 @@ impl Log {
         Self { name: name.into(), lines: Lines::new(), assembler: Assembler::default(), contents: Contents::default() }
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn handle_bytes(&mut self, bytes: &[u8]) {
         self.lines.handle(bytes, &mut |number, line| self.assembler.handle_line(number, line, &mut self.contents));
     }

@@ -1,5 +1,6 @@
 //! What the engine takes in and hands out: builds, faults, messages, fields and reports.
 
+pub mod both_ends;
 pub mod builds;
 pub mod edit;
 pub mod fault;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use ts_rs::TS;
 
+use super::both_ends::BothEnds;
 use super::log::LogRelation;
 use crate::base::side::Side;
 use crate::base::time::Moment;
@@ -46,6 +47,10 @@ pub struct ConnectionReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub same_as: Option<u64>,
+    /// Set on both entries of such a connection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub both_ends: Option<BothEnds>,
     pub client: String,
     pub server: String,
     pub transport: &'static str,

@@ -7,53 +7,69 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use dropscope_protocol::Time;
+use dropscope_protocol::{Options, Time};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::file::{self, Item};
 use super::outliers::Outliers;
+use super::places::FileSet;
 use super::read_ahead;
 use crate::input::{Batch, Input};
 
 /// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
-const SEAM: Duration = Duration::from_secs(1);
+pub(super) const SEAM: Duration = Duration::from_secs(1);
 /// Packets of different interfaces can be written slightly out of order across a rotation.
-const DISORDER: Duration = Duration::from_millis(10);
+pub(super) const DISORDER: Duration = Duration::from_millis(10);
 /// Anything smaller is read before a bar could be seen.
 const LONG_FILE: u64 = 16 << 20;
 
 /// Gives `each` all inputs, and returns the files' warnings. `-` is standard input.
-///
-/// A file is followed by the one that starts soonest after its end. Those that overlap it are another vantage.
-pub fn read(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
-    match are_files(paths) {
-        true => read_batches(paths, |batch| batch.inputs().try_for_each(&mut each)),
-        false => read_in_order(paths, each),
-    }
+pub fn read(paths: &[PathBuf], each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+    FileSet::plan(paths, &Options::default())?.read(each)
 }
 
 /// A pipe may pause, and what has come by then must not wait for a batch to fill.
-pub fn are_files(paths: &[PathBuf]) -> bool {
+pub(super) fn are_files(paths: &[PathBuf]) -> bool {
     paths.iter().all(|path| path != Path::new("-") && path.is_file())
 }
 
-/// As [`read`], a batch at a time. Only for paths that [`are_files`].
-pub fn read_batches(paths: &[PathBuf], each: impl FnMut(&Batch) -> Result<()>) -> Result<Vec<String>> {
-    read_ahead::read(|sender| read_in_order(paths, |input| sender.push(input)), each)
+impl FileSet {
+    /// Gives `each` all inputs, and returns the files' warnings.
+    pub fn read(&self, mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+        match self.are_files() {
+            true => self.read_batches(|batch| batch.inputs().try_for_each(&mut each)),
+            false => self.read_in_order(each),
+        }
+    }
+
+    pub fn are_files(&self) -> bool {
+        self.places.iter().all(|files| are_files(files))
+    }
+
+    /// As [`FileSet::read`], a batch at a time. Only where they [`FileSet::are_files`].
+    pub fn read_batches(&self, each: impl FnMut(&Batch) -> Result<()>) -> Result<Vec<String>> {
+        read_ahead::read(|sender| self.read_in_order(|input| sender.push(input)), each)
+    }
+
+    fn read_in_order(&self, each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
+        Ok(read_places(&self.places, each)?.into_iter().chain(self.warning.clone()).collect())
+    }
 }
 
-fn read_in_order(paths: &[PathBuf], mut each: impl FnMut(Input<'_>) -> Result<()>) -> Result<Vec<String>> {
-    let mut unread = paths.iter().map(|path| Ok((start(path, paths.len())?, path))).collect::<Result<Vec<_>>>()?;
-    unread.sort();
-    let progress = progress_bar(paths);
-    let (mut warnings, mut seams) = (Vec::new(), Seams::default());
-    while !unread.is_empty() {
-        let next = seams.end.and_then(|end| unread.iter().position(|&(start, _)| start + DISORDER >= end));
-        let (_, path) = unread.remove(next.unwrap_or(0));
-        if next.is_none() && seams.end.take().is_some() {
+pub(super) fn read_places(
+    places: &[Vec<PathBuf>],
+    mut each: impl FnMut(Input<'_>) -> Result<()>,
+) -> Result<Vec<String>> {
+    let progress = progress_bar(&places.concat());
+    let mut warnings = Vec::new();
+    for (number, files) in places.iter().enumerate() {
+        if number > 0 {
             each(Input::NextCapturePoint)?;
         }
-        warnings.extend(read_file(&name(path), progress.wrap_read(open(path)?), &mut seams, &mut each)?);
+        let mut seams = Seams::default();
+        for path in files {
+            warnings.extend(read_file(&name(path), progress.wrap_read(open(path)?), &mut seams, &mut each)?);
+        }
     }
     progress.finish_and_clear();
     Ok(warnings)
@@ -123,20 +139,6 @@ fn read_items(name: &str, bytes: impl Read, mut each: impl FnMut(Item<'_>) -> Re
     });
     failure?;
     Ok(named(name, warnings)?.iter().map(|warning| format!("{name} {warning}")).collect())
-}
-
-/// The time of the first packet. A stream can be read only once, and so goes last.
-fn start(path: &Path, files: usize) -> Result<Time> {
-    let mut start = Time(u64::MAX);
-    if files > 1 && path.is_file() {
-        let outcome = file::read(open(path)?, |item| {
-            let Item::Input(Input::Frame { frame, .. }) = item else { return ControlFlow::Continue(()) };
-            start = frame.time;
-            ControlFlow::Break(())
-        });
-        named(&name(path), outcome)?;
-    }
-    Ok(start)
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>> {

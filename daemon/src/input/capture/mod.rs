@@ -6,11 +6,13 @@ mod comments;
 mod file;
 mod file_set;
 mod outliers;
+mod places;
 mod read_ahead;
 mod writer;
 
 pub use comments::comments;
-pub use file_set::{are_files, read, read_batches, read_stream};
+pub use file_set::{read, read_stream};
+pub use places::FileSet;
 pub use writer::Writer;
 
 /// The interface of the proxy's recordings, by which a replay knows that peers never saw their ICMP errors.

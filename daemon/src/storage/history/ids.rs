@@ -5,7 +5,7 @@
 use anyhow::Result;
 use dropscope_protocol::report::{Cause, ConnectionReport, Event, Finding};
 use dropscope_protocol::{Sighting, Time};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::saving::Run;
@@ -20,6 +20,8 @@ pub(super) struct Ids {
     database: Option<Connection>,
     /// For each connection that the engine still holds.
     twins: HashMap<u64, Option<Twin>>,
+    /// The entries of a second capture for a connection, which is stored once.
+    seconds: HashSet<u64>,
     /// The connections that were stored already.
     pub repeated: u64,
 }
@@ -35,7 +37,7 @@ struct Twin {
 
 impl Ids {
     pub fn counting_on(run: Run) -> Self {
-        Self { run, database: None, twins: HashMap::default(), repeated: 0 }
+        Self { run, database: None, twins: HashMap::default(), seconds: HashSet::default(), repeated: 0 }
     }
 
     pub fn matching(run: Run, database: Connection) -> Result<Self> {
@@ -68,6 +70,7 @@ impl Ids {
     #[inline]
     pub fn owner(&self, packet: &Sighting) -> Option<u64> {
         match self.twins.get(&packet.connection) {
+            _ if self.seconds.contains(&packet.connection) => None,
             Some(Some(twin)) => {
                 (twin.is_open && packet.at.time > Time::from_seconds(twin.time + ROUNDING)).then_some(twin.id)
             }
@@ -76,6 +79,10 @@ impl Ids {
     }
 
     fn report(&mut self, report: &ConnectionReport) -> Result<Option<Box<ConnectionReport>>> {
+        if report.same_as.is_some() {
+            self.seconds.insert(report.id);
+            return Ok(None);
+        }
         let time = report.start + report.duration_s;
         let id = match self.twin(report)? {
             None => self.run.connection_offset + report.id,
@@ -90,7 +97,7 @@ impl Ids {
             }
             Some(_) => return Ok(None),
         };
-        Ok(Some(Box::new(ConnectionReport { id, ..report.clone() })))
+        Ok(Some(Box::new(ConnectionReport { id, both_ends: None, ..report.clone() })))
     }
 
     fn twin(&mut self, report: &ConnectionReport) -> Result<Option<Twin>> {

@@ -142,8 +142,15 @@ impl Contents {
         self.capture.warnings.iter().cloned().chain(spool).collect()
     }
 
+    /// Each connection once: without a second capture's entry for it.
+    pub fn listed(&self) -> impl Iterator<Item = &Connection> {
+        self.connections.values().filter(|connection| connection.report.same_as.is_none())
+    }
+
     fn handle_report(&mut self, report: Arc<ConnectionReport>) {
-        self.metrics.handle_report(self.connections.get(&report.id).map(|known| &*known.report), &report);
+        if report.same_as.is_none() {
+            self.metrics.handle_report(self.connections.get(&report.id).map(|known| &*known.report), &report);
+        }
         self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
             let (messages, packets) = Default::default();
             Connection { report, messages, packets, last_heard: [None; 2], pauses: Vec::new() }
@@ -228,6 +235,9 @@ impl Sink for Arc<Session> {
             && connection.pauses.len() < PAUSES_KEPT
         {
             connection.pauses.extend(Pause::between(packet.from, last, packet.at.time));
+        }
+        if connection.report.same_as.is_some() {
+            return Ok(());
         }
         contents.timeline.add(packet);
         contents.metrics.handle_sighting(packet);

@@ -37,7 +37,8 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
         }
         bandwidth
     };
-    let ids = connection.map_or_else(|| session.contents.read().connections.keys().copied().collect(), |id| vec![id]);
+    let ids =
+        connection.map_or_else(|| session.contents.read().listed().map(|one| one.report.id).collect(), |id| vec![id]);
     // Two halves whatever the machine, so that the result is the same on all.
     let (early, late) = ids.split_at(ids.len() / 2);
     let bandwidth = std::thread::scope(|scope| {

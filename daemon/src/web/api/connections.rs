@@ -65,7 +65,7 @@ impl Column {
 /// A filter on messages picks the connections that have such a message.
 pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<Arc<ConnectionReport>>> {
     let filter = Filter::parse(&listing.filter, &session.options)?;
-    let mut reports: Vec<_> = session.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
+    let mut reports: Vec<_> = session.contents.read().listed().map(|one| Arc::clone(&one.report)).collect();
     reports.retain(|report| filter.matches(report, None));
     if filter.concerns_messages() {
         let (mut sieve, mut describer) = (Sieve::new(filter), Describer::new(&session.options));

@@ -159,9 +159,9 @@ pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing)
 }
 
 pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), _: Nothing) -> Answer<Detail> {
-    let kept = Spooled::of(session, id)?;
+    let kept = Spooled::holding(session, id, frame)?;
     if let Some(row) = foremost_in_frame(session, &kept, frame) {
-        return of_message(session, (id, row.index), Nothing {});
+        return of_message(session, (kept.report.id, row.index), Nothing {});
     }
     let packet = kept.packets().find(|packet| packet.at.frame == frame).ok_or_else(|| not_kept("frame", frame))?;
     let (time, panes) = (packet.at.time.seconds(), panes(session, &kept, frame, None));

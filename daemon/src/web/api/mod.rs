@@ -10,6 +10,7 @@ mod faults;
 mod fleet;
 mod history;
 mod logins;
+mod logs;
 mod messages;
 mod objects;
 mod overview;
@@ -72,6 +73,10 @@ fn add_transfers(mut routes: Routes) -> Routes {
     let upload = Operation::new::<(), Upload>(Method::POST, "/captures", "Open a capture file")
         .takes(json!({"application/octet-stream": {}}))
         .gives(StatusCode::OK, routes.json::<Capture>());
+    let log =
+        Operation::new::<(), Upload>(Method::POST, "/logs", "Explain a Unity log, and hold it against the capture")
+            .takes(json!({"application/octet-stream": {}}))
+            .gives(StatusCode::OK, routes.json::<logs::Explained>());
     let open =
         Operation::new::<u64, history::OpenQuery>(Method::POST, "/history/connections/{id}/open", "Open its packets")
             .gives(StatusCode::OK, routes.json::<history::Opened>());
@@ -80,6 +85,7 @@ fn add_transfers(mut routes: Routes) -> Routes {
     let events = Operation::new::<(), Nothing>(Method::GET, "/events", "Verdicts and findings as they happen")
         .gives(StatusCode::OK, json!({"text/event-stream": {}}));
     (routes.serve(list, list_captures).serve(upload, captures::upload).serve(open, history::open))
+        .serve(log, logs::upload)
         .serve(download, download::pcapng)
         .serve(events, events::stream)
 }
@@ -142,9 +148,21 @@ impl Spooled {
         Ok(Self { report, messages: connection.messages.chunks(), packets: connection.packets.chunks() })
     }
 
+    /// The entry that has this frame. A second capture of the connection has those from its own first on.
+    fn holding(session: &Session, id: u64, frame: u64) -> Answer<Self> {
+        let kept = Self::of(session, id)?;
+        let Some(both) = &kept.report.both_ends else { return Ok(kept) };
+        let later = Self::of(session, both.at_client.max(both.at_server))?;
+        if frame >= later.report.first_frame {
+            Ok(later)
+        } else {
+            Self::of(session, both.at_client.min(both.at_server))
+        }
+    }
+
     /// One at a time, so that little is copied at once.
     fn all(session: &Session) -> impl Iterator<Item = Self> {
-        let ids: Vec<u64> = session.contents.read().connections.keys().copied().collect();
+        let ids: Vec<u64> = session.contents.read().listed().map(|one| one.report.id).collect();
         ids.into_iter().filter_map(|id| Self::of(session, id).ok())
     }
 

@@ -79,8 +79,7 @@ pub(super) fn answer(session: &Session, (): (), window: Window) -> Answer<Overvi
     let contents = session.contents.read();
     let earliest = window.last.map_or(Time::default(), |seconds| contents.now - Duration::from_secs(seconds.into()));
     let is_open = |one: &&Connection| one.report.end.cause == Cause::Open;
-    let shown: Vec<&Connection> =
-        contents.connections.values().filter(|one| time(end_of(&one.report)) >= earliest).collect();
+    let shown: Vec<&Connection> = contents.listed().filter(|one| time(end_of(&one.report)) >= earliest).collect();
     let from = shown.iter().map(|one| time(one.report.start)).min().unwrap_or(contents.now).max(earliest);
     let (axis, series) = contents.timeline.series(from, contents.now, STEPS);
     Ok(Overview {
@@ -132,7 +131,9 @@ fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<Concern> {
     // A mismatch that dropped its player is already listed with the drops.
     let is_news = |finding: &Finding| {
         let mut verdicts = finding.connections.iter().filter_map(verdict);
-        verdicts.any(|verdict| finding.details.is_empty() || finding.details != verdict.details)
+        // A log's finding may be tied to no connection.
+        finding.connections.is_empty()
+            || verdicts.any(|verdict| finding.details.is_empty() || finding.details != verdict.details)
     };
     let mut findings: Vec<&Finding> =
         (contents.findings.values()).filter(|finding| finding.severity > Severity::Note && is_news(finding)).collect();

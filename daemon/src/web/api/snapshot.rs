@@ -43,7 +43,7 @@ struct Story {
 
 impl Snapshot {
     pub fn of(session: &Session) -> Answer<Self> {
-        let mut all: Vec<_> = session.contents.read().connections.values().map(|one| Arc::clone(&one.report)).collect();
+        let mut all: Vec<_> = session.contents.read().listed().map(|one| Arc::clone(&one.report)).collect();
         all.sort_by_key(|report| Reverse(report.end.severity));
         let bad = all.iter().filter(|report| report.end.severity.is_some()).take(STORIES);
         Ok(Self {
@@ -60,8 +60,8 @@ impl Story {
     fn of(session: &Session, report: &Arc<ConnectionReport>) -> Answer<Self> {
         let steps = sequence::answer(session, report.id, Nothing {})?;
         let detail = |step: &Step| match &step.message {
-            Some(message) => detail::of_message(session, (report.id, message.index), Nothing {}).ok(),
-            None => detail::of_frame(session, (report.id, step.frame), Nothing {}).ok(),
+            Some(message) => detail::of_message(session, (step.connection, message.index), Nothing {}).ok(),
+            None => detail::of_frame(session, (step.connection, step.frame), Nothing {}).ok(),
         };
         Ok(Self {
             connection: Arc::clone(report),

@@ -32,7 +32,7 @@ fn the_dashboards_types_are_current() {
     declarations
         .visit::<(history::Found<history::Dossier>, history::Opened, crate::storage::history::StoredConnection)>();
     declarations.visit::<(crate::storage::history::StoredSeries, crate::storage::fleet::Survey)>();
-    declarations.visit::<faults::Faults>();
+    declarations.visit::<(faults::Faults, logs::Explained)>();
     let types = Vec::from_iter(declarations.1.into_values()).join("\n");
     let text = format!("// Generated from the Rust types by `{UPDATE}`.\n\n{types}");
     if std::env::var_os("UPDATE_API_TYPES").is_some() {

@@ -1,6 +1,7 @@
 //! A verdict as a log's entry revises it.
 
 use super::fit::{Fit, Grade, blames_a_message, explains_timeout};
+use crate::base::words::sentences;
 use crate::model::log::{Account, LogLine, Meaning};
 use crate::model::report::{Cause, Confidence, Verdict};
 
@@ -64,7 +65,7 @@ fn with_blame(mut claimed: Verdict, wire: &Verdict, fit: &Fit, is_sure: bool, pl
         let details = if wire.details.is_empty() { claimed.details.clone() } else { wire.details.clone() };
         let also = if wire.confidence == Confidence::Certain { Vec::new() } else { claimed.also.clone() };
         Verdict {
-            summary: claimed.summary,
+            summary: [claimed.summary.as_str()].into_iter().chain(facts(&wire.summary)).collect::<Vec<_>>().join(" "),
             advice: claimed.advice,
             details,
             also,
@@ -88,6 +89,12 @@ fn with_blame(mut claimed: Verdict, wire: &Verdict, fit: &Fit, is_sure: bool, pl
         "This is from {place}. The packets allow it, but do not prove that the log is of this connection. If it is \
          not, the cause may be {rival}."
     ))
+}
+
+/// What a verdict saw in the packets, without its conclusion and its doubts.
+fn facts(summary: &str) -> impl Iterator<Item = &str> {
+    const DOUBTS: [&str; 6] = ["probably", "possible", " may ", "would look", "look alike", "on purpose"];
+    sentences(summary).skip(1).filter(|sentence| !DOUBTS.iter().any(|doubt| sentence.contains(doubt)))
 }
 
 /// The packets know more than the log here, unless they saw nothing wrong.
