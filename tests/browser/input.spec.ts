@@ -29,7 +29,11 @@ test("a dropped file opens beside the program's own capture", async ({ page, dro
 test("an upload that is no capture, or too large, gets a clear message", async ({ page, dropscope }, info) => {
   await page.goto((await dropscope("replay", "--serve", "mirror-eras/v96-healthy.pcap")).url);
   const input = page.locator("input[type=file]");
-  await input.setInputFiles({ name: MARKUP, mimeType: "application/octet-stream", buffer: Buffer.alloc(5_000_000, "junk\0") });
+  await input.setInputFiles({
+    name: MARKUP,
+    mimeType: "application/octet-stream",
+    buffer: Buffer.alloc(5_000_000, "junk\0"),
+  });
   await expect(page.getByRole("alert")).toContainText(`${MARKUP} is not a capture; save it as pcap or pcapng`);
   const huge = info.outputPath("huge.pcap");
   writeFileSync(huge, "");

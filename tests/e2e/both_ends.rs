@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::harness::{Packet, Project, RAW_IP, endings, items, packets, pcap, run};
 
 /// A real run in which everything from this client is lost from 4 s on, at the server and at the client.
-pub const UPLINK_CUT: [&str; 2] = ["../tests/captures/uplink-cut.server.pcapng.gz", "../tests/captures/uplink-cut.client.pcapng.gz"];
+pub const UPLINK_CUT: [&str; 2] =
+    ["../tests/captures/uplink-cut.server.pcapng.gz", "../tests/captures/uplink-cut.client.pcapng.gz"];
 const DELAY: Duration = Duration::from_millis(30);
 const CLOCK_AHEAD: Duration = Duration::from_secs(7_300);
 
@@ -48,7 +49,10 @@ fn a_cut_link_is_told_from_a_frozen_client_in_either_order() {
     let [first, second] = items(&report["connections"]) else { panic!("{report}") };
     assert_eq!((&second["same_as"], &second["end"]), (&first["id"], &first["end"]));
     let (end, both) = (&first["end"], &first["both_ends"]);
-    assert_eq!((&end["cause"], &end["confidence"], &end["silent"]), (&"timeout".into(), &"certain".into(), &"client".into()));
+    assert_eq!(
+        (&end["cause"], &end["confidence"], &end["silent"]),
+        (&"timeout".into(), &"certain".into(), &"client".into())
+    );
     assert!(end["summary"].as_str().unwrap().contains("cut from the client to the server"), "{end}");
     let figure = |value: &Value| value.as_u64().unwrap();
     // Each capture counts the packets by itself too.
@@ -73,7 +77,12 @@ fn a_frozen_client_is_told_from_a_cut_link_across_nat_and_clocks() {
 
 #[test]
 fn each_transport_is_joined_with_the_loss_that_there_was() {
-    for case in ["mirror/healthy.pcap", "mirror/telepathy-healthy.pcap", "ucnetwork/healthy.pcap", "utp/utp1-mirror-shape-mismatch.pcap"] {
+    for case in [
+        "mirror/healthy.pcap",
+        "mirror/telepathy-healthy.pcap",
+        "ucnetwork/healthy.pcap",
+        "utp/utp1-mirror-shape-mismatch.pcap",
+    ] {
         let (folder, alone) = (Project::empty(), replay(&[case]));
         // Over TCP a lost packet may be a bare acknowledgement, which is not counted.
         let lost = if case.contains("telepathy") { 0 } else { 3 };
@@ -81,7 +90,11 @@ fn each_transport_is_joined_with_the_loss_that_there_was() {
         let report = replay(&[case, &folder.write("client.pcap", client)]);
         let [second] = seconds(&report)[..] else { panic!("{case}") };
         let both = &second["both_ends"];
-        assert_eq!((&second["same_as"], &both["to_server"]["lost"], &both["to_client"]["lost"]), (&1.into(), &0.into(), &lost.into()), "{case}");
+        assert_eq!(
+            (&second["same_as"], &both["to_server"]["lost"], &both["to_client"]["lost"]),
+            (&1.into(), &0.into(), &lost.into()),
+            "{case}"
+        );
         assert_eq!(endings(&report)[..endings(&alone).len()], endings(&alone), "{case}");
     }
 }
@@ -100,7 +113,8 @@ fn other_runs_of_one_game_are_not_joined() {
 #[test]
 fn one_capture_given_twice_counts_once_and_claims_nothing_of_the_link() {
     const CASE: &str = "mirror/emote-new-to-old.pcap";
-    let (report, alone) = (replay(&[CASE, CASE, "--source", "games/cards-v1"]), replay(&[CASE, "--source", "games/cards-v1"]));
+    let (report, alone) =
+        (replay(&[CASE, CASE, "--source", "games/cards-v1"]), replay(&[CASE, "--source", "games/cards-v1"]));
     assert_eq!((seconds(&report).len(), &report["findings"]), (2, &alone["findings"]));
     assert!(report["connections"][1]["end"]["summary"].as_str().unwrap().ends_with("from the same place."));
 }

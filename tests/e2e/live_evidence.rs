@@ -20,7 +20,8 @@ fn a_log_is_followed_as_it_grows_and_when_it_is_replaced() {
     Players::default().play(&datagrams(CASE), &server, entrance);
     let mut file = OpenOptions::new().append(true).open(&log).unwrap();
     THREW.as_bytes().chunks(70).for_each(|piece| file.write_all(piece).unwrap());
-    let event = proxy.await_event(|event| event["end"]["cause"] == "handler-exception" && event["end"]["confidence"] == "certain");
+    let event = proxy
+        .await_event(|event| event["end"]["cause"] == "handler-exception" && event["end"]["confidence"] == "certain");
     assert!(event["end"]["summary"].as_str().unwrap().contains("Editor.log, line 2"), "{event}");
 
     std::fs::rename(&log, format!("{log}.old")).unwrap();
@@ -36,7 +37,11 @@ fn an_uploaded_log_revises_the_open_capture() {
     let live = Live::serving(&[CASE, "--source", "games/cards-v1"]);
     assert_eq!(live.get("/connections/2")["end"]["confidence"], "likely");
     let body = format!("the player's password is hunter2\n{THREW}");
-    let answer = live.request("POST /api/v1/logs?name=Player.log", &[("Content-Type", "application/octet-stream")], body.as_bytes());
+    let answer = live.request(
+        "POST /api/v1/logs?name=Player.log",
+        &[("Content-Type", "application/octet-stream")],
+        body.as_bytes(),
+    );
     assert!(!String::from_utf8_lossy(&answer.body).contains("hunter2"));
     let (drop, relation) = (&answer.json()["report"]["drops"][0], &answer.json()["relation"]);
     assert_eq!((&drop["lines"][0]["line"], &relation["connections"][0]), (&2.into(), &2.into()));

@@ -15,7 +15,9 @@ fn explain(log: impl AsRef<[u8]>, more: &[&str]) -> Value {
 /// Each drop as `cause (confidence) by side`, and then each finding as `severity rule`.
 fn gist(log: &Value) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap_or("nobody").to_owned();
-    let drop = |it: &Value| format!("{} ({}) by {}", text(&it["end"]["cause"]), text(&it["end"]["confidence"]), text(&it["end"]["by"]));
+    let drop = |it: &Value| {
+        format!("{} ({}) by {}", text(&it["end"]["cause"]), text(&it["end"]["confidence"]), text(&it["end"]["by"]))
+    };
     let finding = |it: &Value| format!("{} {}", text(&it["severity"]), text(&it["rule"]));
     items(&log["drops"]).iter().map(drop).chain(items(&log["findings"]).iter().map(finding)).collect()
 }
@@ -80,7 +82,9 @@ fn a_log_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn a_line_that_is_cut_off_claims_no_more_than_it_shows() {
-    let whole = format!("Disconnecting connection: connection(7) because handling a message of type Mirror.CommandMessage {BOILERPLATE}");
+    let whole = format!(
+        "Disconnecting connection: connection(7) because handling a message of type Mirror.CommandMessage {BOILERPLATE}"
+    );
     let log = explain(&whole[..whole.len() - 30], &[]);
     assert_eq!(gist(&log), ["handler-exception (likely) by server"]);
     assert_eq!(log["drops"][0]["end"]["also"][0], "payload-mismatch");
@@ -93,31 +97,62 @@ fn a_line_that_is_cut_off_claims_no_more_than_it_shows() {
 #[test]
 fn each_librarys_lines_give_their_cause() {
     const TIMED_OUT: &str = "KcpPeer: Connection timed out after not receiving any message for 7000ms. Disconnecting.";
-    let timed_out = |stage| format!("{TIMED_OUT}\nkcp2k.KcpPeer:TickIncoming_{stage} (uint)\nkcp2k.KcpClient:TickIncoming ()");
+    let timed_out =
+        |stage| format!("{TIMED_OUT}\nkcp2k.KcpPeer:TickIncoming_{stage} (uint)\nkcp2k.KcpClient:TickIncoming ()");
     for (lines, expected) in [
         (&*timed_out("Authenticated"), "timeout (certain) by client"),
         (&timed_out("Connected"), "no-answer (likely) by client"),
         (&format!("KcpClient: connect to example.com:7777\n{TIMED_OUT}"), "no-answer (likely) by client"),
         (TIMED_OUT, "timeout (likely) by nobody"),
-        (&format!("Server Transport Error for connId=-5: Timeout: {TIMED_OUT}. This is fine."), "timeout (certain) by server"),
+        (
+            &format!("Server Transport Error for connId=-5: Timeout: {TIMED_OUT}. This is fine."),
+            "timeout (certain) by server",
+        ),
         ("Client Transport Error: Congestion: the lobby is busy. This is fine.", "choked (likely) by client"),
         ("KcpPeer: dropped message with invalid cookie: 0 expected: 77.", "note harmless"),
         ("Unknown message id: 9 for connection: connection(4). This can happen", "unknown-message (likely) by server"),
         (
             "Unknown message id: 9. This can happen\nNetworkClient: failed to unpack and invoke message. Disconnecting.",
-            "unknown-message (certain) by client",
+            "unknown-message (likely) by client",
         ),
-        ("Unknown message id: 9. This can happen\nNetworkClient: failed to unpack and invoke message.", "warning unknown-message"),
+        (
+            "Client Recv: failed to connect to ip=my server port=7777 reason=SocketException: no",
+            "no-answer (certain) by client",
+        ),
+        ("[KCP] kcp2k.KcpClient: received disconnect message", "note closed-by-peer"),
+        (
+            "[Disconnect Event][Client-3][ProtocolTimeout] Connection closed due to timed out.",
+            "timeout (certain) by nobody",
+        ),
+        (
+            "Unknown message id: 9. This can happen\nNetworkClient: failed to unpack and invoke message.",
+            "warning unknown-message",
+        ),
         (
             "Disconnecting connId=3 to prevent exploits from an Exception in MessageHandler: FormatException bad",
             "handler-exception (certain) by server",
         ),
-        ("Closing connection: connection(2). Received message A.B that required authentication", "unauthenticated (certain) by server"),
+        (
+            "Closing connection: connection(2). Received message A.B that required authentication",
+            "unauthenticated (certain) by server",
+        ),
         ("ReadMessageBlocking: possible header attack with a header of: 70000 bytes.", "oversize (certain) by nobody"),
-        ("ReadMessageBlocking: possible header attack with a header of: 1195725856 bytes.", "protocol-error (certain) by nobody"),
-        ("First bytes from client was not 'GET' for handshake, instead was 16-03-01", "protocol-error (certain) by server"),
-        ("Receive queue is full, some packets could be dropped, consider increase its size (64).", "warning receive-queue-overflow"),
-        ("Received error message from Relay: player timed out due to inactivity.\nRelay allocation is invalid.", "timeout (certain) by nobody"),
+        (
+            "ReadMessageBlocking: possible header attack with a header of: 1195725856 bytes.",
+            "protocol-error (certain) by nobody",
+        ),
+        (
+            "First bytes from client was not 'GET' for handshake, instead was 16-03-01",
+            "protocol-error (certain) by server",
+        ),
+        (
+            "Receive queue is full, some packets could be dropped, consider increase its size (64).",
+            "warning receive-queue-overflow",
+        ),
+        (
+            "Received error message from Relay: player timed out due to inactivity.\nRelay allocation is invalid.",
+            "timeout (certain) by nobody",
+        ),
         ("Disconnected: Wrong application identifier!", "refused (certain) by server"),
         ("Unhandled RPC call to function Wave for object Hand", "warning unknown-message"),
     ] {
@@ -149,7 +184,10 @@ fn ids_and_bytes_get_their_names_from_the_source() {
     let (project, release) = (Project::empty(), dropscope_schema::Release::parse("96.11.0").unwrap());
     project.write("Till.cs", SHOP);
     let source = ["--source", project.root()];
-    let (id, hash) = (release.message_id("Shop.Order"), release.function_id("System.Void Shop.Till::CmdPay(System.Byte,System.Int16)"));
+    let (id, hash) = (
+        release.message_id("Shop.Order"),
+        release.function_id("System.Void Shop.Till::CmdPay(System.Byte,System.Int16)"),
+    );
 
     let log = explain(format!("Unknown message id: {id}. This can happen"), &source);
     assert_says(&log["drops"][0]["end"]["summary"], &["Shop.Order", "registered in Shop.Till.OnStartClient"]);
@@ -157,11 +195,31 @@ fn ids_and_bytes_get_their_names_from_the_source() {
     assert_eq!(log["findings"][0]["message"], "Shop.Till.CmdPay");
 
     let order = [&id.to_le_bytes()[..], &[4, 0], b"fig"].concat();
-    let batch = [&1.5f64.to_le_bytes()[..], &(dropscope_schema::hash::h31("Shop.Order") as u16).to_le_bytes(), &order[2..]].concat();
+    let batch =
+        [&1.5f64.to_le_bytes()[..], &(dropscope_schema::hash::h31("Shop.Order") as u16).to_le_bytes(), &order[2..]]
+            .concat();
     for (line, message, field) in [
-        (format!("because reading a message of type Shop.Order {BOILERPLATE} {}", ran_out("Single", 4, &order, 7)), "Shop.Order", "price"),
-        (format!("Closed connection: connection(1). This can happen if the other side. Reason: {}", ran_out("Single", 4, &batch, 15)), "Shop.Order", "price"),
-        (format!("because handling a message of type Mirror.CommandMessage {BOILERPLATE} {}", ran_out("Int16", 2, &[5], 1)), "Shop.Till.CmdPay", "tip"),
+        (
+            format!("because reading a message of type Shop.Order {BOILERPLATE} {}", ran_out("Single", 4, &order, 7)),
+            "Shop.Order",
+            "price",
+        ),
+        (
+            format!(
+                "Closed connection: connection(1). This can happen if the other side. Reason: {}",
+                ran_out("Single", 4, &batch, 15)
+            ),
+            "Shop.Order",
+            "price",
+        ),
+        (
+            format!(
+                "because handling a message of type Mirror.CommandMessage {BOILERPLATE} {}",
+                ran_out("Int16", 2, &[5], 1)
+            ),
+            "Shop.Till.CmdPay",
+            "tip",
+        ),
     ] {
         let log = explain(&line, &source);
         let end = &log["drops"][0]["end"];
@@ -212,10 +270,15 @@ fn what_is_no_networking_log_is_said_to_be_so() {
 
 #[test]
 fn a_long_line_is_cut_and_log_text_cannot_act_on_the_terminal() {
-    let line = format!("Unhandled RPC call to function \x1b[2JWave {}\nServer full, client 4 will be kicked", "x".repeat(100_000));
+    let line = format!(
+        "Unhandled RPC call to function \x1b[2JWave {}\nServer full, client 4 will be kicked",
+        "x".repeat(100_000)
+    );
     let outcome = run_with(["explain", "-", "--fail-on", "error"], line.as_bytes());
     assert_eq!(outcome.status, 3);
-    assert!(outcome.out.contains(r"\u{1b}[2JWave") && outcome.out.contains("refused (certain)") && outcome.out.len() < 2000);
+    assert!(
+        outcome.out.contains(r"\u{1b}[2JWave") && outcome.out.contains("refused (certain)") && outcome.out.len() < 2000
+    );
     assert!(outcome.err.contains("1 line cut at 64 KiB"), "{}", outcome.err);
 }
 
@@ -223,7 +286,10 @@ fn a_long_line_is_cut_and_log_text_cannot_act_on_the_terminal() {
 fn decode_takes_a_whole_line() {
     let line = logged("mirror/emote-new-to-old", "server");
     let decoded = run([&["decode", "--json", &line], &CARDS[..]].concat()).json();
-    assert_eq!((&decoded["messages"][0]["name"], &decoded["messages"][0]["hex"]), (&"Cards.EmoteMessage".into(), &"a6c912".into()));
+    assert_eq!(
+        (&decoded["messages"][0]["name"], &decoded["messages"][0]["hex"]),
+        (&"Cards.EmoteMessage".into(), &"a6c912".into())
+    );
     assert_eq!(gist(&decoded["log"]), ["payload-mismatch (certain) by server"]);
     let own = run(["decode", "2031-01-02 03:04:05 got 4F-44-00-00-00-00-00-00-F0-3F-00-00-00-00-00-00-00-00 from 5"]);
     assert!(own.out.starts_with("Mirror.NetworkPingMessage"), "{}", own.out);
@@ -262,8 +328,13 @@ fn another_runs_log_changes_nothing() {
     ] {
         let report = beside(capture, &logged(of, side), &CARDS);
         let alone = run([&["replay", "--json", &format!("{capture}.pcap")], &CARDS[..]].concat()).json();
-        let ends = |report: &Value| items(&report["connections"]).iter().map(|it| it["end"].clone()).collect::<Vec<_>>();
-        assert_eq!((ends(&report), &report["capture"]["logs"][0]["belongs"]), (ends(&alone), &false.into()), "{capture}");
+        let ends =
+            |report: &Value| items(&report["connections"]).iter().map(|it| it["end"].clone()).collect::<Vec<_>>();
+        assert_eq!(
+            (ends(&report), &report["capture"]["logs"][0]["belongs"]),
+            (ends(&alone), &false.into()),
+            "{capture}"
+        );
     }
 }
 

@@ -69,12 +69,15 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
               <h2>{end.cause === "open" ? "Latest moments" : "Last moments"}</h2>
               {report.both_ends && (
                 <p class="faint">
-                  Captured at both ends. Each arrow is from its sender's capture, on the clock of the server's. In its own capture the client is {report.both_ends.client_address}.
+                  Captured at both ends. Each arrow is from its sender's capture, on the clock of the server's. In its
+                  own capture the client is {report.both_ends.client_address}.
                 </p>
               )}
               <Sequence
                 steps={steps}
-                href={(step) => (step.message && step.connection === id ? messageLink(step.message.index) : frameLink(step.frame))}
+                href={(step) =>
+                  step.message && step.connection === id ? messageLink(step.message.index) : frameLink(step.frame)
+                }
                 isSelected={(step) =>
                   step.frame === detail.data?.frame && step.message?.index === detail.data.message?.index
                 }

@@ -125,6 +125,8 @@ fn compile((place, part): (usize, &str)) -> Regex {
             "_" => return ".*?".into(),
             "conn" | "hash" | "id" | "limit" | "ms" | "netId" | "number" | "size" => "-?[0-9]+".into(),
             "asset" | "scene" => "[0-9A-Fa-f-]+".into(),
+            // A name that the player typed may have spaces, which is often what is wrong with it.
+            "host" if lazily == "?" => ".*?".into(),
             "call" | "component" | "host" | "kind" | "type" | "weaved" => format!("[^ ]+{lazily}"),
             // A game's own exceptions may have any name, but only where the rest of the line has proved the match.
             "exception" if place == 0 => "[A-Za-z0-9_.+]*Exception.*".into(),

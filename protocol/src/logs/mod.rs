@@ -91,3 +91,36 @@ fn point_at_game(entry: &Entry, account: &mut Account) {
         account.cite(frame);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A debug build does not catch a panic.
+    #[test]
+    fn every_wording_is_explained_with_odd_values_and_cut_anywhere() {
+        const ODD: [&str; 6] = ["", "-1", "0", "99999999999999999999999", "é{ü}", "A::B(<.>"];
+        const THROWN: &str = "EndOfStreamException: ReadBlittable<é> not enough data: [FF-FF-FF-FF-FF @ 4/5]\n  \
+                              at é.<é>.InvokeUserCode_ (é) [0x0] in é:1\n";
+        let explainer = Explainer::new(&Builds::default());
+        for text in matcher::formats().flat_map(|format| format.patterns).flat_map(|pattern| pattern.texts) {
+            for value in ODD {
+                let piece = |(at, piece)| match piece {
+                    _ if at % 2 == 0 => piece,
+                    "exception" => THROWN,
+                    _ => value,
+                };
+                let entry = text.split(['{', '}']).enumerate().map(piece).collect::<String>().replace('~', " ");
+                let mut log = Log::new("log");
+                for end in (0..=entry.len()).rev().step_by(3) {
+                    log.handle_bytes(&[&entry.as_bytes()[..end], b"\n\n"].concat());
+                }
+                log.finish();
+                let report = explainer.report(&log);
+                let drops = report.drops.iter().map(|it| &it.end.summary);
+                let mut summaries = drops.chain(report.findings.iter().map(|it| &it.finding.summary));
+                assert!(summaries.all(|summary| !summary.is_empty()), "{entry}");
+            }
+        }
+    }
+}

@@ -59,6 +59,13 @@ fn with_blame(mut claimed: Verdict, wire: &Verdict, fit: &Fit, is_sure: bool, pl
     if claimed.message.as_ref().is_none_or(is_carrier) && blames_a_message(wire.cause) {
         claimed.message = wire.message.clone().or(claimed.message);
     }
+    if wire.confidence == Confidence::Certain && claimed.also.contains(&wire.cause) {
+        return wire.clone().and(format!("The game logged it in {place}."));
+    }
+    if claimed.cause == Cause::UnknownMessage && fit.trigger.is_some() {
+        // A message begins with this id, so it is not the leftover of another.
+        claimed.also.clear();
+    }
     let is_same = wire.cause == claimed.cause && wire.message == claimed.message;
     let mut verdict = if is_same {
         // With both builds' source, the packets show more of a mismatch than its receiver does.
@@ -99,8 +106,8 @@ fn facts(summary: &str) -> impl Iterator<Item = &str> {
 
 /// The packets know more than the log here, unless they saw nothing wrong.
 fn with_cause(claimed: Verdict, wire: &Verdict, account: &Account, place: &str) -> Verdict {
-    let is_deeper =
-        claimed.also.contains(&wire.cause) || (claimed.cause == Cause::Timeout && explains_timeout(wire.cause));
+    let gave_up = matches!(claimed.cause, Cause::Timeout | Cause::DeadLink);
+    let is_deeper = claimed.also.contains(&wire.cause) || (gave_up && explains_timeout(wire.cause));
     let is_stated = matches!(account.meaning, Meaning::Drop(_, Confidence::Certain));
     if wire.cause == claimed.cause && is_stated && wire.confidence < Confidence::Certain && !wire.also.is_empty() {
         let settled = Verdict { confidence: Confidence::Certain, also: Vec::new(), ..wire.clone() };

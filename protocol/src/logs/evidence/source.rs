@@ -64,6 +64,8 @@ impl Source {
     fn faults<'a>(&'a self, catalogue: &'a Catalogue) -> impl Iterator<Item = (&'a Group, &'a Account, Option<bool>)> {
         let is_fault = |account: &Account| match account.meaning {
             Meaning::Drop(..) => account.is_host_client,
+            // The capture's own verdict says more.
+            Meaning::Fault(rule::CLOSED_BY_PEER, _) => false,
             meaning => matches!(meaning, Meaning::Fault(..)),
         };
         let faults = self.log.contents.groups.iter().zip(&self.accounts).filter(move |(_, account)| is_fault(account));

@@ -144,6 +144,7 @@ impl Pattern {
 /// The findings that logs give.
 pub(crate) mod rule {
     pub const BAD_DATA: &str = "bad-data";
+    pub const CLOSED_BY_PEER: &str = "closed-by-peer";
     pub const HANDLER_EXCEPTION: &str = "handler-exception";
     pub const HARMLESS: &str = "harmless";
     pub const MESSAGE_TOO_LARGE: &str = "message-too-large";

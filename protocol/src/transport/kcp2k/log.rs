@@ -102,8 +102,9 @@ const PATTERNS: &[Pattern] = &[
         .says("{We} did not send a message of {size} bytes, since kcp2k's limit on that channel is {limit} bytes.")
         .advise("Split the message. An unreliable one must fit in one packet."),
     Pattern::harmless(&["dropped message with invalid cookie: 0 "]).on(Server).says(
-        "The client repeated its hello before the server's answer reached it, and the server ignored the copy. Only \
-         if this goes on for seconds, the server's packets are not reaching that client.",
+        "The client repeated its hello before the server's answer reached it, and the server ignored the copy. If \
+         this goes on until a timeout, either the server's packets do not reach that client, or the client has an \
+         older release of Mirror.",
     ),
     Pattern::new(
         Meaning::Fault(rule::BAD_DATA, Severity::Note),
@@ -126,6 +127,9 @@ const PATTERNS: &[Pattern] = &[
     Pattern::harmless(&["RawSend invalid connectionId", "RawSend: invalid connectionId"])
         .on(Server)
         .says("The server had packets left for a connection that had just ended. This is not why it ended."),
+    Pattern::new(Meaning::Fault(rule::CLOSED_BY_PEER, Severity::Note), &["received disconnect message"])
+        .says("{Peer} ended the connection. kcp2k sends no reason, so a quit, a kick and an error there look the same.")
+        .advise("If nobody meant to leave, the reason is in the other side's log."),
     Pattern::harmless(&["likely internet noise"])
         .says("A packet that is not kcp2k's reached the port, and was ignored."),
     Pattern::harmless(&["Server: ReceiveFrom failed", "KcpServer: poll & read failed"])
@@ -141,6 +145,7 @@ const PATTERNS: &[Pattern] = &[
         .on(Client),
     Pattern::routine(&["Server: OnConnected({conn})", "OnServerConnected({conn})", "added connection({conn})"])
         .on(Server),
+    Pattern::routine(&["ServerConnection: created with cookie"]).on(Server),
     Pattern::routine(&["KcpTransport initialized!"]),
 ];
 

@@ -73,6 +73,9 @@ const PATTERNS: &[Pattern] = &[
     Pattern::harmless(&["Client.Send: not connected!"])
         .on(Client)
         .says("The client had a message left after its connection had ended. This is not why it ended."),
+    Pattern::harmless(&["Server.Send: invalid connectionId: {conn}"])
+        .on(Server)
+        .says("The server had a message left for a connection that had just ended. This is not why it ended."),
     Pattern::routine(&["Server: listening port=", "Server.Disconnect connectionId:{conn}"]).on(Server),
     Pattern::routine(&["TelepathyTransport initialized!"]),
 ];

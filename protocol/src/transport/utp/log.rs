@@ -1,6 +1,7 @@
 //! What Unity Transport 1.x and 2.x print, with Relay, and the transport that puts Mirror on it.
 //!
-//! It prints nothing for a timeout or a disconnect: those are events for the code above it.
+//! It prints nothing for a timeout or a disconnect. Those are events for the code above it, which may print their
+//! reason, as the `UnityTransport` component does.
 
 use crate::base::side::Side::{Client, Server};
 use crate::model::log::{LogFormat, Pattern, Role, rule};
@@ -18,6 +19,22 @@ const RELAY: &str = "Relay";
 const NEW_ALLOCATION: &str = "Make a new allocation or join again, and connect at once.";
 
 const PATTERNS: &[Pattern] = &[
+    Pattern::drop(Cause::Timeout, &["[ProtocolTimeout] Connection closed", "DisconnectReason.Timeout"])
+        .says(
+            "{We} stopped hearing from {peer} for the disconnect timeout. The log cannot tell whether a game froze or \
+             the link was cut.",
+        )
+        .advise("Look in the other side's log for a long pause, or raise Disconnect Timeout MS on both sides."),
+    Pattern::drop(
+        Cause::NoAnswer,
+        &["[MaxConnectionAttempts] Connection closed", "DisconnectReason.MaxConnectionAttempts"],
+    )
+    .on(Client)
+    .says("The client never connected: the server answered none of its attempts.")
+    .advise("Check that the server runs and listens on 0.0.0.0, and that its port is open for UDP."),
+    Pattern::drop(Cause::Choked, &["Couldn't add payload of size {size} to reliable send queue"])
+        .says("{We} had no room for {size} more bytes among its reliable messages, and disconnected.")
+        .advise("Send less in one frame, or raise Max Send Queue Size on the UnityTransport."),
     Pattern::drop(Cause::Timeout, &["from Relay: player timed out due to inactivity"])
         .role(Role::Opens(RELAY))
         .says(

@@ -2,7 +2,7 @@
 
 use crate::base::side::Side::{Client, Server};
 use crate::model::log::{LogFormat, Meaning, Pattern, Role, rule};
-use crate::model::report::{Cause, Confidence};
+use crate::model::report::{Cause, Confidence, Severity};
 
 pub(super) const FORMAT: LogFormat = LogFormat {
     title: "SimpleWebTransport",
@@ -122,5 +122,11 @@ const PATTERNS: &[Pattern] = &[
     ])
     .on(Server)
     .says("The server still used a connection that had just ended. This is not why it ended."),
+    Pattern::new(
+        Meaning::Fault(rule::CLOSED_BY_PEER, Severity::Note),
+        &["ReadHelperException{_}returned 0", "[SWT-ReadHelper]: Read returned 0"],
+    )
+    .says("{Peer} closed the TCP connection, as a browser does when its tab is closed. The exception is how it shows.")
+    .advise("If nobody meant to leave, the reason is in the other side's log."),
     Pattern::routine(&["[SWT-", "[SimpleWebTransport]"]).role(Role::Fallback),
 ];

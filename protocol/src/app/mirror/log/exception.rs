@@ -47,9 +47,9 @@ fn fix(entry: &Entry) -> String {
         Some(frame) if frame.place.is_some() => format!("Fix {}.", weaver::mention(frame)),
         Some(frame) => format!("Fix {}. A development build prints the line.", weaver::mention(frame)),
         None if entry.thrown.is_empty() => "Paste the lines that follow too: they name the method and line.".into(),
-        None => {
-            "No frame is the game's own. Look for a destroyed object or a missing reference that Mirror used.".into()
-        }
+        None => "None of these frames is the game's own. If the trace is whole, look for a destroyed object or a \
+                 missing reference that Mirror used."
+            .into(),
     }
 }
 

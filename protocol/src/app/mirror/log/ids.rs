@@ -55,7 +55,7 @@ impl MirrorLog {
             Some(false) => "It stayed connected, and skipped the rest of that batch.",
             None => "Mirror disconnects for that, unless Exceptions Disconnect is off.",
         });
-        if entry.disconnects == Some(true) {
+        if entry.disconnects == Some(true) && account.message.is_some() {
             account.set_confidence(Confidence::Certain);
         }
         let (reason, advice) = match (builtin, subject) {
@@ -67,7 +67,7 @@ impl MirrorLog {
             ),
             (None, Some(subject)) => self.why_unhandled(subject, account.side),
             (None, None) => {
-                if matches!(account.meaning, Meaning::Drop(..)) && entry.disconnects.is_none() {
+                if matches!(account.meaning, Meaning::Drop(..)) {
                     account.also.push(Cause::PayloadMismatch);
                 }
                 let unnamed = if self.plan.has_source() { "No message in the source has this id." } else { GIVE_SOURCE };

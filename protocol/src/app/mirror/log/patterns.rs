@@ -75,7 +75,8 @@ const PATTERNS: &[Pattern] = &[
     .says("{We} read another number of bytes for {component} than {peer} wrote. It read {size}. Its values may be wrong.")
     .advise(
         "Build both sides from the same scripts and prefabs, with the components in the same order. If the class has \
-         its own OnSerialize, make OnDeserialize read the same fields in every branch.",
+         its own OnSerialize, make OnDeserialize read the same fields in every branch. If an exception in it was \
+         logged just before, fix that first.",
     ),
     Pattern::likely_drop(
         Cause::PayloadMismatch,
@@ -295,6 +296,7 @@ const PATTERNS: &[Pattern] = &[
             "Command {signature} called on {_} without an active client",
             "Command {signature} called on {_} with no client running",
             "Command Function {signature} called without an active client",
+            "Send command attempted with no client running",
             "RPC Function {signature} called ",
             "TargetRPC {signature} was called on {_} when server not active",
         ],

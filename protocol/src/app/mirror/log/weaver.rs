@@ -4,6 +4,7 @@ use crate::model::log::{Entry, StackFrame};
 
 const BODY: &str = "UserCode_";
 const INVOKER: &str = "InvokeUserCode_";
+const SETTER: &str = "set_Network";
 
 /// `CmdFire` for `UserCode_CmdFire__Int32__String`, and for the method that reads its arguments.
 pub(super) fn call_name(method: &str) -> Option<&str> {
@@ -21,14 +22,17 @@ pub(super) fn first_own_frame(entry: &Entry) -> Option<&StackFrame> {
 
 pub(super) fn own_frames(entry: &Entry) -> impl DoubleEndedIterator<Item = &StackFrame> {
     let is_generated = |method: &str| {
-        method.starts_with(INVOKER) || method.starts_with("set_Network") || method.ends_with("erializeSyncVars")
+        method.starts_with(INVOKER) || method.starts_with(SETTER) || method.ends_with("erializeSyncVars")
     };
     entry.thrown.iter().filter(move |frame| frame.is_game && !is_generated(&frame.method))
 }
 
 /// The method as the source has it, and where it is.
 pub(super) fn mention(frame: &StackFrame) -> String {
-    frame.mention(call_name(&frame.method).unwrap_or(&frame.method))
+    match frame.method.strip_prefix(SETTER) {
+        Some(field) => format!("the assignment to the SyncVar {}", frame.mention(field)),
+        None => frame.mention(call_name(&frame.method).unwrap_or(&frame.method)),
+    }
 }
 
 /// The remote call that the message made. On a host, its body may go on to make others.
