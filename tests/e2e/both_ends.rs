@@ -71,7 +71,7 @@ fn a_frozen_client_is_told_from_a_cut_link_across_nat_and_clocks() {
     let [second] = seconds(&report)[..] else { panic!("{report}") };
     assert_eq!((&second["client"], &second["same_as"]), (&"192.168.0.9:61000".into(), &2.into()));
     assert!(second["end"]["summary"].as_str().unwrap().contains("The client itself stopped"), "{second}");
-    assert_eq!(second["end"]["confidence"], "certain");
+    assert!(!second["end"]["advice"].as_str().unwrap().contains("link"), "{second}");
     assert!((second["both_ends"]["clock_offset_s"].as_f64().unwrap() - CLOCK_AHEAD.as_secs_f64()).abs() < 0.001);
 }
 

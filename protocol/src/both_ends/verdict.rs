@@ -76,8 +76,8 @@ impl Ends<'_> {
                 // From afar, lost packets look like a silence that the side which left never had.
                 let is_false_silence = far.cause == Cause::Timeout;
                 let is_shared = by == Side::Client && self.is_one_of_many && own.confidence < Confidence::Certain;
-                let knows_more =
-                    far.confidence > own.confidence && (far.cause == own.cause || far.cause != Cause::Quit);
+                let knows_more = own.cause == Cause::Unknown
+                    || (far.confidence > own.confidence && (far.cause == own.cause || far.cause != Cause::Quit));
                 let explains_timeout =
                     own.cause == Cause::Timeout && matches!(far.cause, Cause::MtuBlackHole | Cause::AddressChange);
                 if (!is_false_silence && (is_shared || knows_more)) || explains_timeout { by.other() } else { by }
@@ -126,6 +126,7 @@ impl Ends<'_> {
                 "The {from} itself stopped: the capture at its end shows that it sent nothing for {}. The link was not at fault.",
                 seconds(*silence)
             ));
+            verdict.advice = verdict.advice.replace(" or link", "");
             cite(&mut verdict, last_arrival, format!("the {from}'s last packet, in the capture at its end"));
             return self.settled(verdict, *from);
         }

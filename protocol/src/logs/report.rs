@@ -9,7 +9,7 @@ use super::lines::LINE_BYTES;
 use super::{Explainer, Log};
 use crate::base::side::Side;
 use crate::base::words::{count, list};
-use crate::model::log::{Account, LogLine, LogWriter, Meaning};
+use crate::model::log::{Account, LogLine, LogWriter, Meaning, rule};
 use crate::model::message::Description;
 use crate::model::report::{Finding, Severity, Verdict};
 
@@ -77,6 +77,8 @@ impl LogReport {
             }
             decoded.extend(account.decoded);
         }
+        // The other side may answer a disconnect with its own.
+        findings.retain(|it| drops.is_empty() || it.finding.rule != rule::CLOSED_BY_PEER);
         findings.sort_by_key(|it| std::cmp::Reverse(it.finding.severity));
         Self {
             name: log.name.clone(),

@@ -79,6 +79,8 @@ fn of_both_ends(session: &Session, both: &BothEnds, end: f64) -> Answer<Vec<Step
     let (at_client, at_server) = (Spooled::of(session, both.at_client)?, Spooled::of(session, both.at_server)?);
     let mut steps = Vec::new();
     for (kept, from, ahead) in [(&at_client, Side::Client, both.clock_offset_s), (&at_server, Side::Server, 0.0)] {
+        // Of later packets it is not known whether they arrived.
+        let end = both.packets.iter().rfind(|it| it.from == from).map_or(end, |last| end.min(last.sent));
         let rows = last_messages(session, kept, end + ahead, Some(from)).into_iter().rev().take(MESSAGES_SHOWN / 2);
         steps.extend(rows.map(|row| Step::new(kept.report.id, row.frame, row.time - ahead, Some(row))));
     }

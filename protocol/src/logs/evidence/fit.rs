@@ -12,6 +12,8 @@ use crate::model::report::{Cause, Confidence, ConnectionReport, Verdict};
 const REACTION: Duration = secs(2);
 /// A message counts as just before the end for at least this long.
 const FRAME_OR_SO: Duration = millis(250);
+/// Mirror disconnects in the frame that throws. A player who leaves on seeing a message takes longer.
+const TWO_SLOW_FRAMES: Duration = millis(100);
 /// A player who leaves at a random moment does so just after such a message less often than this. It is a judgement.
 const RARELY: f64 = 0.05;
 /// Stands for the time between messages of a kind that came only once: few players stay for less.
@@ -133,6 +135,7 @@ impl Claim<'_> {
         let delay = ended_at(report).since(blamed.at.time);
         let is_near = delay
             <= (round_trip_to(Some(Side::Client), report) + round_trip_to(Some(Side::Server), report)) * 2 + REACTION;
+        let is_prompt = delay <= round_trips_to(claimed.by, report).1 * 2 + TWO_SLOW_FRAMES;
         let period = if blamed.count == 1 {
             SHORT_SESSION
         } else {
@@ -143,7 +146,7 @@ impl Claim<'_> {
             () if !is_near && !self.is_named && end.message != claimed.message => return None,
             () if has_other_bytes => Grade::Possible,
             () if proven.is_some() || is_agreed || self.lag(report).is_some_and(|lag| lag < PROMPTLY) => Grade::Agreed,
-            () if is_exact && delay.max(FRAME_OR_SO) < period.mul_f64(RARELY) => Grade::Rare,
+            () if is_exact && is_prompt && delay.max(FRAME_OR_SO) < period.mul_f64(RARELY) => Grade::Rare,
             () => Grade::Possible,
         };
         let name = trigger.name.clone().filter(|_| is_exact).unwrap_or_else(|| blamed.description.title());
@@ -168,7 +171,13 @@ impl Claim<'_> {
 
 /// The shortest, from where it was captured.
 fn round_trip_to(side: Option<Side>, report: &ConnectionReport) -> Duration {
+    round_trips_to(side, report).0
+}
+
+/// The shortest, and a slow one.
+fn round_trips_to(side: Option<Side>, report: &ConnectionReport) -> (Duration, Duration) {
     let towards = if side == Some(Side::Server) { &report.to_server } else { &report.to_client };
-    let shortest = towards.round_trip_ms.as_ref().filter(|_| side.is_some()).map_or(0.0, |spread| spread.min);
-    Duration::try_from_secs_f64(shortest / 1e3).unwrap_or_default()
+    let duration = |millis: f64| Duration::try_from_secs_f64(millis / 1e3).unwrap_or_default();
+    let spread = towards.round_trip_ms.as_ref().filter(|_| side.is_some());
+    spread.map(|spread| (duration(spread.min), duration(spread.p90))).unwrap_or_default()
 }
