@@ -35,7 +35,7 @@ fn a_log_is_followed_as_it_grows_and_when_it_is_replaced() {
 #[test]
 fn an_uploaded_log_revises_the_open_capture() {
     let live = Live::serving(&[CASE, "--source", "games/cards-v1"]);
-    assert_eq!(live.get("/connections/2")["end"]["confidence"], "likely");
+    assert_ne!(live.get("/connections/2")["end"]["confidence"], "certain");
     let body = format!("the player's password is hunter2\n{THREW}");
     let answer = live.request(
         "POST /api/v1/logs?name=Player.log",

@@ -324,7 +324,7 @@ fn another_runs_log_changes_nothing() {
         ("mirror/healthy", "mirror/handler-exception-server", "server"),
         ("mirror/mid-connection-kick", "mirror/handler-exception-server", "server"),
         ("mirror/handler-exception-server", "mirror/emote-new-to-old", "server"),
-        ("mirror/timeout-4s", "mirror/rpc-exception-client", "client"),
+        ("mirror/host-frozen", "mirror/rpc-exception-client", "client"),
     ] {
         let report = beside(capture, &logged(of, side), &CARDS);
         let alone = run([&["replay", "--json", &format!("{capture}.pcap")], &CARDS[..]].concat()).json();
@@ -336,6 +336,13 @@ fn another_runs_log_changes_nothing() {
             "{capture}"
         );
     }
+}
+
+/// That player left 0.2 s after the call that threw in the other run.
+#[test]
+fn another_runs_log_that_fits_by_chance_proves_nothing() {
+    let report = beside("mirror/timeout-4s", &logged("mirror/rpc-exception-client", "client"), &CARDS);
+    assert_ne!(report["connections"][0]["end"]["confidence"], "certain");
 }
 
 #[test]
