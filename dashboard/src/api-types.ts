@@ -27,7 +27,15 @@ packet_bytes: number | null,
 /**
  * What of that was no message: headers, acknowledgements, keep-alives and resends.
  */
-overhead_bytes: number | null, resends: number | null, };
+overhead_bytes: number | null, resends: number | null, 
+/**
+ * Selects the messages that a type's, a call's or a channel's row counts, in both directions.
+ */
+filter: string | null, 
+/**
+ * An object's, with that server's run: 1, and one more after each restart.
+ */
+server: string | null, run: number | null, };
 
 export type BandwidthTables = { 
 /**
@@ -53,7 +61,20 @@ export type Capture = {
 /**
  * What other routes take as `capture`. The program's own is 0.
  */
-id: number, name: string, progress: Progress, 
+id: number, 
+/**
+ * They take this too, and it never names another capture, not even after a restart. Only the program's own differs
+ * from its `id`.
+ */
+key: number, 
+/**
+ * For the replay of a stored connection, that one's id in history.
+ */
+stored: number | null, 
+/**
+ * Goes up with each new or changed verdict or finding.
+ */
+revision: number, name: string, progress: Progress, 
 /**
  * Whether the game's source was given.
  */
@@ -83,9 +104,13 @@ export type Cause = "open" | "quit" | "timeout" | "payload-mismatch" | "unknown-
 
 export type Charts = { 
 /**
+ * The longest within each step, where `round_trip_ms` is the mean.
+ */
+slowest_round_trip_ms: Array<number | null>, 
+/**
  * The longest that each side had been silent, within each step.
  */
-client_silence_s: Array<number>, server_silence_s: Array<number>, faults: Array<FaultSpan>, 
+client_silence_s: Array<number>, server_silence_s: Array<number>, timeouts: Array<Timeout>, faults: Array<FaultSpan>, 
 /**
  * The start of each step, in seconds since the Unix epoch.
  */
@@ -143,11 +168,37 @@ live_objects: number | null,
  */
 facts: Array<Fact>, };
 
-export type Detail = { frame: number, time: number, from: Side, message: MessageRow | null, 
+export type Connections = { 
+/**
+ * The filter that plain words were taken for.
+ */
+read_as: string | null, 
+/**
+ * Whether the filter is on messages, and so picks the connections that have such a message.
+ */
+filters_messages: boolean, 
+/**
+ * The length of the whole list.
+ */
+total: number, offset: number, items: Array<ConnectionReport>, };
+
+export type Detail = { 
+/**
+ * A finding can cite a frame of another connection than its own.
+ */
+connection: number, 
+/**
+ * That of the connection's server, which tells its objects from earlier ones with the same ids.
+ */
+run: number | null, frame: number, time: number, from: Side, message: MessageRow | null, 
 /**
  * One where the datagram holds the whole message; two where that was put together from several.
  */
-panes: Array<Pane>, mismatch: Comparison | null, handler: Handler | null, forwarded: Forwarded | null, };
+panes: Array<Pane>, mismatch: Comparison | null, handler: Handler | null, forwarded: Forwarded | null, 
+/**
+ * The `index` of the message that `forwarded` means, on its own connection.
+ */
+forwarded_index: number | null, };
 
 export type DirectionReport = { 
 /**
@@ -180,8 +231,6 @@ round_trip_ms: Distribution | null, jitter_ms: number | null,
 silence_ms: Distribution | null, longest_silence_s: number, };
 
 export type Distribution = { samples: number, min: number, p50: number, p90: number, p99: number, max: number, };
-
-export type Dossier = { findings: Array<StoredFinding>, packets: Retained, watch: Watch, report: ConnectionReport, };
 
 export type Endings = { cause: Cause, 
 /**
@@ -259,9 +308,19 @@ connection: number, build: string, client: string, player: string, cause: Cause,
 
 export type FleetGroup = { name: string, endings: number, drops: number, 
 /**
- * When the first of them ended.
+ * When the first of them ended badly; if none did, when the first ended.
  */
 since: number, };
+
+export type FleetSummary = { endings: number, 
+/**
+ * The endings that were bad.
+ */
+drops: number, 
+/**
+ * The start of each step of `drops_over_time`.
+ */
+time: Array<number>, drops_over_time: Array<number>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
 
 /**
  * The message that a forwarded one is a copy of.
@@ -400,9 +459,13 @@ export type Messages = {
  */
 place: number, 
 /**
- * The earliest messages, which have made way for newer ones.
+ * The earliest messages, which were deleted to make room for newer ones.
  */
 not_kept: number, 
+/**
+ * The filter that plain words were taken for.
+ */
+read_as: string | null, 
 /**
  * The length of the whole list.
  */
@@ -411,9 +474,44 @@ total: number, offset: number, items: Array<MessageRow>, };
 /**
  * Values are text, since JavaScript would round 64-bit integers.
  */
-export type Node = { name: string, value: string, start: number, end: number, children: Array<Node>, };
+export type Node = { name: string, value: string, 
+/**
+ * Where `value` is cut short and has no children to show the rest.
+ */
+whole: string | null, start: number, end: number, children: Array<Node>, };
 
-export type ObjectRow = { server: string, id: number, first: number, last: number, messages: number, bytes: number, is_gone: boolean, prefab: string | null, owner: string | null, areas: string | null, };
+export type ObjectDetail = { object: ObjectRow, destroyed_at: number | null, state: Array<Node>, 
+/**
+ * The latest 1,000, in order.
+ */
+owners: Page<ObjectOwner>, 
+/**
+ * The latest 1,000, in order.
+ */
+viewers: Page<ObjectViewer>, 
+/**
+ * The latest first.
+ */
+history: Page<ObjectStep>, };
+
+/**
+ * Without a client, it is the server's, or that of a client who is not in the capture.
+ */
+export type ObjectOwner = { from: number, connection: number | null, client: string | null, };
+
+export type ObjectRow = { server: string, 
+/**
+ * 1, and one more after each restart of the server.
+ */
+run: number, id: number, first: number, last: number, messages: number, bytes: number, 
+/**
+ * Whether it was destroyed. One that is only hidden from its clients is not.
+ */
+is_gone: boolean, 
+/**
+ * The clients that have it now.
+ */
+holders: number, prefab: string | null, owner: string | null, areas: string | null, };
 
 export type ObjectStep = { connection: number, message: MessageRow, 
 /**
@@ -421,11 +519,14 @@ export type ObjectStep = { connection: number, message: MessageRow,
  */
 copies: number, };
 
-export type ObjectStory = { object: ObjectRow, state: Array<Node>, 
 /**
- * The latest first.
+ * A time in which one client had the object.
  */
-history: Page<ObjectStep>, };
+export type ObjectViewer = { connection: number, client: string, from: number, 
+/**
+ * This and `end` are null while it still has it.
+ */
+to: number | null, end: ViewEnd | null, };
 
 /**
  * Where the other routes have a stored connection.
@@ -547,6 +648,8 @@ file: string, line: number, };
 
 export type StoredConnection = { watch: Watch, report: ConnectionReport, };
 
+export type StoredDetail = { findings: Array<StoredFinding>, packets: Retained, watch: Watch, report: ConnectionReport, };
+
 export type StoredFinding = { 
 /**
  * When it was first raised.
@@ -580,15 +683,18 @@ export type Story = { connection: ConnectionReport, steps: Array<Step>, charts: 
  */
 details: Array<Detail>, };
 
-export type Survey = { endings: number, 
 /**
- * The endings that were bad.
+ * The silence after which a side disconnects.
  */
-drops: number, 
+export type Timeout = { 
 /**
- * The start of each step of `drops_over_time`.
+ * Null where it holds for both.
  */
-time: Array<number>, drops_over_time: Array<number>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
+side: Side | null, seconds: number, 
+/**
+ * `measured`, on this connection or another of its server's; `expected`, by the user; `project`; or `default`.
+ */
+source: string, };
 
 /**
  * Connections that ended badly in the same way.
@@ -632,5 +738,7 @@ details: Array<string>, advice: string, frames: Array<number>,
  * What each of `frames` shows.
  */
 evidence: Array<Evidence>, };
+
+export type ViewEnd = "hidden" | "destroyed" | "disconnected";
 
 export type Watch = "live" | "over" | "interrupted";

@@ -4,8 +4,7 @@ import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { useApi } from "./api";
 import type { Capture, Faults } from "./api-types";
-import { captures, isLost, listen, useCapture } from "./daemon";
-import { count } from "./format";
+import { captures, isLost, listen, requestedCapture, useCapture } from "./daemon";
 import { BandwidthPage } from "./pages/bandwidth";
 import { ConnectionPage } from "./pages/connection";
 import { ConnectionsPage } from "./pages/connections";
@@ -18,11 +17,13 @@ import { ObjectPage, ObjectsPage } from "./pages/objects";
 import { OverviewPage } from "./pages/overview";
 import { OpeningPage, StoredPage } from "./pages/stored";
 import { Brand, ThemeButton } from "./parts/brand";
+import { CaptureChoice, ClosedCapture, ReplayNote } from "./parts/capture-choice";
 import { ChartFaults } from "./parts/chart";
 import { ActiveFaults } from "./parts/faults";
 import { Empty, Warnings } from "./parts/states";
 import { OpenCapture, UploadStatus } from "./parts/upload";
-import { go, link, route } from "./route";
+import { link, linkWith, ownLink, param, replace, route } from "./route";
+import { keepScrollPositions } from "./scroll";
 import { useStore } from "./store";
 
 interface Section {
@@ -32,17 +33,25 @@ interface Section {
   view: (...parts: string[]) => VNode;
   /** For a section about what lies beyond the capture: whether the program has that. */
   isThere?: (own: Capture) => boolean;
+  /** Whether the parts of the URL after `path` are numbers that each run of the program gives out anew. */
+  isNumbered?: boolean;
 }
 
 const SECTIONS: Section[] = [
   { path: "", title: "Overview", view: () => <OverviewPage /> },
-  { path: "connections", title: "Connections", view: (id) => (id ? <ConnectionPage id={id} /> : <ConnectionsPage />) },
+  {
+    path: "connections",
+    title: "Connections",
+    view: (id) => (id ? <ConnectionPage id={id} /> : <ConnectionsPage />),
+    isNumbered: true,
+  },
   { path: "findings", title: "Findings", view: () => <FindingsPage /> },
   { path: "bandwidth", title: "Bandwidth", view: () => <BandwidthPage /> },
   {
     path: "objects",
     title: "Objects",
     view: (server, id) => (server && id ? <ObjectPage server={server} id={id} /> : <ObjectsPage />),
+    isNumbered: true,
   },
   {
     path: "history",
@@ -57,34 +66,51 @@ const SECTIONS: Section[] = [
 
 export function App(): VNode {
   useEffect(listen, []);
+  useEffect(keepScrollPositions, []);
   const { pathname } = useStore(route);
-  const [capture, lost] = [useCapture(), useStore(isLost)];
-  const faults = useApi<Faults>("/faults").data;
+  const [capture, lost, [own]] = [useCapture(), useStore(isLost), useStore(captures)];
   const [, path = "", ...parts] = pathname.split("/");
-  const [own] = useStore(captures);
-  const offered = SECTIONS.filter(({ isThere }) => (isThere ? own && isThere(own) : capture?.progress !== "idle"));
-  const section = path === "" ? offered[0] : SECTIONS.find((known) => known.path === path);
+  // The bar leads out of a replay, and out of a capture that is closed.
+  const isOpenUpload = capture !== undefined && capture.id !== 0 && capture.stored === null;
+  const [browsed, barLink] = isOpenUpload ? [capture, link] : [own, ownLink];
+  const offered = SECTIONS.filter(({ isThere }) => (isThere ? own && isThere(own) : browsed?.progress !== "idle"));
+  const section = path === "" && !capture?.stored ? offered[0] : SECTIONS.find((known) => known.path === path);
+  const current = capture?.stored ? "history" : section?.path;
+  useEffect(() => void (document.title = `${section?.title ?? "Not found"} · dropscope`), [section]);
+
+  // Without the key, the same URL would show another player after a restart.
+  const isNumbered = (section?.isNumbered && parts[0]) || param("connection") !== undefined;
+  const lacksKey = Boolean(isNumbered) && !requestedCapture();
   useEffect(() => {
-    document.title = `${section?.title ?? "Not found"} · dropscope`;
-    scrollTo(0, 0);
-  }, [section, pathname]);
+    if (lacksKey && own) replace(linkWith({ capture: null, session: own.key }));
+  });
+
+  const ownFaults = useApi<Faults>(own?.progress === "live" ? "/faults" : undefined, { capture: own?.key }).data;
+  const otherFaults = useApi<Faults>(
+    capture && (capture !== own || own.progress !== "live") ? "/faults" : undefined,
+  ).data;
+  const view = (): VNode | null => {
+    if (!own || lacksKey) return null;
+    if (!capture) return <ClosedCapture own={own} />;
+    return section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>;
+  };
 
   return (
-    <ChartFaults.Provider value={faults?.faults ?? []}>
+    <ChartFaults.Provider value={(otherFaults ?? (capture === own ? ownFaults : undefined))?.faults ?? []}>
       <header class="bar">
         <Brand />
         <nav aria-label="Views">
           {offered.map((one) => (
-            <a key={one.path} href={link(`/${one.path}`)} aria-current={one === section ? "page" : undefined}>
+            <a key={one.path} href={barLink(`/${one.path}`)} aria-current={one.path === current ? "page" : undefined}>
               {one.title}
             </a>
           ))}
         </nav>
-        {capture && <CaptureChoice capture={capture} isLost={lost} />}
+        {capture ? <CaptureChoice capture={capture} /> : <div class="capture" />}
         <OpenCapture />
         <ThemeButton />
       </header>
-      {faults && !lost && <ActiveFaults {...faults} />}
+      {own && ownFaults && !lost && <ActiveFaults faults={ownFaults} capture={own.key} />}
       <main>
         {lost && (
           <p class="banner error" role="alert">
@@ -97,6 +123,7 @@ export function App(): VNode {
             {pause}
           </p>
         ))}
+        {typeof capture?.stored === "number" && <ReplayNote stored={capture.stored} />}
         <Warnings warnings={capture?.warnings ?? []} />
         {capture?.logs
           ?.filter(({ belongs }) => belongs === false)
@@ -105,38 +132,8 @@ export function App(): VNode {
               {summary}
             </p>
           ))}
-        <div key={pathname}>
-          {section?.view(...parts) ?? <Empty title="There is no such page">Choose a view from the bar above.</Empty>}
-        </div>
+        <div key={`${capture?.key} ${pathname}`}>{view()}</div>
       </main>
     </ChartFaults.Provider>
-  );
-}
-
-function CaptureChoice({ capture, isLost: lost }: { capture: Capture; isLost: boolean }): VNode {
-  const open = useStore(captures);
-  const state = lost ? "○ Offline" : { live: "● Live", reading: "Reading…", done: "", idle: "" }[capture.progress];
-  return (
-    <div class="capture">
-      <span class={lost ? "faint" : "live"}>{state}</span>
-      {capture.progress !== "idle" && <span class="faint">{count(capture.packets, "packet")}</span>}
-      {open.length > 1 ? (
-        <select
-          aria-label="Capture"
-          value={capture.id}
-          onChange={({ currentTarget: { value } }) => go(link("/", { capture: value === "0" ? null : value }))}
-        >
-          {open.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
-        </select>
-      ) : (
-        <span class="name" title={capture.name}>
-          {capture.name}
-        </span>
-      )}
-    </div>
   );
 }

@@ -16,7 +16,12 @@ export function query(params: Params): string {
 
 /** A link to another view of the same capture. */
 export function link(path: string, params: Params = {}): string {
-  return `#${path}${query({ capture: param("capture"), ...params })}`;
+  return `#${path}${query({ capture: param("capture"), stored: param("stored"), ...params })}`;
+}
+
+/** A link to a view of the program's own capture. */
+export function ownLink(path: string): string {
+  return `#${path}`;
 }
 
 /** A link to this view with some parameters changed. */
@@ -35,4 +40,10 @@ export function numberParam(name: string): number | undefined {
 
 export function go(href: string): void {
   location.hash = href;
+}
+
+/** Makes no entry in the browser's history. */
+export function replace(href: string): void {
+  history.replaceState(history.state, "", href);
+  route.set(read());
 }

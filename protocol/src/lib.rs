@@ -32,7 +32,8 @@ pub use inject::intercept;
 pub use model::builds::{Build, Builds};
 pub use model::field::{Field, Value};
 pub use model::message::{
-    Call, Description, Effect, Fate, Forwarded, Kind, Label, Life, Message, MessageBuffer, Method,
+    Call, CallShare, Description, Effect, Fate, Forwarded, Kind, Label, Life, Message, MessageBuffer, Method,
+    ObjectEvent,
 };
 pub use model::mismatch::{Handler, Mismatch, Reading, Stop};
 pub use model::packet_summary::PacketSummary;

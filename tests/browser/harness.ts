@@ -30,7 +30,8 @@ export const test = base.extend<{ dropscope: Start }>({
     page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
     page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
     page.on("request", (request) => {
-      if (!/^(http:\/\/127\.0\.0\.1:|file:|data:)/.test(request.url())) faults.push(`a request to ${request.url()}`);
+      if (!/^((blob:)?http:\/\/(\S+@)?127\.0\.0\.1:|file:|data:)/.test(request.url()))
+        faults.push(`a request to ${request.url()}`);
     });
     await provide(page);
     expect(faults).toEqual([]);

@@ -22,7 +22,10 @@ for (const colorScheme of ["light", "dark"] as const) {
       await page.goto(`${url}#${path}`);
       await expect(page.locator("main")).toContainText(text);
       await expectAccessible(page);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(1280);
+      for (const width of [960, 1280]) {
+        await page.setViewportSize({ width, height: 860 });
+        await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
+      }
     }
     await expect(page.locator("html")).toHaveAttribute("data-theme", colorScheme);
   });

@@ -45,7 +45,9 @@ test("a frozen host shows with its victims", async ({ page, dropscope }) => {
   await page.getByRole("link", { name: "Connection 2" }).click();
   await expect(page.getByRole("region", { name: "Last moments" })).toContainText("nothing from the server");
 
-  const chart = page.getByRole("img", { name: /^Silence: .*server up to 10\.\d s, timeout up to 10\.0 s/ });
+  const chart = page.getByRole("img", {
+    name: /^Silence: .*server up to 10\.\d s, timeout \(measured\) up to 10\.0 s/,
+  });
   await chart.dragTo(chart, { sourcePosition: { x: 80, y: 40 }, targetPosition: { x: 140, y: 40 }, steps: 4 });
   await expect(page).toHaveURL(/from=.*to=/);
   await expect(page.getByRole("img", { name: /^Silence: .*server up to \d+ ms/ })).toBeVisible();

@@ -87,8 +87,8 @@ fn an_upload_opens_and_its_download_replays_to_the_same_verdict() {
     let server = Live::serving(&[CASE]);
     let file = std::fs::read(bundled("mirror/server-killed.pcap")).unwrap();
     let opened = server.request("POST /api/v1/captures?name=killed.pcap", &[], &file).json();
-    assert_eq!((&opened["id"], &opened["progress"]), (&1.into(), &"done".into()));
-    let download = server.request("GET /api/v1/connections/1/pcapng?capture=1", &[], &[]).body;
+    assert_eq!(opened["progress"], "done");
+    let download = server.request(&format!("GET /api/v1/connections/1/pcapng?capture={}", opened["id"]), &[], &[]).body;
     assert_eq!(endings(&run_with(["replay", "--json", "-"], &download).json()), ["reset by server"]);
 }
 
@@ -142,4 +142,95 @@ fn no_field_of_a_login_that_was_not_accepted_is_shown() {
             }
         }
     }
+}
+
+#[test]
+fn a_download_without_the_others_says_what_it_replays_as() {
+    let server = Live::serving(&["mirror/host-restart-loop.pcap"]);
+    let [with_others, alone] =
+        ["", "?alone=true"].map(|query| server.request(&format!("GET /api/v1/connections/4/pcapng{query}"), &[], &[]));
+    assert!(!with_others.head.contains("dropscope-other-connections: 0") && !with_others.head.contains("replays-as"));
+    assert!(alone.head.contains("dropscope-other-connections: 0") && alone.head.contains("dropscope-replays-as: "));
+    assert!(String::from_utf8_lossy(&alone.body).contains("the verdict rests on more than this file"));
+}
+
+#[test]
+fn no_run_answers_to_the_keys_of_another() {
+    let file = std::fs::read(bundled("mirror/no-server-silent.pcap")).unwrap();
+    let start = || {
+        let server = Live::serving(&["mirror/no-server-silent.pcap"]);
+        server.request("POST /api/v1/captures?name=a", &[], &file);
+        let keys = Vec::from_iter(items(&server.get("/captures")).iter().map(|capture| capture["key"].clone()));
+        (server, keys)
+    };
+    let ((_, earlier), (server, keys)) = (start(), start());
+    let status = |key: &Value| server.request(&format!("GET /api/v1/connections/1?capture={key}"), &[], &[]).status;
+    assert_eq!(Vec::from_iter(earlier.iter().chain(&keys).map(status)), [404, 404, 200, 200]);
+    assert_eq!(server.get("/captures")[0]["id"], 0);
+}
+
+#[test]
+fn browsing_history_closes_no_upload() {
+    let data = tempfile::tempdir().unwrap();
+    let data = data.path().to_str().unwrap();
+    assert_eq!(run(["replay", "mirror/no-server-silent.pcap", "--data", data]).status, 0);
+    let server = Live::spawn(&["serve", "--http", "0", "--data", data], tempfile::TempDir::new().unwrap());
+    let file = std::fs::read(bundled("mirror/no-server-silent.pcap")).unwrap();
+    let upload = server.request("POST /api/v1/captures?name=a", &[], &file).json();
+    assert_eq!(server.request("GET /api/v1/history/connections/1/pcapng", &[], &[]).status, 200);
+    assert_eq!(items(&server.get("/captures")).len(), 2);
+    for _ in 0..20 {
+        assert_eq!(server.request("POST /api/v1/history/connections/1/open", &[], &[]).status, 200);
+    }
+    let open = server.get("/captures");
+    assert_eq!((items(&open).len(), &open[1]["id"], &open[2]["stored"]), (10, &upload["id"], &1.into()));
+}
+
+#[test]
+fn plain_words_find_connections_and_messages() {
+    let server = Live::serving(&[
+        "mirror/emote-new-to-old.pcap",
+        "--server-source",
+        "games/cards-v1",
+        "--client-source",
+        "games/cards-v2",
+    ]);
+    let found = |words: &str| {
+        let page = server.get(&format!("/connections?filter={words}"));
+        Vec::from_iter(items(&page["items"]).iter().map(|connection| connection["id"].as_u64().unwrap()))
+    };
+    for words in ["198.51.100.12", "198.51.100.12:52987", "%20emotemessage", "payload-mismatch", "52987", "%232"] {
+        assert_eq!(found(words), [2], "{words}");
+    }
+    assert_eq!((found("192.0.2.10"), found("ReadyMessage")), (vec![1, 2], vec![1, 2]));
+    assert_eq!((found("198.51.100.1"), found("no%20such%20thing")), (vec![], vec![]));
+    let pings = server.get("/connections/2/messages?filter=pingmessage");
+    assert_eq!(pings["items"][0]["name"], "Mirror.NetworkPingMessage");
+    assert!(pings["read_as"].as_str().unwrap().starts_with("name matches"));
+    assert_eq!(server.request("GET /api/v1/connections?filter=summary%20contains", &[], &[]).status, 400);
+}
+
+#[test]
+fn a_zoomed_round_trip_keeps_the_leg_that_was_measured_before() {
+    let server = Live::serving(&["mirror/loss-at-client.pcap"]);
+    let leg = |way: &str| server.get("/connections/1")[way]["round_trip_ms"]["min"].as_f64().unwrap();
+    let (least, whole) = (leg("to_server") + leg("to_client"), server.get("/connections/1/charts"));
+    for from in items(&whole["time"]).iter().step_by(7).filter_map(Value::as_f64).skip(1) {
+        let zoomed = server.get(&format!("/connections/1/charts?from={from}&to={}", from + 0.03));
+        let shown = zoomed["round_trip_ms"][0].as_f64();
+        assert!(shown.is_some_and(|shown| shown >= least - 0.002), "{shown:?} at {from}, and at least {least}");
+    }
+}
+
+#[test]
+fn the_timeouts_line_is_measured_expected_or_the_default() {
+    let lines =
+        |args: &[&str], id: u32| Live::serving(args).get(&format!("/connections/{id}/charts"))["timeouts"].clone();
+    let line = |seconds: f64, source: &str| serde_json::json!([{"side": null, "seconds": seconds, "source": source}]);
+    assert_eq!(lines(&["mirror/ipv6.pcap"], 1), line(10.0, "default"));
+    assert_eq!(lines(&["mirror/ipv6.pcap", "--expect-timeout", "60s"], 1), line(60.0, "expected"));
+    // The other player timed out.
+    let server = &lines(&["mirror/timeout-4s.pcap"], 1)[1];
+    assert_eq!((&server["side"], &server["source"]), (&"server".into(), &"measured".into()));
+    assert!((server["seconds"].as_f64().unwrap() - 4.0).abs() < 0.3, "{server}");
 }

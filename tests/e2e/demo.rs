@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{endings, items, run};
+use crate::harness::{Live, bundled, endings, eventually, items, run};
 
 #[test]
 fn the_incidents_are_found_live_and_in_the_recording() {
@@ -27,4 +27,18 @@ fn the_incidents_are_found_live_and_in_the_recording() {
         (&"ucnetwork".into(), &"highcard-1.0".into())
     );
     assert_eq!(connections[8]["end"]["message"], "HighCard.Table.TargetShowTrophy");
+}
+
+#[test]
+fn its_page_sets_faults_and_reads_uploads_with_the_users_source() {
+    let file = std::fs::read(bundled("mirror/ipv6.pcap")).unwrap();
+    for (source, build) in [(&[][..], Value::Null), (&["--source", "games/cards-v1"], "cards-v1".into())] {
+        let demo = Live::start(&[&["demo", "--http", "0"], source].concat());
+        let upload = demo.request("POST /api/v1/captures?name=mine", &[], &file).json();
+        assert_eq!(upload["has_source"], !build.is_null());
+        assert_eq!(demo.get(&format!("/connections/1?capture={}", upload["id"]))["to_client"]["build"], build);
+        assert_eq!(demo.request("POST /api/v1/faults", &[], br#"{"fault": "delay=20ms"}"#).status, 201);
+        eventually(|| demo.get("/faults")["faults"][0]["from"].as_f64());
+        assert_eq!(items(&demo.get("/faults")["faults"]).len(), 1);
+    }
 }

@@ -221,3 +221,20 @@ fn a_frozen_telepathy_client_times_out_by_our_fault() {
     let end = &proxy.await_event(|event| event["end"]["by"] == "server")["end"];
     assert_eq!([&end["cause"], &end["fault"]], ["timeout", "freeze after=500ms"], "{end:#}");
 }
+
+#[test]
+fn packets_that_a_freeze_held_are_no_sign_of_life() {
+    let server = Peer::server(Rules { timeouts: [20, 2], ..Rules::USUAL });
+    let (mut proxy, entrance) = Live::proxy(server.address, &["--fault", "freeze after=1s for=4s"]);
+    let _client = Peer::client(Rules { timeouts: [20, 2], ..Rules::USUAL }, entrance);
+    let before = proxy.await_event(|event| event["end"]["cause"] == "timeout");
+    std::thread::sleep(Duration::from_secs(3));
+    let (_, report, _) = proxy.stop();
+    let after = &report["connections"][0];
+    assert!(after["to_server"]["packets"].as_u64() > before["to_server"]["packets"].as_u64());
+    assert_eq!(
+        (&after["end"]["summary"], &after["end"]["frames"]),
+        (&before["end"]["summary"], &before["end"]["frames"])
+    );
+    assert!(report["findings"].as_array().unwrap().iter().all(|finding| finding["rule"] != "ghost-peer"), "{report:#}");
+}

@@ -23,13 +23,14 @@ fn nodes_add_up_by_cause_message_build_and_node() {
     let mut house = ClickHouse::stopped();
     house.start();
     let (url, nodes) = (house.url(), [Data::new(), Data::new()]);
+    let server = serve(&url);
+    assert_eq!(server.get("/fleet")["endings"], 0);
     nodes[0].import(&[&EMOTE[..], &["--export", &url, "--node", ODD_NODE]].concat(), &[]);
     for case in [&EMOTE[..], &["mirror/login-rejected.pcap", "--source", "games/cards-v1"]] {
         nodes[1].import(&[case, &["--export", &url, "--node", "us-2", "--build", "1.4"]].concat(), &[]);
     }
     // A capture that is imported again replaces its rows.
     nodes[0].import(&[&EMOTE[..], &["--export", &url, "--node", ODD_NODE]].concat(), &[]);
-    let server = serve(&url);
     let all = server.get("/fleet");
     assert_eq!(drops(&all["by_cause"]), json!({"payload-mismatch": 2, "refused": 1}));
     assert_eq!(drops(&all["by_message"]), json!({"Cards.EmoteMessage": 2}));
@@ -39,6 +40,11 @@ fn nodes_add_up_by_cause_message_build_and_node() {
     assert_eq!(items(&all["drops_over_time"]).iter().filter_map(Value::as_u64).sum::<u64>(), 3);
     assert_eq!((&all["findings"][0]["rule"], &all["findings"][0]["nodes"]), (&json!("shape-mismatch"), &json!(2)));
     assert_eq!(all["findings"][0]["findings"], 2);
+
+    // Here one player quit two seconds before another was dropped.
+    nodes[0].import(&["mirror/rpc-exception-client.pcap", "--export", &url, "--node", "eu-2"], &[]);
+    let mixed = server.get("/fleet?node=eu-2");
+    assert_eq!((&mixed["endings"], &mixed["by_node"][0]["since"]), (&json!(3), &mixed["latest"][0]["at"]));
 
     let node = percent_encoding::utf8_percent_encode(ODD_NODE, percent_encoding::NON_ALPHANUMERIC);
     let one = server.get(&format!("/fleet?node={node}&cause=payload-mismatch&message=Cards.EmoteMessage"));

@@ -34,6 +34,7 @@ mod real_time {
     mod imports;
     mod intercept;
     mod live_evidence;
+    mod objects;
     mod operations;
     mod probe;
     mod proxy;

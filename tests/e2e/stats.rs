@@ -26,3 +26,20 @@ fn csv_has_the_chosen_table_of_the_chosen_messages() {
     let lines: Vec<&str> = csv.lines().collect();
     assert!(lines.len() == 2 && lines[1].starts_with("call,Cards.Server_Table.RpcReveal,,to_client,"), "{csv}");
 }
+
+#[test]
+fn a_call_that_nothing_names_has_a_row() {
+    for (capture, source) in
+        [("mirror/emote-flood.pcap", "games/cards-v1"), ("mirror-eras/v73-healthy.pcap", "games/eras-arena-v1")]
+    {
+        let [unnamed, named] =
+            [&[][..], &["--source", source]].map(|more| run([&["stats", capture, "--json"], more].concat()).json());
+        let bytes =
+            |stats: &serde_json::Value| Vec::from_iter(items(&stats["calls"]).iter().map(|row| row["bytes"].as_u64()));
+        assert_eq!(bytes(&unnamed), bytes(&named), "{capture}");
+        assert!(
+            items(&unnamed["calls"]).iter().any(|row| row["name"].as_str().unwrap().starts_with("Rpc 0x")),
+            "{capture}"
+        );
+    }
+}

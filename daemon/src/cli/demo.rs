@@ -4,8 +4,12 @@ use std::io::IsTerminal;
 use std::thread;
 
 use anyhow::Result;
+use dropscope_protocol::Options;
 
-use crate::cli::{Status, live};
+use crate::cli::Status;
+use crate::cli::live::{self, FaultSinks};
+use crate::input::proxy::Proxy;
+use crate::testbench::FaultControl;
 use crate::testbench::demo::{self, Demo};
 
 #[derive(clap::Args)]
@@ -20,9 +24,16 @@ pub fn run(Args { mut live }: Args) -> Result<Status> {
     let (demo, proxies) = Demo::new()?;
     let is_watched = !live.http.is_off();
     let mut options = live.options()?;
+    // The source that the user gives is their own game's, for the captures that they open on the page.
+    live.http.upload_options = Some(options.clone());
+    if options.builds.iter().next().is_some() {
+        options = Options::default();
+    }
     options.builds = demo::builds()?;
+    let fault_control = FaultControl::new(proxies.iter().map(Proxy::handle).collect(), &options, Vec::new())?;
+    let fault_sinks = Some(FaultSinks { fault_control, script: None });
     live.http.open |= std::io::stderr().is_terminal();
-    live::run(live, options, None, "Playing a Mirror card game and a UCNetwork arena", |queue| {
+    live::run(live, options, fault_sinks, "Playing a Mirror card game and a UCNetwork arena", |queue| {
         thread::scope(|scope| {
             let proxies: Vec<_> = proxies.into_iter().map(|proxy| scope.spawn(|| proxy.run(queue))).collect();
             let played = demo.play(|elapsed| !queue.is_closed() && (is_watched || elapsed < demo::STORY));

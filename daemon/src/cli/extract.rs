@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::cli::Status;
 use crate::cli::query::{Query, QueryArgs, Reports, Selection};
-use crate::input::capture::{self, Writer};
+use crate::input::capture::{self, Writer, ending};
 use crate::input::{Input, Needs, Sink};
 use crate::output::file::{Kind, OutputFile};
 use crate::pipeline::Analysis;
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<Status> {
                 // The frames left out still prove that time passed, which a timeout's verdict needs.
                 if frames.contains(number as usize) { input } else { Input::Tick(frame.time) }
             }
-            // One file is one vantage.
+            // One file is one point of capture.
             Input::NextCapturePoint => return Ok(()),
             other => other,
         };
@@ -89,17 +89,11 @@ pub fn run(args: Args) -> Result<Status> {
 
 /// A host's stall, for one, shows only in its silence towards everyone.
 fn warn_of_change(original: &ConnectionReport, again: Option<&ConnectionReport>) {
-    let words = |report: &ConnectionReport| {
-        let end = &report.end;
-        let by = end.by.map(|side| format!(" by the {side}")).unwrap_or_default();
-        let message = end.message.as_ref().map(|message| format!(" on {message}")).unwrap_or_default();
-        format!("{}{by}{message} ({})", end.cause, end.confidence)
-    };
-    let (before, after) = (words(original), again.map_or("part of another connection".into(), words));
+    let (before, after) = (ending(original), again.map_or("part of another connection".into(), ending));
     if before != after {
         log::warn(format_args!(
             "#{} is {before}, but replays from the extract as {after}. Its verdict rests on other traffic; \
-             to keep that, use -Y 'server == {}' and one vantage's files",
+             to keep that, use -Y 'server == {}' and the files of one point of capture",
             original.id, original.server
         ));
     }

@@ -33,7 +33,7 @@ pub struct Timeout {
 pub fn run(Args::Timeout(args): Args) -> Result<Status> {
     let (options, is_json) = (args.live.options()?, args.live.json);
     let proxy = Proxy::bind(args.path.route()?)?;
-    let fault_control = FaultControl::new(proxy.handle(), &options, Vec::new())?;
+    let fault_control = FaultControl::new(vec![proxy.handle()], &options, Vec::new())?;
     let mut probe = Probe::new(fault_control.clone(), args.limit);
     let activity = format!("Relaying {}; connect the client, and leave it playing", proxy.route);
     let fault_sinks = FaultSinks { fault_control, script: Some(&mut probe) };

@@ -91,7 +91,7 @@ pub fn run(mut args: Args) -> Result<Status> {
     scenario.iter().try_for_each(|scenario| scenario.check_actions(&playbook.lock()))?;
     let proxy = Proxy::bind(args.path.route()?)?.with_seed(args.seed);
     let proxy = if args.interception.is_on() { proxy.intercepting(playbook.clone())? } else { proxy };
-    let fault_control = FaultControl::new(proxy.handle(), &options, args.faults)?;
+    let fault_control = FaultControl::new(vec![proxy.handle()], &options, args.faults)?;
     let mut run = scenario.map(|scenario| Run::new(scenario, fault_control.clone(), playbook.clone(), &options));
     let fault_sinks = FaultSinks { fault_control, script: run.as_mut().map(|run| run as &mut dyn Sink) };
     let activity = format!("Relaying {}", proxy.route);

@@ -16,6 +16,7 @@ use crate::input::{Needs, Sink};
 use crate::output;
 use crate::output::bandwidth::{Bandwidth, Row, Tables};
 use crate::output::text::{FAINT, STRONG, inert};
+use crate::storage::server_runs::ServerRuns;
 use crate::system::log;
 
 const ROWS_SHOWN: usize = 15;
@@ -52,10 +53,10 @@ enum Table {
 pub fn run(args: Args) -> Result<Status> {
     let mut query = Query::new(args.query)?;
     let selection = query.selection()?;
-    let mut counter =
-        Counter { filter: &query.filter, selection, bandwidth: Bandwidth::default(), names: HashMap::default() };
+    let (bandwidth, runs, names) = Default::default();
+    let mut counter = Counter { filter: &query.filter, selection, bandwidth, runs, names };
     let capture = query.run(&mut counter)?;
-    let mut tables = counter.bandwidth.tables(|id| counter.names[&id].clone());
+    let mut tables = counter.bandwidth.tables(&counter.runs, |id| counter.names[&id].clone());
 
     let top = args.top.unwrap_or(if args.json || args.csv { usize::MAX } else { ROWS_SHOWN });
     let mut out = output::stdout();
@@ -92,6 +93,7 @@ struct Counter<'a> {
     filter: &'a Filter,
     selection: Selection,
     bandwidth: Bandwidth,
+    runs: ServerRuns,
     names: HashMap<u64, String>,
 }
 
@@ -104,14 +106,16 @@ impl Sink for Counter<'_> {
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         if let Event::Connection(report) = event {
             self.names.insert(report.id, format!("#{} {}", report.id, report.client));
+            self.runs.handle_connection(report.id, &report.server);
         }
         self.selection.handle_event(event)
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
         for message in messages.iter() {
+            let period = self.runs.handle_message(&message);
             if self.selection.selects(&message) {
-                self.bandwidth.handle_message(&message, &mut self.selection.describer);
+                self.bandwidth.handle_message(&message, period, &mut self.selection.describer);
             }
         }
         Ok(())
@@ -150,7 +154,10 @@ fn write_csv(tables: &mut Tables, out: impl Write) -> Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     for &table in Table::value_variants() {
         for row in table.rows(tables).drain(..) {
-            csv.serialize((Prefix { table }, Row { name: cell(&row.name), ..row }))?;
+            csv.serialize((
+                Prefix { table },
+                Row { name: cell(&row.name), filter: row.filter.as_deref().map(cell), ..row },
+            ))?;
         }
     }
     Ok(csv.flush()?)

@@ -5,4 +5,5 @@ pub mod fleet;
 pub mod history;
 pub mod recorder;
 pub mod series;
+pub mod server_runs;
 pub mod session;

@@ -18,7 +18,8 @@ pub(super) const MOST_FAULTS: usize = 64;
 
 /// Shared by the engine's thread and the API. The proxy only ever gets commands from it.
 pub struct FaultControl {
-    proxy: ProxyHandle,
+    /// Each gets every command.
+    proxies: Vec<ProxyHandle>,
     options: Options,
     state: Mutex<State>,
 }
@@ -45,9 +46,9 @@ enum Phase {
 
 impl FaultControl {
     /// `faults` are the command line's. Their times count from the first connection, since the game starts later.
-    pub fn new(proxy: ProxyHandle, options: &Options, faults: Vec<Fault>) -> Result<Arc<Self>> {
+    pub fn new(proxies: Vec<ProxyHandle>, options: &Options, faults: Vec<Fault>) -> Result<Arc<Self>> {
         let state = State { last_id: 0, faults: BTreeMap::new(), context: FilterContext::new(options) };
-        let fault_control = Self { proxy, options: options.clone(), state: Mutex::new(state) };
+        let fault_control = Self { proxies, options: options.clone(), state: Mutex::new(state) };
         for fault in faults {
             let is_timed = fault.after.is_some() || fault.lasts.is_some();
             let phase = if is_timed { Phase::AwaitsPlayer } else { Phase::DueAt(Time::default()) };
@@ -66,7 +67,7 @@ impl FaultControl {
     /// Whether there was such a fault.
     pub fn stop(&self, id: u64) -> bool {
         let mut state = self.state.lock();
-        self.proxy.send(Command::Stop(id));
+        self.send(|| Command::Stop(id));
         state.faults.remove(&id).is_some()
     }
 
@@ -77,12 +78,16 @@ impl FaultControl {
         waiting.map(|(&id, entry)| (id, entry.fault.to_string())).collect()
     }
 
-    pub fn holding(&self) -> &Holding {
-        &self.proxy.holding
+    pub fn holdings(&self) -> impl Iterator<Item = &Holding> {
+        self.proxies.iter().map(|proxy| &*proxy.holding)
     }
 
     pub(super) fn quit(&self) {
-        self.proxy.send(Command::Quit);
+        self.send(|| Command::Quit);
+    }
+
+    fn send(&self, command: impl Fn() -> Command) {
+        self.proxies.iter().for_each(|proxy| proxy.send(command()));
     }
 
     fn schedule(&self, fault: Fault, phase: Phase) -> Result<u64> {
@@ -99,7 +104,7 @@ impl FaultControl {
         for (&id, entry) in &mut state.faults {
             if matches!(entry.phase, Phase::DueAt(due) if due <= now) {
                 entry.phase = Phase::On;
-                self.proxy.send(Command::Start(id, entry.fault.clone()));
+                self.send(|| Command::Start(id, entry.fault.clone()));
                 state.context.connections().for_each(|connection| self.offer(id, entry, connection));
             }
         }
@@ -115,7 +120,7 @@ impl FaultControl {
     fn pick(&self, id: u64, connection: &ConnectionReport) {
         if connection.end.cause == Cause::Open {
             let addresses = std::iter::once(&connection.client).chain(&connection.carrier);
-            addresses.flat_map(|address| address.parse()).for_each(|client| self.proxy.send(Command::Pick(id, client)));
+            addresses.flat_map(|address| address.parse()).for_each(|client| self.send(|| Command::Pick(id, client)));
         }
     }
 }

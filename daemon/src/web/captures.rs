@@ -1,7 +1,9 @@
-//! The captures that are open: the program's own, and those that were dropped on the page.
+//! The captures that are open: the program's own, those that were dropped on the page, and replays of stored
+//! connections.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use axum::Json;
@@ -10,6 +12,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequestParts, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
+use dropscope_protocol::Options;
 use dropscope_protocol::report::CaptureReport;
 use futures_util::TryStreamExt;
 use parking_lot::RwLock;
@@ -23,25 +26,49 @@ use super::refusal::{Answer, Refusal};
 use crate::input::capture;
 use crate::pipeline::Analysis;
 use crate::storage::session::{Progress, Session};
-use crate::system::health;
+use crate::system::{clock, health};
 use crate::testbench::FaultControl;
 
 pub const OWN: u64 = 0;
-const UPLOADS_KEPT: u64 = 4;
+/// Each has its own limit, so that browsing History closes no upload.
+const UPLOADS_KEPT: usize = 16;
+const REPLAYS_KEPT: usize = 8;
 const UPLOAD_BYTES: u64 = 2 << 30;
 
 pub struct Captures {
-    sessions: RwLock<BTreeMap<u64, Arc<Session>>>,
+    /// By key, so the program's own is the first.
+    open: RwLock<BTreeMap<u64, Entry>>,
+    upload_options: Options,
     /// Uploads are read one at a time.
     pub turn: Semaphore,
     /// Set where the program's own capture is a running proxy's.
     fault_control: Option<Arc<FaultControl>>,
 }
 
+struct Entry {
+    session: Arc<Session>,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Own,
+    Upload,
+    /// With the connection's id in history.
+    Stored(u64),
+}
+
 #[derive(Debug, PartialEq, Serialize, TS, JsonSchema)]
 pub struct Capture {
     /// What other routes take as `capture`. The program's own is 0.
     pub id: u64,
+    /// They take this too, and it never names another capture, not even after a restart. Only the program's own differs
+    /// from its `id`.
+    key: u64,
+    /// For the replay of a stored connection, that one's id in history.
+    stored: Option<u64>,
+    /// Goes up with each new or changed verdict or finding.
+    revision: u64,
     name: String,
     progress: Progress,
     /// Whether the game's source was given.
@@ -61,6 +88,9 @@ impl Capture {
         let contents = session.contents.read();
         Self {
             id,
+            key: id,
+            stored: None,
+            revision: contents.revision,
             name: session.name.clone(),
             progress: contents.progress,
             has_source: session.options.builds.iter().next().is_some(),
@@ -74,24 +104,54 @@ impl Capture {
 }
 
 impl Captures {
-    pub fn new(own: Arc<Session>, fault_control: Option<Arc<FaultControl>>) -> Self {
-        Self { sessions: RwLock::new([(OWN, own)].into()), turn: Semaphore::new(1), fault_control }
+    /// Uploads are read as the program's own capture is, unless `upload_options` are given.
+    pub fn new(own: Arc<Session>, upload_options: Option<Options>, fault_control: Option<Arc<FaultControl>>) -> Self {
+        let upload_options = upload_options.unwrap_or_else(|| own.options.clone());
+        let open = RwLock::new([(new_key(OWN), Entry { session: own, origin: Origin::Own })].into());
+        Self { open, upload_options, turn: Semaphore::new(1), fault_control }
     }
 
     pub fn fault_control_of(&self, session: &Arc<Session>) -> Option<&FaultControl> {
-        self.fault_control.as_deref().filter(|_| Arc::ptr_eq(session, &self.sessions.read()[&OWN]))
+        self.fault_control.as_deref().filter(|_| self.get(OWN).is_some_and(|own| Arc::ptr_eq(session, &own)))
     }
 
     pub fn list(&self) -> Vec<Capture> {
-        self.sessions.read().iter().map(|(&id, session)| Capture::of(id, session)).collect()
+        self.open.read().iter().map(|(&key, entry)| entry.describe(key)).collect()
     }
 
-    pub fn add(&self, session: Arc<Session>) -> Capture {
+    /// `stored` is the connection of history that it replays. The oldest capture of the same kind may be closed.
+    pub fn add(&self, session: Arc<Session>, stored: Option<u64>) -> Capture {
         session.handle_end();
-        let mut sessions = self.sessions.write();
-        let id = sessions.keys().last().map_or(OWN, |last| last + 1);
-        sessions.retain(|&known, _| known == OWN || known + UPLOADS_KEPT > id);
-        Capture::of(id, sessions.entry(id).or_insert(session))
+        let (origin, most) = stored.map_or((Origin::Upload, UPLOADS_KEPT), |id| (Origin::Stored(id), REPLAYS_KEPT));
+        let mut open = self.open.write();
+        let key = new_key(open.keys().last().copied().unwrap_or(OWN));
+        let mut alike = open.iter().rev().filter(|(_, entry)| discriminant(&entry.origin) == discriminant(&origin));
+        if let Some((&oldest, _)) = alike.nth(most - 1) {
+            open.remove(&oldest);
+        }
+        open.entry(key).or_insert(Entry { session, origin }).describe(key)
+    }
+
+    fn get(&self, id: u64) -> Option<Arc<Session>> {
+        let open = self.open.read();
+        let entry = if id == OWN { open.values().next() } else { open.get(&id) };
+        entry.map(|entry| Arc::clone(&entry.session))
+    }
+}
+
+/// The time in milliseconds, which no earlier run of the program has used.
+fn new_key(last: u64) -> u64 {
+    (clock::now().0 / 1_000_000).max(last + 1)
+}
+
+impl Entry {
+    fn describe(&self, key: u64) -> Capture {
+        let (id, stored) = match self.origin {
+            Origin::Own => (OWN, None),
+            Origin::Upload => (key, None),
+            Origin::Stored(id) => (key, Some(id)),
+        };
+        Capture { key, stored, ..Capture::of(id, &self.session) }
     }
 }
 
@@ -108,8 +168,8 @@ impl FromRequestParts<Arc<Captures>> for RequestedSession {
         }
 
         let id = Query::<Which>::try_from_uri(&parts.uri)?.capture.unwrap_or(OWN);
-        let session = captures.sessions.read().get(&id).cloned();
-        session.map(Self).ok_or_else(|| Refusal::not_found(format!("capture {id} is not open; open its file again")))
+        let closed = || format!("capture {id} is not open: dropscope was restarted, or has closed it for newer ones");
+        captures.get(id).map(Self).ok_or_else(|| Refusal::not_found(closed()))
     }
 }
 
@@ -138,7 +198,7 @@ pub async fn upload(
     let Query(Upload { name }) = upload?;
     let mut bytes = reader(&headers, body, "open larger files with `replay --serve`")?;
     let _turn = captures.turn.acquire().await;
-    let options = captures.sessions.read()[&OWN].options.clone();
+    let options = captures.upload_options.clone();
     let session = tokio::task::spawn_blocking(move || {
         let mut session = Session::new(name.clone(), Progress::Reading, &options);
         let mut analysis = Analysis::new(options, vec![&mut session]);
@@ -147,5 +207,5 @@ pub async fn upload(
         _ = io::copy(&mut bytes, &mut io::sink());
         read.and_then(|warnings| analysis.finish(warnings)).map(|_| session)
     });
-    Ok(Json(captures.add(session.await?.map_err(Refusal::bad_request)?)))
+    Ok(Json(captures.add(session.await?.map_err(Refusal::bad_request)?, None)))
 }

@@ -18,6 +18,7 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use dropscope_dashboard as page;
+use dropscope_protocol::Options;
 
 use crate::storage::session::Session;
 use crate::system::log;
@@ -37,12 +38,16 @@ pub struct Http {
     /// Show the dashboard in the default browser
     #[arg(long)]
     pub open: bool,
+    /// For captures that are opened on the page, where those are not of the game that the command watches.
+    #[arg(skip)]
+    pub upload_options: Option<Options>,
 }
 
 pub struct Server {
     listener: TcpListener,
     token: Option<Token>,
     opens_browser: bool,
+    upload_options: Option<Options>,
 }
 
 impl Http {
@@ -70,7 +75,7 @@ impl Http {
             ErrorKind::AddrInUse => anyhow!("the dashboard's port {address} is in use; give --http another, or off"),
             _ => anyhow!("the dashboard cannot listen on {address}: {error}"),
         })?;
-        Ok(Some(Server { listener, token, opens_browser: self.open }))
+        Ok(Some(Server { listener, token, opens_browser: self.open, upload_options: self.upload_options.clone() }))
     }
 }
 
@@ -86,7 +91,7 @@ impl Server {
             .route("/metrics", get(monitoring::metrics))
             .nest("/api/v1", api::routes())
             .layer(axum::middleware::from_fn_with_state(self.token, access::check))
-            .with_state(Arc::new(Captures::new(session, fault_control)));
+            .with_state(Arc::new(Captures::new(session, self.upload_options, fault_control)));
         let url = format!("http://{}/", self.listener.local_addr()?);
         log::inform(format_args!("Dashboard: {url}"));
         if self.opens_browser && open::that_detached(&url).is_err() {

@@ -7,6 +7,10 @@ import { TrafficChart, ZoomHint, zoomRoute } from "../parts/link-charts";
 import { type Column, LongTable } from "../parts/long-table";
 import { Empty, Loaded } from "../parts/states";
 import { link, linkWith, numberParam, param } from "../route";
+import { objectLink } from "./objects";
+
+/** As many as the daemon sends. */
+const ROWS_SHOWN = 500;
 
 const GROUPS = {
   types: "Message type",
@@ -31,14 +35,14 @@ const COLUMNS: Column<BandwidthRow>[] = [
   },
   { title: "Bytes", width: 90, isNumber: true, cell: ({ bytes }) => size(bytes) },
   {
-    title: "A second",
+    title: "Per second",
     width: 100,
     isNumber: true,
     cell: ({ bytes_per_s: rate }) => (rate === null ? "–" : size(rate)),
   },
   { title: "Messages", width: 100, isNumber: true, cell: ({ messages }) => whole(messages) },
-  { title: "Median size", width: 110, isNumber: true, cell: ({ size_p50 }) => size(size_p50) },
-  { title: "Largest", width: 90, isNumber: true, cell: ({ size_max }) => size(size_max) },
+  { title: "Median size", width: 110, isNumber: true, isMinor: true, cell: ({ size_p50 }) => size(size_p50) },
+  { title: "Largest", width: 90, isNumber: true, isMinor: true, cell: ({ size_max }) => size(size_max) },
 ];
 
 export function BandwidthPage(): VNode {
@@ -47,17 +51,17 @@ export function BandwidthPage(): VNode {
   const all = useApi<Overview>(connection === undefined ? "/overview" : undefined).data?.series;
   const own = useApi<Charts>(connection === undefined ? undefined : `/connections/${connection}/charts`).data;
   const [series, tables] = [all ?? own, useApi<BandwidthTables>("/bandwidth", { from, to, connection })];
-  const href = ({ id, name }: BandwidthRow): string | undefined => {
-    if (group === "channels" || (group === "objects" && id === null)) return undefined;
-    if (group === "connections") return link(`/connections/${id}`);
-    const filter = {
-      types: `name == ${JSON.stringify(name)}`,
-      calls: `call == ${JSON.stringify(name)}`,
-      objects: `object == ${id}`,
-    }[group];
+  const href = ({ id, dir, filter: own, server, run }: BandwidthRow): string | undefined => {
+    if (group === "connections") return link(`/connections/${id}`, { from, to });
+    if (server !== null) return objectLink(server, run, id!);
+    if (own === null) return undefined;
+    const times = from === undefined || to === undefined ? [] : [`time >= ${from}`, `time <= ${to}`];
+    const filter = [own.includes("||") ? `(${own})` : own, `dir == ${dir}`, ...times].join(" && ");
     return link(connection === undefined ? "/connections" : `/connections/${connection}`, {
       filter,
-      routine: connection && true,
+      routine: true,
+      from,
+      to,
     });
   };
   return (
@@ -84,7 +88,9 @@ export function BandwidthPage(): VNode {
           {(data) => (
             <>
               <div class="heading">
-                <span>{totals(data)}</span>
+                <span>
+                  {totals(data)} {data[group].length >= ROWS_SHOWN && `The ${ROWS_SHOWN} largest rows are listed.`}
+                </span>
                 <nav class="choices" aria-label="Group by">
                   {Object.entries(GROUPS).map(([by, title]) => (
                     <a key={by} href={linkWith({ by })} aria-current={by === group || undefined}>
@@ -100,7 +106,10 @@ export function BandwidthPage(): VNode {
                   <LongTable
                     label="Bandwidth"
                     page={{ total: data[group].length, offset: 0, items: data[group] }}
-                    columns={[{ title: GROUPS[group], cell: ({ name }) => name }, ...COLUMNS]}
+                    columns={[
+                      { title: GROUPS[group], cell: ({ name }) => <span title={name}>{name}</span> },
+                      ...COLUMNS,
+                    ]}
                     href={href}
                   />
                 </div>

@@ -4,6 +4,7 @@ import { apiUrl, useApi } from "../api";
 import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step, Verdict } from "../api-types";
 import { count, dateAndClock } from "../format";
 import { MESSAGE_COLUMNS } from "../parts/columns";
+import { useDownload } from "../parts/download";
 import { FaultForm } from "../parts/faults";
 import { Figures } from "../parts/figures";
 import { FilterBox } from "../parts/filter-box";
@@ -20,8 +21,8 @@ import { objectLink } from "./objects";
 
 const COPIED_SHOWN_MS = 2000;
 
-const frameLink = (frame: number): string => linkWith({ frame, message: null });
-const messageLink = (message: number): string => linkWith({ message, frame: null });
+const frameLink = (frame: number): string => linkWith({ frame, name: null, message: null });
+const messageLink = (message: number): string => linkWith({ message, frame: null, name: null });
 
 export function ConnectionPage({ id }: { id: string }): VNode {
   return (
@@ -36,15 +37,22 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
   const path = `/connections/${id}`;
   const steps = useApi<Step[]>(`${path}/sequence`).data;
   const findings = useApi<Page<Finding>>("/findings", { connection: id }).data?.items;
-  const charts = useApi<Charts>(`${path}/charts`, { from: param("from"), to: param("to") }).data;
+  const charts = useApi<Charts>(`${path}/charts`, {}, { from: param("from"), to: param("to") }).data;
 
   // With nothing chosen, the message to blame is open, so that its field and line need no further click.
   const blamed = steps?.findLast((step) => step.evidence !== null && step.message?.name === end.message);
   const own = findings?.find((finding) => finding.message !== null && finding.connections.length === 1);
   const frame = numberParam("frame") ?? (steps && findings && (blamed?.frame ?? end.frames[0] ?? own?.frames[0]));
   const chosen = param("message") === undefined ? frame && `frames/${frame}` : `messages/${numberParam("message")}`;
-  const detail = useApi<Detail>(chosen ? `${path}/${chosen}` : undefined);
-  const links = { frame: connectionLink, object: (object: number) => objectLink(server, object) };
+  const name = param("name") ?? (frame === own?.frames[0] && param("frame") === undefined ? own?.message : null);
+  const detail = useApi<Detail>(chosen ? `${path}/${chosen}` : undefined, { name });
+  const holder = detail.data?.connection ?? id;
+  const links = {
+    message: (connection: number, inFrame: number, message: number | null) =>
+      link(`/connections/${connection}`, message === null ? { frame: inFrame } : { message }),
+    object: (object: number) => objectLink(server, detail.data?.run ?? null, object),
+  };
+  const download = useDownload((alone) => apiUrl(`${path}/pcapng`, { alone }));
 
   return (
     <>
@@ -54,12 +62,11 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
         </h1>
         <div class="actions">
           {isSecureContext && <CopyButton text={() => markdown(report)} />}
-          <a class="button" href={apiUrl(`${path}/pcapng`)} download>
-            Download pcapng
-          </a>
+          {download.button}
         </div>
         <p class="faint">{`Connection ${id} · ${stack} · began ${dateAndClock(start)} · ${outcome}`}</p>
       </div>
+      {download.note}
       <div class="split">
         <div class="stack">
           <VerdictCard verdict={end} frameLink={frameLink} />
@@ -89,13 +96,16 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
             .map((finding) => (
               <FindingCard key={finding.id} finding={finding} connectionLink={connectionLink} />
             ))}
-          <MessageList path={path} selected={numberParam("message") ?? detail.data?.message?.index} />
+          <MessageList
+            path={path}
+            selected={numberParam("message") ?? (holder === id ? detail.data?.message?.index : undefined)}
+          />
           <section class="card" aria-label="Link">
             <div class="heading">
               <h2>Link</h2>
               <ZoomHint verb="zoom" />
             </div>
-            {charts && <ConnectionCharts series={charts} budget={end.timeout_s} onZoom={zoomRoute} />}
+            {charts && <ConnectionCharts series={charts} onZoom={zoomRoute} />}
             <Figures report={report} />
             <a href={link("/bandwidth", { connection: id, from: param("from"), to: param("to") })}>
               This connection's bandwidth
@@ -103,6 +113,15 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
           </section>
         </div>
         <aside class="card inspector" aria-label="Chosen message">
+          {detail.data && holder !== id && (
+            <p class="faint">
+              This frame belongs to{" "}
+              <a href={links.message(holder, detail.data.frame, detail.data.message?.index ?? null)}>
+                connection {holder}
+              </a>
+              .
+            </p>
+          )}
           {chosen ? (
             <Loaded answer={detail}>{(data) => <Inspector key={chosen} detail={data} links={links} />}</Loaded>
           ) : (
@@ -127,14 +146,19 @@ function MessageList({ path, selected }: { path: string; selected: number | unde
         <h2>Messages</h2>
         <span class="faint">
           {data && count(data.total, "message")}
-          {data && data.not_kept > 0 && `; the first ${count(data.not_kept, "message")} have made way for newer ones`}
+          {data && data.not_kept > 0 && `; the first ${count(data.not_kept, "message")} were deleted to make room`}
         </span>
         <label>
           <input type="checkbox" checked={routine} onChange={() => go(linkWith({ routine: !routine || null }))} /> Show
           pings and time snapshots
         </label>
       </div>
-      <FilterBox label="Filter messages" example='dir == "to_server" && size > 100' refusal={refusal} />
+      <FilterBox
+        label="Filter messages"
+        example='dir == "to_server" && size > 100'
+        refusal={refusal}
+        readAs={data?.read_as}
+      />
       {data && (
         <LongTable
           label="Message list"

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useApi } from "../api";
-import type { ConnectionReport, Page } from "../api-types";
+import type { ConnectionReport, Connections } from "../api-types";
 import { useCapture } from "../daemon";
 import { count } from "../format";
 import { CONNECTION_COLUMNS } from "../parts/columns";
 import { FilterBox } from "../parts/filter-box";
 import { type Column, LongTable, usePaging } from "../parts/long-table";
-import { Empty } from "../parts/states";
+import { Empty, Loaded } from "../parts/states";
 import { link, linkWith, param } from "../route";
 import { NoConnections } from "./overview";
 
@@ -15,7 +15,7 @@ const SHORTCUTS = { All: "", Open: 'cause == "open"', Ended: 'cause != "open"', 
 export function ConnectionsPage(): VNode {
   const [paging, capture] = [usePaging(), useCapture()];
   const [filter, sort, descending] = [param("filter") ?? "", param("sort") ?? "start", param("descending") === "true"];
-  const { data, refusal } = useApi<Page<ConnectionReport>>("/connections", {
+  const { data, refusal } = useApi<Connections>("/connections", {
     filter,
     sort,
     descending,
@@ -43,7 +43,13 @@ export function ConnectionsPage(): VNode {
           ))}
         </nav>
       </div>
-      <FilterBox label="Filter connections" example='cause == "timeout" && rtt > 100' refusal={refusal} />
+      <FilterBox
+        label="Filter connections"
+        example='cause == "timeout" && rtt > 100'
+        refusal={refusal}
+        readAs={data?.read_as}
+      />
+      {!data && !refusal && <Loaded answer={{}}>{() => null}</Loaded>}
       {data && data.total > 0 && (
         <div class="card flush tall" key={filter}>
           <LongTable
@@ -51,7 +57,12 @@ export function ConnectionsPage(): VNode {
             page={data}
             paging={paging}
             columns={columns}
-            href={({ id }) => link(`/connections/${id}`)}
+            href={({ id }) =>
+              link(
+                `/connections/${id}`,
+                data.filters_messages ? { filter, routine: true, from: param("from"), to: param("to") } : {},
+              )
+            }
           />
         </div>
       )}

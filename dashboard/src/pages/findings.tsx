@@ -8,8 +8,9 @@ import { link, linkWith, numberParam, param } from "../route";
 
 const PAGE = 50;
 
-export function connectionLink(id: number, frame?: number): string {
-  return link(`/connections/${id}`, { frame });
+/** `name` picks one of the frame's messages. */
+export function connectionLink(id: number, frame?: number, name?: string | null): string {
+  return link(`/connections/${id}`, { frame, name });
 }
 
 export function FindingsPage(): VNode {
@@ -37,7 +38,7 @@ export function FindingsPage(): VNode {
           {total === 0 && (
             <Empty title="No findings">
               Stalls, loops and bad links show here. Start dropscope with <code>--source</code> to check payloads too,
-              and with <code>--rules</code> for your game's own laws.
+              and with <code>--rules</code> for your game's own rules.
             </Empty>
           )}
         </>

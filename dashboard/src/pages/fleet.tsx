@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { useApi } from "../api";
-import type { FleetConcern, FleetDrop, FleetGroup, Page, Survey } from "../api-types";
+import type { FleetConcern, FleetDrop, FleetGroup, Page, FleetSummary } from "../api-types";
 import { epoch } from "../daemon";
 import { count, dateAndClock, dayAndMinute, shortName, whole } from "../format";
 import { Badge } from "../parts/badge";
@@ -25,15 +25,15 @@ const FACETS = [
 ] as const;
 
 const GROUPS: Column<FleetGroup>[] = [
-  { title: "Since", width: 125, cell: ({ since }) => dayAndMinute(since) },
+  { title: "First bad", width: 125, cell: ({ since, drops }) => (drops > 0 ? dayAndMinute(since) : "–") },
   { title: "Bad", width: 75, isNumber: true, cell: ({ drops }) => whole(drops) },
-  { title: "Endings", width: 85, isNumber: true, cell: ({ endings }) => whole(endings) },
+  { title: "Endings", width: 85, isNumber: true, isMinor: true, cell: ({ endings }) => whole(endings) },
 ];
 
 const DROPS: Column<FleetDrop>[] = [
   { title: "Ended", width: 195, cell: ({ at }) => dateAndClock(at) },
   { title: "Node and connection", width: 190, cell: ({ node, connection }) => `${node} #${connection}` },
-  { title: "Build", width: 110, cell: ({ build }) => build },
+  { title: "Build", width: 110, isMinor: true, cell: ({ build }) => build },
   { title: "Player", width: 220, cell: ({ player, client }) => `${player} ${client}`.trim() },
   {
     title: "Verdict",
@@ -66,7 +66,7 @@ export function FleetPage(): VNode {
   }, []);
   const chosen = FACETS.filter(({ name }) => param(name) !== undefined);
   const narrowing = Object.fromEntries(chosen.map(({ name }) => [name, param(name)]));
-  const answer = useApi<Survey>("/fleet", { capture: null, ...timeParams(), ...narrowing });
+  const answer = useApi<FleetSummary>("/fleet", { capture: null, ...timeParams(), ...narrowing });
   return (
     <div class="stack">
       <div class="heading">
@@ -83,25 +83,25 @@ export function FleetPage(): VNode {
           </a>
         ))}
       </p>
-      <Loaded answer={answer}>{(survey) => <Results survey={survey} />}</Loaded>
+      <Loaded answer={answer}>{(summary) => <Results summary={summary} />}</Loaded>
     </div>
   );
 }
 
-function Results({ survey }: { survey: Survey }): VNode {
-  if (survey.endings + survey.findings.length === 0) {
+function Results({ summary }: { summary: FleetSummary }): VNode {
+  if (summary.endings + summary.findings.length === 0) {
     return (
       <Empty title="Nothing matches">
         Choose another time, or start the daemons with <code>--data</code> and <code>--export</code>.
       </Empty>
     );
   }
-  const lines = [{ label: "on all these nodes", values: survey.drops_over_time, colour: "--error" }];
+  const lines = [{ label: "on all these nodes", values: summary.drops_over_time, colour: "--error" }];
   return (
     <>
-      {survey.time.length > 1 && (
+      {summary.time.length > 1 && (
         <section class="card" aria-label="Over time">
-          <Chart title="Bad endings" time={survey.time} lines={lines} format={whole} isCount onZoom={zoomRoute} />
+          <Chart title="Bad endings" time={summary.time} lines={lines} format={whole} isCount onZoom={zoomRoute} />
         </section>
       )}
       <div class="facets">
@@ -109,7 +109,7 @@ function Results({ survey }: { survey: Survey }): VNode {
           <Table
             key={name}
             title={`By ${title.toLowerCase()}`}
-            items={survey[`by_${name}`]}
+            items={summary[`by_${name}`]}
             columns={[
               {
                 title,
@@ -123,8 +123,8 @@ function Results({ survey }: { survey: Survey }): VNode {
           />
         ))}
       </div>
-      <Table title="Latest bad endings" items={survey.latest} columns={DROPS} />
-      <Table title="Findings" items={survey.findings} columns={CONCERNS} />
+      <Table title="Latest bad endings" items={summary.latest} columns={DROPS} />
+      <Table title="Findings" items={summary.findings} columns={CONCERNS} />
     </>
   );
 }

@@ -1,6 +1,7 @@
 // Stored connections and findings, by time and by search.
 
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { useApi } from "../api";
 import type { Found, StoredConnection, StoredFinding, StoredSeries } from "../api-types";
 import { count, dateAndClock, shortName, span, whole } from "../format";
@@ -10,29 +11,35 @@ import { RoundTripChart, TrafficChart, zoomRoute } from "../parts/link-charts";
 import { type Column, LongTable, usePaging } from "../parts/long-table";
 import { Empty, Loaded } from "../parts/states";
 import { TimePicker, timeParams } from "../parts/time-picker";
-import { type Params, go, link, linkWith, param } from "../route";
+import { type Params, go, linkWith, ownLink, param, replace } from "../route";
 import { CAUSES } from "../words";
 
-export const storedLink = (id: number): string => link(`/history/${id}`);
+export const storedLink = (id: number): string => ownLink(`/history/${id}`);
+
+const TYPING_PAUSE_MS = 250;
 
 const CONNECTIONS: Column<StoredConnection>[] = [
   { title: "Ended", width: 195, cell: ({ report }) => dateAndClock(report.start + report.duration_s) },
   { title: "Player", width: 150, cell: ({ report }) => report.facts.find(({ name }) => name === "username")?.value },
   { title: "Client", width: 190, cell: ({ report }) => report.client },
-  { title: "Lasted", width: 110, isNumber: true, cell: ({ report }) => span(report.duration_s) },
+  { title: "Lasted", width: 110, isNumber: true, isMinor: true, cell: ({ report }) => span(report.duration_s) },
   {
     title: "Verdict",
-    cell: ({ watch, report: { end } }) => (
-      <span title={end.summary}>
-        {watch === "interrupted" ? (
-          <Badge tone="warning" text="interrupted" />
-        ) : (
-          <Badge tone={toneOf(end)} text={end.cause} />
-        )}{" "}
-        {end.message && <b>{shortName(end.message)} </b>}
-        <span class="faint">{end.summary}</span>
-      </span>
-    ),
+    cell: ({ watch, report: { end } }) =>
+      end.cause === "open" && watch !== "live" ? (
+        <>
+          <Badge
+            tone={watch === "interrupted" ? "warning" : "note"}
+            text={watch === "interrupted" ? watch : "end not seen"}
+          />
+          <span class="faint">{`Connected when ${watch === "interrupted" ? "dropscope was killed" : "the capture stopped"}.`}</span>
+        </>
+      ) : (
+        <span title={end.summary}>
+          <Badge tone={toneOf(end)} text={end.cause} /> {end.message && <b>{shortName(end.message)} </b>}
+          <span class="faint">{end.summary}</span>
+        </span>
+      ),
   },
 ];
 
@@ -80,18 +87,25 @@ export function HistoryPage(): VNode {
   );
 }
 
+/** The list follows what is typed, and the box follows the URL. */
 function Search(): VNode {
   const search = param("search") ?? "";
+  const [text, setText] = useState(search);
+  useEffect(() => setText((typed) => (typed.trim() === search ? typed : search)), [search]);
+  useEffect(() => {
+    if (text.trim() === (param("search") ?? "")) return;
+    const timer = setTimeout(() => replace(linkWith({ search: text.trim() })), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
   return (
     <div class="search" role="search">
       <input
-        key={search}
         type="search"
         aria-label="Search history"
-        placeholder="A player's name, an address or a message, then Enter"
+        placeholder="A player's name, an address or a message"
         spellcheck={false}
-        defaultValue={search}
-        onKeyDown={({ key, currentTarget }) => key === "Enter" && go(linkWith({ search: currentTarget.value.trim() }))}
+        value={text}
+        onInput={(event) => setText(event.currentTarget.value)}
       />
       <select
         aria-label="Cause"

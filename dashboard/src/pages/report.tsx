@@ -84,7 +84,7 @@ function ConnectionStory({ story: { connection, steps, charts, details } }: { st
             />
           </div>
           <div class="card">
-            <ConnectionCharts series={charts} budget={end.timeout_s} />
+            <ConnectionCharts series={charts} />
             <Figures report={connection} />
           </div>
         </div>

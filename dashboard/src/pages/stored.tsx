@@ -2,11 +2,13 @@
 
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Answer, apiUrl, useApi } from "../api";
-import type { Dossier, Opened, Refusal, Retained } from "../api-types";
+import { type Answer, apiUrl, send, useApi } from "../api";
+import type { StoredDetail, Opened, Retained } from "../api-types";
+import { refreshCaptures } from "../daemon";
 import { dateAndClock } from "../format";
+import { useDownload } from "../parts/download";
 import { Figures } from "../parts/figures";
-import { Loaded } from "../parts/states";
+import { Empty, Loaded } from "../parts/states";
 import { FindingCard, VerdictCard } from "../parts/verdict";
 import { link, numberParam } from "../route";
 import { storedLink } from "./history";
@@ -17,38 +19,44 @@ const PACKETS: Record<Retained, string> = {
   none: "Its packets are no longer kept. The verdict is as it was stored.",
 };
 
-async function open(id: string | number, time?: number): Promise<Answer<Opened>> {
-  const response = await fetch(apiUrl(`/history/connections/${id}/open`, { capture: null, time }), { method: "POST" });
-  const body: unknown = await response.json();
-  return response.ok ? { data: body as Opened } : { refusal: body as Refusal };
+async function open(id: string, time?: number): Promise<Answer<Opened>> {
+  const url = apiUrl(`/history/connections/${id}/open`, { capture: null, time });
+  const answer = await send(url, { method: "POST" }, (response) => response.json() as Promise<Opened>);
+  if (answer.data) await refreshCaptures();
+  return answer;
 }
 
 export function StoredPage({ id }: { id: string }): VNode {
-  const answer = useApi<Dossier>(`/history/connections/${id}`, { capture: null });
-  return <Loaded answer={answer}>{(dossier) => <Stored dossier={dossier} />}</Loaded>;
+  const answer = useApi<StoredDetail>(`/history/connections/${id}`, { capture: null });
+  return <Loaded answer={answer}>{(detail) => <Stored detail={detail} />}</Loaded>;
 }
 
-/** Has the packets replayed, and makes way for the ordinary page of a connection. */
+/** Has the packets replayed, and goes on to the ordinary page of a connection. */
 export function OpeningPage({ id }: { id: string }): VNode {
   const [answer, setAnswer] = useState<Answer<Opened>>({});
   useEffect(() => void open(id, numberParam("time")).then(setAnswer), [id]);
   useEffect(() => {
     const { capture, connection, frame } = answer.data ?? {};
-    if (capture !== undefined) location.replace(link(`/connections/${connection}`, { capture, frame }));
-  }, [answer]);
+    if (capture !== undefined) location.replace(link(`/connections/${connection}`, { capture, stored: id, frame }));
+  }, [id, answer]);
+  if (answer.refusal) {
+    return (
+      <Empty title="Its packets cannot be opened">
+        {answer.refusal.error}
+        <span class="links">
+          <a href={storedLink(Number(id))}>Back to its verdict</a>
+        </span>
+      </Empty>
+    );
+  }
   return <Loaded answer={answer}>{() => null}</Loaded>;
 }
 
-function Stored({ dossier: { report, watch, findings, packets } }: { dossier: Dossier }): VNode {
+function Stored({ detail: { report, watch, findings, packets } }: { detail: StoredDetail }): VNode {
   const { id, client, server, stack, outcome, start, duration_s, end } = report;
-  const [refusal, setRefusal] = useState<Refusal>();
+  const download = useDownload(() => apiUrl(`/history/connections/${id}/pcapng`, { capture: null }));
   const messagesLink = (time?: number): string | undefined =>
     packets === "none" ? undefined : link(`/history/${id}/messages`, { time });
-  const download = async (): Promise<void> => {
-    const { data, refusal: refused } = await open(id);
-    setRefusal(refused);
-    if (data) location.assign(apiUrl(`/connections/${data.connection}/pcapng`, { capture: data.capture }));
-  };
   return (
     <div class="stack">
       <div class="heading">
@@ -60,22 +68,27 @@ function Stored({ dossier: { report, watch, findings, packets } }: { dossier: Do
             <a class="button" href={messagesLink()}>
               Open message by message
             </a>
-            <button onClick={download}>Download pcapng</button>
+            {download.button}
           </div>
         )}
         <p class="faint">{`Connection ${id} of history · ${stack} · began ${dateAndClock(start)} · ${outcome}`}</p>
       </div>
-      <p class={packets === "all" && !refusal ? "faint" : "banner warning"}>{refusal?.error ?? PACKETS[packets]}</p>
-      {end.cause === "open" && watch !== "live" && (
-        <p class="banner warning">
-          This player was still connected when dropscope {watch === "interrupted" ? "was killed" : "last saw it"}, at
-          about {dateAndClock(start + duration_s)}. How the connection ended is not known.
-        </p>
+      <p class={packets === "all" ? "faint" : "banner warning"}>{PACKETS[packets]}</p>
+      {download.note}
+      {end.cause === "open" && watch !== "live" ? (
+        <section class="card verdict note" aria-label="Verdict">
+          <h2>How it ended is not known</h2>
+          <p>
+            This player was connected when {watch === "interrupted" ? "dropscope was killed" : "the capture stopped"},
+            at about {dateAndClock(start + duration_s)}.
+          </p>
+        </section>
+      ) : (
+        <VerdictCard
+          verdict={end}
+          frameLink={(frame) => messagesLink(end.evidence.find((one) => one.frame === frame)?.time)}
+        />
       )}
-      <VerdictCard
-        verdict={end}
-        frameLink={(frame) => messagesLink(end.evidence.find((one) => one.frame === frame)?.time)}
-      />
       {findings.map(({ finding }) => (
         <FindingCard key={finding.id} finding={{ ...finding, frames: [] }} connectionLink={storedLink} />
       ))}

@@ -23,6 +23,7 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
     key: "stack",
     title: "Protocol",
     width: 165,
+    isMinor: true,
     cell: ({ stack, server }) => <span title={`${stack}, on ${server}`}>{stack}</span>,
   },
   { key: "rtt", title: "Round trip", width: 100, isNumber: true, cell: roundTrip },
@@ -49,5 +50,5 @@ export const MESSAGE_COLUMNS: Column<MessageRow>[] = [
       </span>
     ),
   },
-  { title: "Bytes", width: 64, isNumber: true, cell: (message) => whole(message.size) },
+  { title: "Bytes", width: 64, isNumber: true, isMinor: true, cell: (message) => whole(message.size) },
 ];

@@ -33,8 +33,16 @@ function suggest(text: string, names: FilterName[]): Suggestion[] {
     .map(({ name, about }) => ({ label: name, about, completed: `${start}${name} ` }));
 }
 
+interface Props {
+  label: string;
+  example: string;
+  refusal?: Refusal;
+  /** The filter that plain words were taken for. */
+  readAs?: string | null;
+}
+
 /** Keeps its filter in the URL. */
-export function FilterBox({ label, example, refusal }: { label: string; example: string; refusal?: Refusal }): VNode {
+export function FilterBox({ label, example, refusal, readAs }: Props): VNode {
   const applied = param("filter") ?? "";
   const [text, setText] = useState(applied);
   /** Absent while the list is closed, and -1 while nothing in it is chosen. */
@@ -68,7 +76,7 @@ export function FilterBox({ label, example, refusal }: { label: string; example:
         aria-controls={id}
         aria-activedescendant={suggestions[active ?? -1] ? `${id}-${active}` : undefined}
         aria-invalid={refusal !== undefined}
-        placeholder={`Filter, such as ${example}`}
+        placeholder={`A name, or a filter such as ${example}`}
         spellcheck={false}
         autocomplete="off"
         value={text}
@@ -96,6 +104,11 @@ export function FilterBox({ label, example, refusal }: { label: string; example:
           </li>
         ))}
       </ul>
+      {readAs && (
+        <p class="read-as faint">
+          Found by <code>{readAs}</code>
+        </p>
+      )}
       {refusal && (
         <p class="problem" role="alert">
           {refusal.column !== null && <code>{`${applied}\n${"^".padStart(refusal.column)}\n`}</code>}

@@ -1,16 +1,18 @@
 // One message or frame, from the datagram down.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Detail, Node } from "../api-types";
+import type { Detail } from "../api-types";
 import { clock, count, span } from "../format";
-import { FieldTree, Hex, type Light } from "./bytes";
+import { FieldTree, Hex, Highlighting } from "./bytes";
 import { Mismatch, Place } from "./mismatch";
 
 interface Props {
   detail: Detail;
   /** Absent where other views cannot be opened. */
-  links?: { frame: (connection: number, frame: number) => string; object: (id: number) => string };
+  links?: {
+    message: (connection: number, frame: number, index: number | null) => string;
+    object: (id: number) => string;
+  };
 }
 
 export function Inspector({ detail, links }: Props): VNode {
@@ -28,12 +30,16 @@ export function Inspector({ detail, links }: Props): VNode {
       <p class="links">
         {typeof message?.object === "number" && <a href={links?.object(message.object)}>Object {message.object}</a>}
         {forwarded && (
-          <a href={links?.frame(forwarded.connection, forwarded.frame)}>
+          <a href={links?.message(forwarded.connection, forwarded.frame, detail.forwarded_index)}>
             Forwarded from connection {forwarded.connection}, after {span(forwarded.delay_ms / 1000)}
           </a>
         )}
       </p>
-      {mismatch && <Lit>{(light) => <Mismatch comparison={mismatch} from={from} light={light} />}</Lit>}
+      {mismatch && (
+        <Highlighting>
+          {(highlight) => <Mismatch comparison={mismatch} from={from} highlight={highlight} />}
+        </Highlighting>
+      )}
       {message?.problem && !mismatch && <p class="stopped">{message.problem}</p>}
       {handler && (
         <p>
@@ -41,25 +47,19 @@ export function Inspector({ detail, links }: Props): VNode {
         </p>
       )}
       {panes.map(({ title, hex, size, nodes }) => (
-        <Lit key={title}>
-          {(light) => (
+        <Highlighting key={title}>
+          {(highlight) => (
             <section class="pane" aria-label={title}>
               <h3>
                 {title} <span class="faint">{count(size, "byte")}</span>
               </h3>
-              <FieldTree nodes={nodes} light={light} />
-              <Hex hex={hex} size={size} nodes={nodes} light={light} />
+              <FieldTree nodes={nodes} highlight={highlight} />
+              <Hex hex={hex} size={size} nodes={nodes} highlight={highlight} />
             </section>
           )}
-        </Lit>
+        </Highlighting>
       ))}
       {panes.length === 0 && <p class="faint">It carries no bytes of the game's.</p>}
     </>
   );
-}
-
-/** Holds which field is lit, for trees and bytes that belong together. */
-export function Lit({ children }: { children: (light: Light) => VNode }): VNode {
-  const [node, set] = useState<Node>();
-  return children({ node, set });
 }

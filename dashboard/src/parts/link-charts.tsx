@@ -1,7 +1,7 @@
 // The charts of a link's health.
 
 import type { VNode } from "preact";
-import type { Charts, Series } from "../api-types";
+import type { Charts, Series, Timeout } from "../api-types";
 import { size, span, whole } from "../format";
 import { go, linkWith, param } from "../route";
 import { Chart, ChartFaults, type Line, type Zoom } from "./chart";
@@ -11,8 +11,11 @@ interface Props<T> {
   onZoom?: Zoom;
 }
 
-export function RoundTripChart({ series, onZoom }: Props<Series>): VNode {
+export function RoundTripChart({ series, onZoom }: Props<Series | Charts>): VNode {
   const lines: Line[] = [{ label: "client to server and back", values: series.round_trip_ms, colour: "--accent" }];
+  if ("slowest_round_trip_ms" in series) {
+    lines.push({ label: "slowest", values: series.slowest_round_trip_ms, colour: "--warning", stroke: "dotted" });
+  }
   return <Chart title="Round trip" time={series.time} lines={lines} format={(ms) => span(ms / 1000)} onZoom={onZoom} />;
 }
 
@@ -32,15 +35,24 @@ export function TrafficChart({ series, ...selection }: Props<Series> & { marked?
   return <Chart title="Traffic" time={series.time} lines={lines} format={(rate) => `${size(rate)}/s`} {...selection} />;
 }
 
-/** `budget` is the timeout in seconds, where it was measured. */
-export function ConnectionCharts({ series, budget, onZoom }: Props<Charts> & { budget: number | null }): VNode {
+const TIMEOUT_SOURCES: Record<string, string> = { project: "the project's setting", default: "the library's default" };
+
+function timeoutLine({ side, seconds, source }: Timeout, time: number[]): Line {
+  const label = `${side === null ? "" : `${side}'s `}timeout (${TIMEOUT_SOURCES[source] ?? source})`;
+  return {
+    label,
+    values: time.map(() => seconds),
+    colour: side === "client" ? "--warning" : "--error",
+    stroke: "dotted",
+  };
+}
+
+export function ConnectionCharts({ series, onZoom }: Props<Charts>): VNode {
   const silences: Line[] = [
     { label: "client", values: series.client_silence_s, colour: "--client", stroke: "dashed" },
     { label: "server", values: series.server_silence_s, colour: "--server" },
+    ...series.timeouts.map((timeout) => timeoutLine(timeout, series.time)),
   ];
-  if (budget !== null) {
-    silences.push({ label: "timeout", values: series.time.map(() => budget), colour: "--error", stroke: "dotted" });
-  }
   return (
     <ChartFaults.Provider value={series.faults}>
       <Chart title="Silence" time={series.time} lines={silences} format={span} least={1} onZoom={onZoom} />

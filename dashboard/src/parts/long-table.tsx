@@ -16,6 +16,8 @@ export interface Column<T> {
   /** In pixels. Columns without one share what is left. */
   width?: number;
   isNumber?: boolean;
+  /** Left out in a narrow window. */
+  isMinor?: boolean;
   sorted?: "ascending" | "descending";
   cell: (item: T) => ComponentChildren;
 }
@@ -76,8 +78,8 @@ export function LongTable<T>({ label, page, paging, columns, href, isSelected, r
         aria-current={isSelected?.(item) || undefined}
         onClick={(event) => target && !(event.target as HTMLElement).closest("a") && go(target)}
       >
-        {columns.map(({ cell, isNumber }, place) => (
-          <td key={place} class={isNumber ? "number" : undefined}>
+        {columns.map(({ cell, ...kind }, place) => (
+          <td key={place} class={classOf(kind)}>
             {place === 0 && target ? <a href={target}>{cell(item)}</a> : cell(item)}
           </td>
         ))}
@@ -89,13 +91,8 @@ export function LongTable<T>({ label, page, paging, columns, href, isSelected, r
       <table aria-rowcount={page.total + 1}>
         <thead>
           <tr>
-            {columns.map(({ title, width, isNumber, sorted }, place) => (
-              <th
-                key={place}
-                style={{ width: width && `${width}px` }}
-                class={isNumber ? "number" : undefined}
-                aria-sort={sorted}
-              >
+            {columns.map(({ title, width, sorted, ...kind }, place) => (
+              <th key={place} style={{ width: width && `${width}px` }} class={classOf(kind)} aria-sort={sorted}>
                 {title}
               </th>
             ))}
@@ -109,6 +106,10 @@ export function LongTable<T>({ label, page, paging, columns, href, isSelected, r
       </table>
     </div>
   );
+}
+
+function classOf({ isNumber, isMinor }: { isNumber?: boolean; isMinor?: boolean }): string {
+  return `${isNumber ? "number" : ""} ${isMinor ? "minor" : ""}`;
 }
 
 function useVirtualizer(count: number, getScrollElement: () => Element | null): Virtualizer<Element, Element> {

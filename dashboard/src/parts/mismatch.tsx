@@ -1,25 +1,38 @@
-// The sender's and the receiver's shapes, side by side over the same bytes.
+// The sender's and the receiver's fields, side by side over the same bytes.
 
 import type { VNode } from "preact";
 import type { Comparison, ShapeReading, Side } from "../api-types";
-import { FieldTree, Hex, type Light } from "./bytes";
+import { FieldTree, Hex, type Highlight } from "./bytes";
 
-export function Mismatch({ comparison, from, light }: { comparison: Comparison; from: Side; light: Light }): VNode {
+export function Mismatch({
+  comparison,
+  from,
+  highlight,
+}: {
+  comparison: Comparison;
+  from: Side;
+  highlight: Highlight;
+}): VNode {
   const { hex, size, sender, receiver } = comparison;
   const to = from === "client" ? "server" : "client";
   const nodes = [sender, receiver].flatMap((reading) => reading?.nodes ?? []);
   return (
     <section class="mismatch" aria-label="Mismatch">
       <div class="sides">
-        <Shape title={`The ${from} wrote`} reading={sender} light={light} absent="Its build's source was not given." />
+        <Shape
+          title={`The ${from} wrote`}
+          reading={sender}
+          highlight={highlight}
+          absent="Its build's source was not given."
+        />
         <Shape
           title={`The ${to} reads`}
           reading={receiver}
-          light={light}
+          highlight={highlight}
           absent="Its build has nothing of this name."
         />
       </div>
-      <Hex hex={hex} size={size} nodes={nodes} light={light} stop={receiver?.stop?.offset} />
+      <Hex hex={hex} size={size} nodes={nodes} highlight={highlight} stop={receiver?.stop?.offset} />
     </section>
   );
 }
@@ -28,10 +41,10 @@ interface ShapeProps {
   title: string;
   reading: ShapeReading | null;
   absent: string;
-  light: Light;
+  highlight: Highlight;
 }
 
-function Shape({ title, reading, absent, light }: ShapeProps): VNode {
+function Shape({ title, reading, absent, highlight }: ShapeProps): VNode {
   const stop = reading?.stop;
   return (
     <div>
@@ -42,7 +55,7 @@ function Shape({ title, reading, absent, light }: ShapeProps): VNode {
         <>
           <code class="shape">{reading.shape}</code>
           <Place {...reading} />
-          <FieldTree nodes={reading.nodes} light={light} />
+          <FieldTree nodes={reading.nodes} highlight={highlight} />
           {stop && (
             <div class="stopped">
               <span aria-hidden="true">✕</span> <b>{stop.field ?? "The end"}</b> at byte {stop.offset}: {stop.problem}

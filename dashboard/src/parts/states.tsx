@@ -2,6 +2,9 @@
 
 import type { ComponentChildren, VNode } from "preact";
 import type { Answer } from "../api";
+import { isLost } from "../daemon";
+import { link } from "../route";
+import { useStore } from "../store";
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }): VNode {
   return (
@@ -19,7 +22,20 @@ export function Loaded<T>({
   answer: Answer<T>;
   children: (data: T) => ComponentChildren;
 }): VNode {
-  if (answer.refusal) return <Empty title="This cannot be shown">{answer.refusal.error}</Empty>;
+  const lost = useStore(isLost);
+  if (answer.data === undefined && lost) {
+    return <Empty title="dropscope is not answering">This shows as soon as it does.</Empty>;
+  }
+  if (answer.refusal) {
+    return (
+      <Empty title="This cannot be shown">
+        {answer.refusal.error}
+        <span class="links">
+          <a href={link("/")}>Go to the start page</a>
+        </span>
+      </Empty>
+    );
+  }
   if (answer.data === undefined) return <p class="loading">Loading…</p>;
   return <>{children(answer.data)}</>;
 }

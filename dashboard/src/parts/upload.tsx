@@ -4,15 +4,18 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { apiUrl } from "../api";
 import type { Capture, Explained, Refusal } from "../api-types";
-import { captures, epoch } from "../daemon";
+import { epoch, refreshCaptures } from "../daemon";
 import { size } from "../format";
-import { go, link } from "../route";
+import { go, link, replace } from "../route";
 import { Store, useStore } from "../store";
 
 /** The daemon's limit. It is checked here too, since a browser hides an answer that cuts its upload short. */
 const LARGEST = 2 * 2 ** 30;
 
-type Status = { kind: "hover" } | { kind: "sending"; file: File; sent: number } | { kind: "failed"; error: string };
+/** The daemon keeps this many open. */
+const MOST_CAPTURES = 16;
+
+type Status = { kind: "hover" } | { kind: "sending"; file: File; sent: number } | { kind: "failed"; errors: string[] };
 
 const status = new Store<Status | undefined>(undefined);
 
@@ -27,35 +30,47 @@ async function isText(file: File): Promise<boolean> {
 }
 
 export function explainLines(text: string): void {
-  if (text.trim() !== "") void upload(new File([text], "pasted lines"));
+  if (text.trim() !== "") void openAll([new File([text], "pasted lines")]);
 }
 
-async function upload(file: File | undefined): Promise<void> {
-  if (!file) return status.set(undefined);
-  const fail = (error: string): void => status.set({ kind: "failed", error });
-  const isLog = await isText(file);
+/** Captures come first, so that a log is held against the capture that came with it. */
+async function openAll(files: File[]): Promise<void> {
+  // A folder cannot be read, and is refused as a capture.
+  const areLogs = await Promise.all(files.map((file) => isText(file).catch(() => false)));
+  const [logs, captures] = [true, false].map((wanted) => files.filter((_, place) => areLogs[place] === wanted));
+  const errors = captures!
+    .splice(MOST_CAPTURES)
+    .map(({ name }) => `${name} was left out: ${MOST_CAPTURES} captures can be open`);
+  for (const file of [...captures!, ...logs!]) {
+    await upload(file, logs!.includes(file)).catch((error: Error) => errors.push(error.message));
+  }
+  status.set(errors.length > 0 ? { kind: "failed", errors } : undefined);
+}
+
+async function upload(file: File, isLog: boolean): Promise<void> {
   const command = isLog ? "explain" : "replay --serve";
-  if (file.size > LARGEST) return fail(`${file.name} is over 2 GiB; open it with dropscope ${command}`);
+  if (file.size > LARGEST) throw new Error(`${file.name} is over 2 GiB; open it with dropscope ${command}`);
   // Only XMLHttpRequest reports an upload's progress.
   const request = new XMLHttpRequest();
   request.responseType = "json";
   request.upload.addEventListener("progress", ({ loaded }) => status.set({ kind: "sending", file, sent: loaded }));
-  request.addEventListener("error", () => fail(`${file.name} could not be sent`));
-  request.addEventListener("load", () => {
-    if (request.status !== 200) return fail((request.response as Refusal).error);
-    status.set(undefined);
-    if (isLog) {
-      explained.set(request.response as Explained);
-      epoch.set(epoch.value + 1);
-      return go(link("/log"));
-    }
-    const opened = request.response as Capture;
-    captures.set([...captures.value.filter(({ id }) => id !== opened.id), opened]);
-    go(link("/", { capture: opened.id }));
-  });
   status.set({ kind: "sending", file, sent: 0 });
   request.open("POST", apiUrl(isLog ? "/logs" : "/captures", { name: file.name }));
   request.send(file);
+  await new Promise((resolve) => request.addEventListener("loadend", resolve));
+  if (request.status !== 200) {
+    throw new Error((request.response as Refusal | null)?.error ?? `${file.name} could not be sent`);
+  }
+  if (isLog) {
+    explained.set(request.response as Explained);
+    epoch.set(epoch.value + 1);
+    return go(link("/log"));
+  }
+  await refreshCaptures();
+  const href = link("/", { capture: (request.response as Capture).id, stored: null });
+  go(href);
+  // The next file's request must name this capture, and the browser reports a new URL only later.
+  replace(href);
 }
 
 export function OpenCapture(): VNode {
@@ -72,7 +87,7 @@ export function OpenCapture(): VNode {
     };
     on("dragover", () => status.set({ kind: "hover" }));
     on("dragleave", (event) => event.relatedTarget === null && status.set(undefined));
-    on("drop", (event) => upload(event.dataTransfer?.files[0]));
+    on("drop", (event) => openAll([...(event.dataTransfer?.files ?? [])]));
     const paste = ({ target, clipboardData }: ClipboardEvent): void => {
       const isTyping = target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
       if (!isTyping) explainLines(clipboardData?.getData("text/plain") ?? "");
@@ -81,13 +96,13 @@ export function OpenCapture(): VNode {
     return () => abort.abort();
   }, []);
   const choose = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
-    void upload(currentTarget.files?.[0]);
+    void openAll([...(currentTarget.files ?? [])]);
     currentTarget.value = "";
   };
   return (
     <>
       <button onClick={() => input.current?.click()}>Open a capture or log…</button>
-      <input ref={input} type="file" hidden onChange={choose} />
+      <input ref={input} type="file" multiple hidden onChange={choose} />
     </>
   );
 }
@@ -107,7 +122,7 @@ export function UploadStatus(): VNode | null {
     case "failed":
       return (
         <p class="banner error" role="alert">
-          {now.error}
+          <span class="lines">{now.errors.join("\n")}</span>
           <button onClick={() => status.set(undefined)}>Dismiss</button>
         </p>
       );

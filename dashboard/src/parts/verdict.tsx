@@ -30,7 +30,7 @@ export function VerdictCard({ verdict, frameLink, children }: VerdictProps): VNo
       <Explanation summary={summary} details={details} advice={advice} />
       {also.length > 0 && (
         <p>
-          <b>Also fits:</b> {also.map((rival) => CAUSES[rival].title.toLowerCase()).join("; ")}.
+          <b>Also possible:</b> {also.map((rival) => CAUSES[rival].title.toLowerCase()).join("; ")}.
         </p>
       )}
       {evidence.length > 0 && (
@@ -69,7 +69,7 @@ const CONNECTIONS_LINKED = 24;
 interface FindingProps {
   finding: Finding;
   /** Absent for a connection that cannot be opened. */
-  connectionLink: (id: number, frame?: number) => string | undefined;
+  connectionLink: (id: number, frame?: number, name?: string | null) => string | undefined;
   children?: ComponentChildren;
 }
 
@@ -95,7 +95,7 @@ export function FindingCard({ finding, connectionLink, children }: FindingProps)
         {connections.length > CONNECTIONS_LINKED && <span>and {connections.length - CONNECTIONS_LINKED} more</span>}
         {only !== undefined &&
           frames.map((frame) => (
-            <a key={frame} href={connectionLink(only, frame)}>
+            <a key={frame} href={connectionLink(only, frame, message)}>
               Frame {frame}
             </a>
           ))}

@@ -13,8 +13,9 @@ use crate::base::side::Side;
 use crate::diagnosis::{Candidate, Observed};
 use crate::findings::store::Findings;
 use crate::model::builds::Builds;
+use crate::model::field::Field;
 use crate::model::log::{LogFormat, NewInterpreter};
-use crate::model::message::{Description, Fate, Label, Message, MessageBuffer};
+use crate::model::message::{CallShare, Description, Fate, Label, Message, MessageBuffer, ObjectEvent};
 use crate::model::report::{Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
 use crate::transport::{Arrival, Delivery, GameTimer, Record};
@@ -43,6 +44,8 @@ pub(crate) struct Layer {
     pub dissect: fn(&[u8], &Builds) -> Vec<Described>,
     /// Every name that its messages can have.
     pub vocabulary: fn(&Builds) -> Vocabulary,
+    /// Asked of every message, so it builds no fields.
+    pub object_event: fn(&Message<'_>) -> Option<ObjectEvent>,
     pub editor: NewEditor,
     /// The names of the findings that only this layer gives.
     pub findings: &'static [&'static str],
@@ -128,6 +131,21 @@ pub(crate) trait Describe: Send {
     }
 
     fn forget(&mut self, _connection: u64) {}
+
+    fn state(&self, _connection: u64, _object: i64) -> Vec<Field> {
+        Vec::new()
+    }
+
+    fn calls(&mut self, message: &Message<'_>) -> Vec<CallShare> {
+        Vec::from_iter(self.describe(message).call.map(|call| CallShare::by_pattern(&call.method, message.bytes.len())))
+    }
+}
+
+impl Message<'_> {
+    #[inline]
+    pub fn object_event(&self) -> Option<ObjectEvent> {
+        (ALL.get(usize::from(self.app?))?.object_event)(self)
+    }
 }
 
 /// Is given each message as it arrives, such as a game's own rules.
@@ -196,6 +214,18 @@ impl Describer {
     /// Frees what [`Describer::follow`] has kept of a connection.
     pub fn forget(&mut self, connection: u64) {
         self.0.iter_mut().for_each(|layer| layer.forget(connection));
+    }
+
+    /// The values of an object's components on one connection, after all that [`Describer::follow`] was given.
+    /// Secrets are masked.
+    pub fn state(&self, connection: u64, object: i64) -> Vec<Field> {
+        self.0.iter().flat_map(|layer| layer.state(connection, object)).collect()
+    }
+
+    /// A message's remote calls, also those that nothing names.
+    pub fn calls(&mut self, message: &Message<'_>) -> Vec<CallShare> {
+        let layer = message.app.and_then(|index| self.0.get_mut(usize::from(index)));
+        layer.and_then(|layer| guarded(|| layer.calls(message))).unwrap_or_default()
     }
 
     pub fn describe(&mut self, message: &Message<'_>) -> Description {

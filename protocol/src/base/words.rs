@@ -59,6 +59,16 @@ pub(crate) fn is_named(full: &str, given: &str) -> bool {
     full.strip_suffix(given).is_some_and(|before| before.is_empty() || before.ends_with(['.', '+']))
 }
 
+/// A regular expression for this text, with no backslash or quote, so that it can stand in a filter as it is.
+pub fn literal_pattern(text: &str) -> String {
+    let literal = |sign: char| match sign {
+        '$' | '(' | ')' | '*' | '+' | '.' | '?' | '{' | '|' | '}' => format!("[{sign}]"),
+        '"' | '[' | '\\' | ']' | '^' | '\0'..' ' => ".".into(),
+        _ => sign.into(),
+    };
+    text.chars().map(literal).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

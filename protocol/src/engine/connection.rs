@@ -28,6 +28,7 @@ pub(super) struct Connection {
     /// Where a decoder panicked.
     broke_at: Option<Box<Moment>>,
     pub record: Record,
+    listed: Counters,
     pub parties: Parties,
     /// The two addresses as they are reported.
     names: PerSide<String>,
@@ -52,6 +53,7 @@ impl Connection {
             record: Record::new(detected.library, first.at),
             observer: (detected.observer)(),
             new_observer: detected.observer,
+            listed: Counters::default(),
             withheld: None,
             app_layer: AppLayer::Undecided(Vec::new()),
             server,
@@ -69,11 +71,10 @@ impl Connection {
 
     #[inline(always)]
     pub fn observe(&mut self, packet: &Packet<'_>, from: Side, decoders: &mut Decoders) {
-        let before = decoders.packets.is_some().then(|| Counters::of(&self.record, from));
         self.decode(decoders, |observer, record, dispatcher| observer.handle(packet, from, record, dispatcher));
-        if let (Some(before), Some(packets)) = (before, &mut decoders.packets) {
+        if let Some(packets) = &mut decoders.packets {
             let summary = PacketSummary::new(self.parties.handle.id, packet.at, from, Some(packet.size() as u32));
-            packets.push(before.added_by(summary, &self.record));
+            packets.push(self.listed.complete(summary, &mut self.record));
         }
     }
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use dropscope_schema::project::TransportKind;
+
 use super::GameAddress;
 use crate::app::Describer;
 use crate::filter::{Filter, FilterError, FilterName};
 use crate::game_rules::{GameRules, RulesError, finding_names};
 use crate::model::builds::Builds;
-use crate::transport::utp::Pipeline;
+use crate::transport::{self, utp::Pipeline};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -34,6 +36,23 @@ pub struct Options {
 }
 
 impl Options {
+    /// The timeout of a connection over this transport, until one is measured, and where that comes from: `expected`,
+    /// `project` or `default`.
+    pub fn assumed_timeout(&self, transport: &str) -> Option<(Duration, &'static str)> {
+        // Mirror's UtpTransport does not always pass its setting on.
+        let kind = match transport {
+            "kcp2k" => Some(TransportKind::Kcp2k),
+            "telepathy" => Some(TransportKind::Telepathy),
+            "websocket" => Some(TransportKind::Websocket),
+            _ => None,
+        };
+        let authored = self.builds.projects().find_map(|project| project.transport(kind?)?.timeout_ms());
+        let library = transport::ALL.iter().map(|known| &known.library).find(|library| library.name == transport);
+        (self.expected_timeout.map(|timeout| (timeout, "expected")))
+            .or(authored.map(|millis| (Duration::from_millis(millis.into()), "project")))
+            .or(library.map(|library| (library.default_timeout, "default")))
+    }
+
     /// The rules that can give a finding, the game's own included.
     pub fn finding_names(&self) -> Vec<&'static str> {
         finding_names().into_iter().chain(self.rules.iter().flat_map(|rules| rules.names())).collect()

@@ -12,6 +12,7 @@ use super::mismatch::{Handler, Mismatch};
 use crate::base::reader::Reader;
 use crate::base::side::Side;
 use crate::base::time::{Moment, Time};
+use crate::base::words::literal_pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Message<'a> {
@@ -223,6 +224,41 @@ pub enum Life {
     Spawned,
     Changed,
     Gone,
+}
+
+/// What a message does to the object in its [`Label`], as its connection's client sees it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ObjectEvent {
+    /// The client has it from now on.
+    Spawned,
+    /// Its owner or its areas change.
+    Reassigned,
+    /// The client no longer has it, but the server does.
+    Hidden,
+    /// The same for all the client's objects.
+    AllHidden,
+    Destroyed,
+    /// Hidden or destroyed: the library has one message for both.
+    Removed,
+}
+
+/// One remote call's part of a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallShare {
+    /// The method, or else its id.
+    pub name: String,
+    pub bytes: usize,
+    /// Selects the messages that hold this call.
+    pub filter: String,
+}
+
+impl CallShare {
+    /// For a name that no source lists, which `call ==` may refuse.
+    pub(crate) fn by_pattern(name: &str, bytes: usize) -> Self {
+        Self { name: name.into(), bytes, filter: format!("call matches \"^{}$\"", literal_pattern(name)) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -21,6 +21,7 @@ pub(crate) struct Histogram {
     total: u64,
     min: u32,
     max: u32,
+    recent_max: Option<u32>,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +33,7 @@ struct Samples {
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { samples: RefCell::default(), total: 0, min: u32::MAX, max: 0 }
+        Self { samples: RefCell::default(), total: 0, min: u32::MAX, max: 0, recent_max: None }
     }
 }
 
@@ -56,6 +57,12 @@ impl Histogram {
         samples.pending[samples.length] = micros;
         samples.length += 1;
         (self.total, self.min, self.max) = (self.total + 1, self.min.min(micros), self.max.max(micros));
+        self.recent_max = self.recent_max.max(Some(micros));
+    }
+
+    /// The largest sample since the last call.
+    pub fn take_recent_max(&mut self) -> Option<Duration> {
+        self.recent_max.take().map(|micros| Duration::from_micros(micros.into()))
     }
 
     pub fn samples(&self) -> u64 {

@@ -175,7 +175,8 @@ impl Record {
             return false;
         }
         if let Some(disconnect) = &self.disconnect {
-            if from != disconnect.by {
+            // A side that the proxy cut off was never silent, and what comes now may be what the proxy held.
+            if from != disconnect.by && peer.withheld.is_none_or(|run| Some(run.last) < peer.last) {
                 peer.after_disconnect.get_or_insert(at);
                 peer.last_after_disconnect = Some(at);
             }

@@ -28,3 +28,10 @@ pub fn comments<'a>(
     }
     comments
 }
+
+/// What a replay of some of a capture's packets must say of a connection, to give the same verdict as the whole.
+pub fn ending(ConnectionReport { end, .. }: &ConnectionReport) -> String {
+    let by = end.by.map(|side| format!(" by the {side}")).unwrap_or_default();
+    let message = end.message.as_ref().map(|message| format!(" on {message}")).unwrap_or_default();
+    format!("{}{by}{message} ({})", end.cause, end.confidence)
+}

@@ -10,7 +10,7 @@ mod places;
 mod read_ahead;
 mod writer;
 
-pub use comments::comments;
+pub use comments::{comments, ending};
 pub use file_set::{read, read_stream};
 pub use places::FileSet;
 pub use writer::Writer;

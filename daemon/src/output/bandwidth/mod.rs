@@ -5,9 +5,10 @@ mod tables;
 
 use std::hash::Hash;
 
-use dropscope_protocol::{Describer, Kind, Message, Method, Side, Sighting, Time};
+use dropscope_protocol::{CallShare, Describer, Kind, Message, Method, ObjectEvent, Side, Sighting, Time, Value};
 use foldhash::HashMap;
 
+use crate::storage::server_runs::Period;
 use sizes::Sizes;
 pub use tables::{Row, Tables};
 
@@ -18,8 +19,10 @@ const ROWS: usize = 20_000;
 #[derive(Default)]
 pub struct Bandwidth {
     kinds: Group<Kind, KindNames>,
-    /// Each with its prefab, where the first message about it names one.
-    objects: Group<i64, Option<String>>,
+    /// The calls in messages that hold several, by name, each with its filter.
+    batched_calls: Group<String, String>,
+    /// Each with its prefab, where its spawn was counted.
+    objects: Group<(Period, i64), Option<String>>,
     channels: HashMap<(Method, Option<u8>), BySide<Sizes>>,
     connections: HashMap<u64, Connection>,
 }
@@ -33,7 +36,15 @@ struct Group<K, N> {
 
 struct KindNames {
     message: String,
-    call: Option<String>,
+    filter: Option<String>,
+    calls: Calls,
+}
+
+enum Calls {
+    None,
+    One(CallShare),
+    /// They differ from message to message.
+    Several,
 }
 
 #[derive(Default)]
@@ -52,23 +63,27 @@ struct Packets {
 }
 
 impl Bandwidth {
-    /// Only the first message of each kind, and of each object, is described.
-    pub fn handle_message(&mut self, message: &Message<'_>, describer: &mut Describer) {
+    /// Only the first message of each kind is described, unless the kind holds several calls.
+    pub fn handle_message(&mut self, message: &Message<'_>, period: Period, describer: &mut Describer) {
         if !message.fate.is_delivered() {
             return;
         }
         let (side, size) = (message.from as usize, message.bytes.len() as u32);
-        let names = || {
-            let sample = describer.describe(message);
-            KindNames { message: sample.title(), call: sample.call.map(|call| call.method) }
-        };
-        self.kinds.sizes(message.kind(), names)[side].add(size, 1);
+        let (names, sizes) = self.kinds.entry(message.kind(), || KindNames::of(message, describer));
+        sizes[side].add(size, 1);
+        if let Some(KindNames { calls: Calls::Several, .. }) = names {
+            for CallShare { name, bytes, filter, .. } in describer.calls(message) {
+                self.batched_calls.entry(name, || filter).1[side].add(bytes as u32, 1);
+            }
+        }
         if let Some(object) = message.label.object {
-            let prefab = || {
-                let facts = describer.describe(message).effect?.facts;
-                Some(facts.iter().find(|fact| fact.name == "prefab")?.value.to_string())
-            };
-            self.objects.sizes(object, prefab)[side].add(size, 1);
+            let (prefab, sizes) = self.objects.entry((period, object), || None);
+            sizes[side].add(size, 1);
+            if let Some(prefab @ None) = prefab
+                && message.object_event() == Some(ObjectEvent::Spawned)
+            {
+                *prefab = prefab_of(message, describer);
+            }
         }
         self.channels.entry((message.method, message.channel)).or_default()[side].add(size, 1);
         self.connection(message.connection, message.at.time).messages[side].add(size, 1);
@@ -84,6 +99,7 @@ impl Bandwidth {
     /// `other` has counted other connections.
     pub fn merge(&mut self, other: Self) {
         self.kinds.merge(other.kinds);
+        self.batched_calls.merge(other.batched_calls);
         self.objects.merge(other.objects);
         other.channels.into_iter().for_each(|(key, sizes)| merge(self.channels.entry(key).or_default(), &sizes));
         self.connections.extend(other.connections);
@@ -97,6 +113,27 @@ impl Bandwidth {
     }
 }
 
+impl KindNames {
+    fn of(message: &Message<'_>, describer: &mut Describer) -> Self {
+        let sample = describer.describe(message);
+        let calls = match sample.calls.is_empty() {
+            true => describer.calls(message).pop().map_or(Calls::None, Calls::One),
+            false => Calls::Several,
+        };
+        let by_name = sample.name.as_ref().map(|name| format!("name == \"{name}\""));
+        let filter = by_name.or(sample.id.map(|id| format!("message_id == {id}")));
+        Self { message: sample.title(), filter, calls }
+    }
+}
+
+fn prefab_of(spawn: &Message<'_>, describer: &mut Describer) -> Option<String> {
+    let facts = describer.describe(spawn).effect?.facts;
+    match facts.into_iter().find(|fact| fact.name == "prefab")?.value {
+        Value::Text(name) => Some(name),
+        other => Some(other.to_string()),
+    }
+}
+
 impl<K, N> Default for Group<K, N> {
     fn default() -> Self {
         Self { named: HashMap::default(), others: BySide::default() }
@@ -104,15 +141,17 @@ impl<K, N> Default for Group<K, N> {
 }
 
 impl<K: Hash + Eq, N> Group<K, N> {
-    fn sizes(&mut self, key: K, name: impl FnOnce() -> N) -> &mut BySide<Sizes> {
+    /// Without a name where there is no room for the key.
+    fn entry(&mut self, key: K, name: impl FnOnce() -> N) -> (Option<&mut N>, &mut BySide<Sizes>) {
         if self.named.len() == ROWS && !self.named.contains_key(&key) {
-            return &mut self.others;
+            return (None, &mut self.others);
         }
-        &mut self.named.entry(key).or_insert_with(|| (name(), BySide::default())).1
+        let (name, sizes) = self.named.entry(key).or_insert_with(|| (name(), BySide::default()));
+        (Some(name), sizes)
     }
 
     fn merge(&mut self, other: Self) {
-        other.named.into_iter().for_each(|(key, (name, sizes))| merge(self.sizes(key, || name), &sizes));
+        other.named.into_iter().for_each(|(key, (name, sizes))| merge(self.entry(key, || name).1, &sizes));
         merge(&mut self.others, &other.others);
     }
 }

@@ -1,13 +1,14 @@
 //! The counts as tables, each with its largest row first.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Bandwidth, BySide, Packets, SENDERS, Sizes, merge};
+use super::{Bandwidth, BySide, Calls, Packets, SENDERS, Sizes, merge};
+use crate::storage::server_runs::{Run, ServerRuns};
 
 const OTHERS: &str = "others";
 
@@ -52,6 +53,11 @@ pub struct Row {
     /// What of that was no message: headers, acknowledgements, keep-alives and resends.
     pub overhead_bytes: Option<u64>,
     pub resends: Option<u64>,
+    /// Selects the messages that a type's, a call's or a channel's row counts, in both directions.
+    pub filter: Option<String>,
+    /// An object's, with that server's run: 1, and one more after each restart.
+    pub server: Option<String>,
+    pub run: Option<u32>,
 }
 
 /// What shares and rates are measured against.
@@ -62,7 +68,7 @@ struct Scale {
 }
 
 impl Bandwidth {
-    pub fn tables(&self, name_of_connection: impl Fn(u64) -> String) -> Tables {
+    pub fn tables(&self, runs: &ServerRuns, name_of_connection: impl Fn(u64) -> String) -> Tables {
         let periods = self.connections.values().filter_map(|connection| connection.period);
         let period = periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let seconds = |period: Option<(_, dropscope_protocol::Time)>| {
@@ -76,15 +82,18 @@ impl Bandwidth {
         let scale = Scale { bytes: messages.iter().map(Sizes::bytes).sum(), seconds: seconds(period) };
 
         let kinds = || self.kinds.named.values();
-        let types = kinds().map(|(names, sizes)| (names.message.as_str(), sizes));
-        let calls = kinds().filter_map(|(names, sizes)| Some((names.call.as_deref()?, sizes)));
-        let objects = self.objects.named.iter().flat_map(|(&id, (prefab, sizes))| {
-            let name = prefab.as_ref().map_or(format!("#{id}"), |prefab| format!("#{id} {prefab}"));
-            scale.rows(&name, Some(id), sizes, None)
+        let types = kinds().map(|(names, sizes)| (names.message.as_str(), names.filter.as_ref(), sizes));
+        let single_calls = kinds().filter_map(|(names, sizes)| match &names.calls {
+            Calls::One(call) => Some((call.name.as_str(), Some(&call.filter), sizes)),
+            Calls::None | Calls::Several => None,
         });
+        let batched_calls =
+            self.batched_calls.named.iter().map(|(name, (filter, sizes))| (name.as_str(), Some(filter), sizes));
         let channels = self.channels.iter().flat_map(|((method, channel), sizes)| {
             let name = channel.map_or(method.name().into(), |channel| format!("{} {channel}", method.name()));
-            scale.rows(&name, None, sizes, None)
+            let of_channel = channel.map_or("!channel".into(), |channel| format!("channel == {channel}"));
+            let filter = Some(format!("method == {} && {of_channel}", method.name()));
+            scale.rows(&name, None, sizes, None).into_iter().map(move |row| Row { filter: filter.clone(), ..row })
         });
         let connections = self.connections.iter().flat_map(|(&id, own)| {
             let scale = Scale { seconds: seconds(own.period), ..scale };
@@ -93,21 +102,53 @@ impl Bandwidth {
         Tables {
             duration_s: rounded(scale.seconds),
             totals: scale.rows("all", None, &messages, Some(packets)),
-            types: scale.by_name(types.chain([(OTHERS, &self.kinds.others)])),
-            calls: scale.by_name(calls),
-            objects: sorted(objects.chain(scale.rows(OTHERS, None, &self.objects.others, None))),
+            types: scale.by_name(types.chain([(OTHERS, None, &self.kinds.others)])),
+            calls: scale.by_name(single_calls.chain(batched_calls).chain([(OTHERS, None, &self.batched_calls.others)])),
+            objects: self.objects(runs, scale),
             channels: sorted(channels),
             connections: sorted(connections),
         }
     }
+
+    /// A name says where the object lives only if that tells it from others.
+    fn objects(&self, runs: &ServerRuns, scale: Scale) -> Vec<Row> {
+        let mut merged = BTreeMap::<(Run, i64), (Option<&String>, BySide<Sizes>)>::new();
+        for (&(period, id), (prefab, sizes)) in &self.objects.named {
+            let (known, sum) = merged.entry((runs.run_of(period), id)).or_default();
+            *known = prefab.as_ref().max(*known);
+            merge(sum, sizes);
+        }
+        let servers = BTreeSet::from_iter(merged.keys().map(|(run, _)| &run.server));
+        let restarted =
+            BTreeSet::from_iter(merged.keys().filter(|(run, _)| run.number > 1).map(|(run, _)| &run.server));
+        let rows = merged.iter().flat_map(|((Run { server, number }, id), (prefab, sizes))| {
+            let parts = [
+                Some(format!("#{id}")),
+                prefab.cloned(),
+                (servers.len() > 1).then(|| format!("on {server}")),
+                restarted.contains(server).then(|| format!("(run {number})")),
+            ];
+            let name = Vec::from_iter(parts.into_iter().flatten()).join(" ");
+            let rows = scale.rows(&name, Some(*id), sizes, None).into_iter();
+            rows.map(|row| Row { server: Some(server.clone()), run: Some(*number), ..row })
+        });
+        sorted(rows.chain(scale.rows(OTHERS, None, &self.objects.others, None)))
+    }
 }
 
 impl Scale {
-    /// Several kinds can have one name, as every remote call has its envelope's.
-    fn by_name<'a>(self, parts: impl Iterator<Item = (&'a str, &'a BySide<Sizes>)>) -> Vec<Row> {
-        let mut merged = BTreeMap::<&str, BySide<Sizes>>::new();
-        parts.for_each(|(name, sizes)| merge(merged.entry(name).or_default(), sizes));
-        sorted(merged.iter().flat_map(|(name, sizes)| self.rows(name, None, sizes, None)))
+    /// Several kinds can have one name, as every remote call has its envelope's. Each part comes with its filter.
+    fn by_name<'a>(self, parts: impl Iterator<Item = (&'a str, Option<&'a String>, &'a BySide<Sizes>)>) -> Vec<Row> {
+        let mut merged = BTreeMap::<&str, (BTreeSet<&str>, BySide<Sizes>)>::new();
+        for (name, filter, sizes) in parts {
+            let (filters, sum) = merged.entry(name).or_default();
+            filters.extend(filter.map(String::as_str));
+            merge(sum, sizes);
+        }
+        sorted(merged.into_iter().flat_map(|(name, (filters, sizes))| {
+            let filter = (!filters.is_empty()).then(|| Vec::from_iter(filters).join(" || "));
+            self.rows(name, None, &sizes, None).into_iter().map(move |row| Row { filter: filter.clone(), ..row })
+        }))
     }
 
     /// One for each direction that had traffic.
@@ -135,6 +176,9 @@ impl Scale {
                 packet_bytes: packets.map(|packets| packets.bytes),
                 overhead_bytes: packets.map(|packets| packets.bytes.saturating_sub(bytes)),
                 resends: packets.map(|packets| packets.resends),
+                filter: None,
+                server: None,
+                run: None,
             })
         });
         rows.collect()

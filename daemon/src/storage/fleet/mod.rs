@@ -11,4 +11,4 @@ mod tables;
 pub use access::FleetAccess;
 pub use clickhouse::ClickHouse;
 pub use export::Exporter;
-pub use queries::{FleetQuery, Survey};
+pub use queries::{FleetQuery, FleetSummary};

@@ -30,8 +30,8 @@ pub struct FleetQuery {
     node: Option<String>,
 }
 
-#[derive(Serialize, TS, JsonSchema)]
-pub struct Survey {
+#[derive(Default, Serialize, TS, JsonSchema)]
+pub struct FleetSummary {
     endings: u32,
     /// The endings that were bad.
     drops: u32,
@@ -52,7 +52,7 @@ struct FleetGroup {
     name: String,
     endings: u32,
     drops: u32,
-    /// When the first of them ended.
+    /// When the first of them ended badly; if none did, when the first ended.
     since: u32,
 }
 
@@ -97,13 +97,20 @@ struct Step {
     drops: u32,
 }
 
-impl Survey {
+impl FleetSummary {
     pub fn take(fleet: &ClickHouse, fleet_query: &FleetQuery) -> Result<Self> {
+        // The first daemon to export makes the tables.
+        for table in [&VERDICTS, &FINDINGS] {
+            if fleet.run(&format!("EXISTS TABLE {}", table.name))?.trim() == "0" {
+                return Ok(Self::default());
+            }
+        }
         let (verdicts, findings) = fleet_query.rows();
+        let first_drop = "toUInt32(if(drops > 0, minIf(time, severity != ''), min(time))) AS since";
         let span = "toUInt32(min(time)) AS since, toUInt32(max(time)) AS until";
         let by = |column: &str| {
             fleet.select(&format!(
-                "SELECT {column} AS name, {COUNTS}, {span} FROM {verdicts} AND {column} != '' \
+                "SELECT {column} AS name, {COUNTS}, {first_drop} FROM {verdicts} AND {column} != '' \
                  GROUP BY name ORDER BY drops DESC, endings DESC, name LIMIT {GROUPS_SHOWN}"
             ))
         };

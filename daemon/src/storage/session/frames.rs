@@ -11,6 +11,7 @@ const HEADER: usize = 24;
 #[derive(Default)]
 pub struct Frames {
     pub track: Track,
+    pub last_time: Time,
     count: u64,
     follows_gap: bool,
 }
@@ -29,7 +30,7 @@ impl Frames {
         out.extend(frame.link.0.to_le_bytes());
         out.extend([u8::from(frame.proxied), std::mem::take(&mut self.follows_gap).into()]);
         out.extend(frame.data);
-        self.count += 1;
+        (self.count, self.last_time) = (self.count + 1, frame.time);
         // Times can step back, and frames are only looked up by number.
         self.track.handle_appended(Moment { time: Time::default(), frame: self.count }, true, spool);
     }

@@ -23,6 +23,7 @@ use crate::storage::fault_log::FaultLog;
 use crate::storage::fleet::ClickHouse;
 use crate::storage::history::Store;
 use crate::storage::series::Timeline;
+use crate::storage::server_runs::{Run, ServerRuns};
 use frames::Frames;
 use metrics::Metrics;
 use spool::Spool;
@@ -66,6 +67,9 @@ pub struct Contents {
     pub timeline: Timeline,
     pub frames: Frames,
     pub faults: FaultLog,
+    pub runs: ServerRuns,
+    /// Goes up with each new or changed verdict or finding.
+    pub revision: u64,
     /// The latest time that the source has reached.
     pub now: Time,
     pub last_idle: Instant,
@@ -79,7 +83,9 @@ pub struct Connection {
     pub report: Arc<ConnectionReport>,
     pub messages: Track,
     pub packets: Track,
-    /// Each side's last packet.
+    /// The losses that its packets add up to.
+    pub listed_losses: u64,
+    /// Each side's last sign of life.
     pub last_heard: [Option<Time>; 2],
     pub pauses: Vec<Pause>,
 }
@@ -108,6 +114,8 @@ impl Session {
             timeline: Timeline::default(),
             frames: Frames::default(),
             faults: FaultLog::default(),
+            runs: ServerRuns::default(),
+            revision: 0,
             now: Time::default(),
             last_idle: Instant::now(),
             metrics: Metrics::default(),
@@ -138,7 +146,7 @@ impl Session {
 
 impl Contents {
     pub fn warnings(&self) -> Vec<String> {
-        let spool = self.spool.trouble.iter().map(|cause| format!("packets are not being kept for this page: {cause}"));
+        let spool = self.spool.failure.iter().map(|cause| format!("packets are not being kept for this page: {cause}"));
         self.capture.warnings.iter().cloned().chain(spool).collect()
     }
 
@@ -147,13 +155,22 @@ impl Contents {
         self.connections.values().filter(|connection| connection.report.same_as.is_none())
     }
 
+    /// `None` for a connection without messages.
+    pub fn run_of(&self, connection: u64) -> Option<Run> {
+        self.runs.period_of(connection).map(|period| self.runs.run_of(period))
+    }
+
     fn handle_report(&mut self, report: Arc<ConnectionReport>) {
         if report.same_as.is_none() {
-            self.metrics.handle_report(self.connections.get(&report.id).map(|known| &*known.report), &report);
+            let earlier = self.connections.get(&report.id).map(|known| &*known.report);
+            let lost = |report: &ConnectionReport| report.to_server.lost + report.to_client.lost;
+            self.timeline.revise_losses(earlier.map_or(0, lost), lost(&report));
+            self.metrics.handle_report(earlier, &report);
+            self.runs.handle_connection(report.id, &report.server);
         }
         self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
             let (messages, packets) = Default::default();
-            Connection { report, messages, packets, last_heard: [None; 2], pauses: Vec::new() }
+            Connection { report, messages, packets, listed_losses: 0, last_heard: [None; 2], pauses: Vec::new() }
         });
     }
 
@@ -162,8 +179,11 @@ impl Contents {
             connection.write_out(&mut self.spool);
         }
         self.ended.push_back(id);
-        if self.ended.len() > ENDED_KEPT {
-            self.ended.pop_front().map(|oldest| self.connections.remove(&oldest));
+        if self.ended.len() > ENDED_KEPT
+            && let Some(oldest) = self.ended.pop_front()
+        {
+            self.connections.remove(&oldest);
+            self.runs.forget(oldest);
         }
     }
 }
@@ -206,8 +226,11 @@ impl Sink for Arc<Session> {
                 }
             }
         }
-        if matches!(event, Event::Connection(_) | Event::Finding(_)) && self.events.receiver_count() > 0 {
-            _ = self.events.send(event.clone());
+        if matches!(event, Event::Connection(_) | Event::Finding(_)) {
+            contents.revision += 1;
+            if self.events.receiver_count() > 0 {
+                _ = self.events.send(event.clone());
+            }
         }
         Ok(())
     }
@@ -215,6 +238,7 @@ impl Sink for Arc<Session> {
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
         let contents = &mut *self.take_in(messages.0.len());
         for message in messages.iter() {
+            contents.runs.handle_message(&message);
             if let Some(Connection { messages: track, .. }) = contents.connections.get_mut(&message.connection) {
                 let mut buffer = MessageBuffer(std::mem::take(&mut track.unwritten));
                 buffer.push(&message);
@@ -230,11 +254,12 @@ impl Sink for Arc<Session> {
         let Some(connection) = contents.connections.get_mut(&packet.connection) else { return Ok(()) };
         packet.pack(&mut connection.packets.unwritten);
         connection.packets.handle_appended(packet.at, true, &mut contents.spool);
-        if packet.size.is_some()
-            && let Some(last) = connection.last_heard[packet.from as usize].replace(packet.at.time)
-            && connection.pauses.len() < PAUSES_KEPT
-        {
-            connection.pauses.extend(Pause::between(packet.from, last, packet.at.time));
+        connection.listed_losses += u64::from(packet.lost);
+        if let Some(silence) = packet.silence {
+            connection.last_heard[packet.from as usize] = Some(packet.at.time);
+            if connection.pauses.len() < PAUSES_KEPT {
+                connection.pauses.extend(Pause::between(packet.from, packet.at.time - silence, packet.at.time));
+            }
         }
         if connection.report.same_as.is_some() {
             return Ok(());

@@ -15,7 +15,7 @@ pub struct Spool {
     segments: VecDeque<Arc<Mutex<File>>>,
     newest_length: u64,
     /// Why the last write failed, if it did.
-    pub trouble: Option<String>,
+    pub failure: Option<String>,
 }
 
 /// Where some bytes lie, for as long as they are kept.
@@ -30,7 +30,7 @@ impl Spool {
     /// On a full disk the bytes are simply not kept.
     pub fn write(&mut self, bytes: &[u8]) -> Place {
         let outcome = self.append(bytes);
-        self.trouble = outcome.as_ref().err().map(io::Error::to_string);
+        self.failure = outcome.as_ref().err().map(io::Error::to_string);
         outcome.unwrap_or_default()
     }
 

@@ -25,11 +25,12 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
     let count = |ids: &[u64]| {
         let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&session.options));
         for mut kept in ids.iter().filter_map(|&id| Spooled::of(session, id).ok()) {
+            let period = session.contents.read().runs.period_of(kept.report.id).unwrap_or_default();
             kept.messages.retain(overlaps);
             kept.packets.retain(overlaps);
             for buffer in kept.message_buffers() {
                 let selected = buffer.iter().filter(|message| is_selected(message.at));
-                selected.for_each(|message| bandwidth.handle_message(&message, &mut describer));
+                selected.for_each(|message| bandwidth.handle_message(&message, period, &mut describer));
             }
             kept.packets()
                 .filter(|packet| is_selected(packet.at))
@@ -47,8 +48,9 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
         all
     });
     let contents = session.contents.read();
-    let mut tables =
-        bandwidth.tables(|id| contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default());
+    let mut tables = bandwidth.tables(&contents.runs, |id| {
+        contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default()
+    });
     for rows in [&mut tables.types, &mut tables.calls, &mut tables.objects, &mut tables.connections] {
         rows.truncate(ROWS_SENT);
     }

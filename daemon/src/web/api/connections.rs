@@ -6,14 +6,16 @@ use std::sync::Arc;
 use dropscope_protocol::report::{ConnectionReport, Finding};
 use dropscope_protocol::{Describer, Filter, Sieve};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::search::{self, Sought};
 use super::{Answer, Nothing, Page, Spooled, end_of, not_kept, window};
 use crate::storage::session::Session;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
+    /// A filter, or plain words to look for.
     #[serde(default)]
     filter: String,
     #[serde(default)]
@@ -32,7 +34,7 @@ pub(super) enum Column {
     End,
     Client,
     Stack,
-    /// The gravest first.
+    /// The most severe first.
     Verdict,
     Duration,
     Rtt,
@@ -62,9 +64,29 @@ impl Column {
     }
 }
 
-/// A filter on messages picks the connections that have such a message.
-pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<Arc<ConnectionReport>>> {
-    let filter = Filter::parse(&listing.filter, &session.options)?;
+#[derive(Serialize, TS, JsonSchema)]
+pub(super) struct Connections {
+    #[serde(flatten)]
+    page: Page<Arc<ConnectionReport>>,
+    /// The filter that plain words were taken for.
+    read_as: Option<String>,
+    /// Whether the filter is on messages, and so picks the connections that have such a message.
+    filters_messages: bool,
+}
+
+pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Connections> {
+    let select = |filter: Filter, _| (filter.concerns_messages(), matching(session, filter));
+    let ((filters_messages, mut reports), read_as) =
+        search::select(&listing.filter, Sought::Connections, &session.options, select, |(_, found)| !found.is_empty())?;
+    reports.sort_by(|a, b| listing.sort.compare(a, b));
+    if listing.descending {
+        reports.reverse();
+    }
+    let page = Page::of(reports, window(listing.offset, listing.limit), |report| report);
+    Ok(Connections { page, read_as, filters_messages })
+}
+
+fn matching(session: &Session, filter: Filter) -> Vec<Arc<ConnectionReport>> {
     let mut reports: Vec<_> = session.contents.read().listed().map(|one| Arc::clone(&one.report)).collect();
     reports.retain(|report| filter.matches(report, None));
     if filter.concerns_messages() {
@@ -76,11 +98,7 @@ pub(super) fn list(session: &Session, (): (), listing: Listing) -> Answer<Page<A
             })
         });
     }
-    reports.sort_by(|a, b| listing.sort.compare(a, b));
-    if listing.descending {
-        reports.reverse();
-    }
-    Ok(Page::of(reports, window(listing.offset, listing.limit), |report| report))
+    reports
 }
 
 pub(super) fn one(session: &Session, id: u64, _: Nothing) -> Answer<Arc<ConnectionReport>> {
@@ -101,7 +119,7 @@ pub(super) struct FindingsOf {
     pub limit: Option<usize>,
 }
 
-/// The gravest first.
+/// The most severe first.
 pub(super) fn findings(session: &Session, (): (), query: FindingsOf) -> Answer<Page<Finding>> {
     let contents = session.contents.read();
     let mut findings: Vec<&Finding> = (contents.findings.values())

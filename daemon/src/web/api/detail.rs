@@ -4,13 +4,13 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use dropscope_protocol::{
-    Describer, Description, Field, Forwarded, Handler, Message, MessageBuffer, Reading, Side, Stop, Value, dissect,
-    payload_of,
+    Describer, Description, Field, Forwarded, Handler, Message, Reading, Side, Stop, Value, dissect, payload_of,
 };
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::frame_lookup;
 use super::logins::{self, overwrite};
 use super::messages::{Masked, MessageRow, shortened};
 use super::{Answer, Nothing, Spooled, not_kept};
@@ -19,9 +19,15 @@ use crate::storage::session::{Session, frames};
 
 const BYTES_SHOWN: usize = 16 << 10;
 const NODES_SHOWN: usize = 5000;
+/// In characters.
+const LONGEST_VALUE: usize = 64 << 10;
 
 #[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Detail {
+    /// A finding can cite a frame of another connection than its own.
+    connection: u64,
+    /// That of the connection's server, which tells its objects from earlier ones with the same ids.
+    run: Option<u32>,
     frame: u64,
     time: f64,
     from: Side,
@@ -31,6 +37,14 @@ pub(super) struct Detail {
     mismatch: Option<Comparison>,
     handler: Option<Handler>,
     forwarded: Option<Forwarded>,
+    /// The `index` of the message that `forwarded` means, on its own connection.
+    forwarded_index: Option<u64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub(super) struct Wanted {
+    /// Of the frame's messages, the one with this type, call or component.
+    name: Option<String>,
 }
 
 /// The same bytes, as the sender's build wrote them and as the receiver's reads them.
@@ -73,6 +87,8 @@ struct Pane {
 pub(super) struct Node {
     name: String,
     value: String,
+    /// Where `value` is cut short and has no children to show the rest.
+    whole: Option<String>,
     start: usize,
     end: usize,
     children: Vec<Node>,
@@ -101,13 +117,20 @@ impl TreeBuilder {
             self.room = room;
             let name = if name.is_empty() { format!("[{index}]") } else { name.clone() };
             let children = self.nodes(value.children());
-            nodes.push(self.node(name, shortened(value.to_string()), bytes.clone(), children));
+            let node = self.node(name, shortened(value.to_string()), bytes.clone(), children);
+            let whole = match value {
+                Value::Text(text) => text.chars().take(LONGEST_VALUE).collect(),
+                Value::Bytes(bytes) => hex::encode(&bytes[..bytes.len().min(LONGEST_VALUE / 2)]),
+                _ => String::new(),
+            };
+            let is_cut = !whole.is_empty() && node.value.contains('…');
+            nodes.push(Node { whole: is_cut.then_some(whole), ..node });
         }
         nodes
     }
 
     fn node(&self, name: String, value: String, bytes: Range<usize>, children: Vec<Node>) -> Node {
-        Node { name, value, start: self.base + bytes.start, end: self.base + bytes.end, children }
+        Node { name, value, whole: None, start: self.base + bytes.start, end: self.base + bytes.end, children }
     }
 
     fn message(mut self, Masked { description, bytes }: &Masked) -> Node {
@@ -141,6 +164,8 @@ pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing)
         let masked = Masked::of(message, &mut Describer::new(&session.options));
         let Description { forwarded, handler, mismatch, .. } = &masked.description;
         Detail {
+            connection: id,
+            run: run_of(session, id),
             frame: message.at.frame,
             time: message.at.time.seconds(),
             from: message.from,
@@ -154,38 +179,34 @@ pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing)
             }),
             handler: handler.clone(),
             forwarded: *forwarded,
+            forwarded_index: forwarded.and_then(|origin| frame_lookup::original(session, origin, message)),
         }
     })
 }
 
-pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), _: Nothing) -> Answer<Detail> {
-    let kept = Spooled::holding(session, id, frame)?;
-    if let Some(row) = foremost_in_frame(session, &kept, frame) {
-        return of_message(session, (kept.report.id, row.index), Nothing {});
+pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), wanted: Wanted) -> Answer<Detail> {
+    let (kept, packet) = frame_lookup::holder(session, id, frame)?.ok_or_else(|| not_kept("frame", frame))?;
+    let connection = kept.report.id;
+    if let Some(row) = frame_lookup::message(session, &kept, frame, wanted.name.as_deref()) {
+        return of_message(session, (connection, row.index), Nothing {});
     }
-    let packet = kept.packets().find(|packet| packet.at.frame == frame).ok_or_else(|| not_kept("frame", frame))?;
-    let (time, panes) = (packet.at.time.seconds(), panes(session, &kept, frame, None));
-    Ok(Detail { frame, time, from: packet.from, message: None, panes, mismatch: None, handler: None, forwarded: None })
+    Ok(Detail {
+        connection,
+        run: run_of(session, connection),
+        frame,
+        time: packet.at.time.seconds(),
+        from: packet.from,
+        message: None,
+        panes: panes(session, &kept, frame, None),
+        mismatch: None,
+        handler: None,
+        forwarded: None,
+        forwarded_index: None,
+    })
 }
 
-/// The one that a verdict or finding blames, or else the first that is not routine.
-pub(super) fn foremost_in_frame(session: &Session, kept: &Spooled, frame: u64) -> Option<MessageRow> {
-    let mut blamed = Vec::from_iter(kept.report.end.message.clone());
-    let contents = session.contents.read();
-    blamed.extend(
-        contents.findings.values().filter(|one| one.frames.contains(&frame)).filter_map(|one| one.message.clone()),
-    );
-    drop(contents);
-    let (mut describer, mut rows) = (Describer::new(&session.options), Vec::new());
-    for chunk in kept.messages.iter().filter(|chunk| chunk.extent.spans_frame(frame)) {
-        for (index, message) in (chunk.extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
-            if message.at.frame == frame {
-                let row = Masked::of(&message, &mut describer).row(index, &message);
-                rows.push(((!blamed.contains(&row.name), message.label.routine), row));
-            }
-        }
-    }
-    rows.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
+fn run_of(session: &Session, connection: u64) -> Option<u32> {
+    session.contents.read().run_of(connection).map(|run| run.number)
 }
 
 fn panes(session: &Session, kept: &Spooled, frame: u64, message: Option<(&Message<'_>, &Masked)>) -> Vec<Pane> {

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::rejection::{JsonRejection, PathRejection};
 use axum::extract::{Path, State};
 use axum::http::{Method, StatusCode};
-use dropscope_protocol::fault::PRESETS;
+use dropscope_protocol::fault::{Holding, PRESETS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -58,9 +58,8 @@ async fn list(State(captures): State<Arc<Captures>>, RequestedSession(session): 
     let waiting = fault_control.into_iter().flat_map(|fault_control| fault_control.waiting());
     faults.extend(waiting.map(|(id, fault)| FaultSpan { id, fault, from: None, to: None }));
     faults.sort_by_key(|span| span.id);
-    let (held_bytes, overflow) = fault_control
-        .map(|fault_control| (fault_control.holding().bytes(), fault_control.holding().overflow()))
-        .unwrap_or_default();
+    let holdings = || fault_control.into_iter().flat_map(FaultControl::holdings);
+    let (held_bytes, overflow) = (holdings().map(Holding::bytes).sum(), holdings().map(Holding::overflow).sum());
     Json(Faults { can_change: fault_control.is_some(), faults, presets: PRESETS.into(), held_bytes, overflow })
 }
 

@@ -3,13 +3,13 @@
 use axum::http::StatusCode;
 
 use super::{Answer, Refusal};
-use crate::storage::fleet::{FleetQuery, Survey};
+use crate::storage::fleet::{FleetQuery, FleetSummary};
 use crate::storage::session::Session;
 
-pub(super) fn answer(session: &Session, (): (), fleet_query: FleetQuery) -> Answer<Survey> {
+pub(super) fn answer(session: &Session, (): (), fleet_query: FleetQuery) -> Answer<FleetSummary> {
     let fleet = session
         .fleet
         .get()
         .ok_or_else(|| Refusal::not_found("there is no fleet; run `dropscope serve --fleet URL`"))?;
-    Survey::take(fleet, &fleet_query).map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error))
+    FleetSummary::take(fleet, &fleet_query).map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error))
 }

@@ -6,11 +6,13 @@ use axum::Json;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::response::Response;
 use dropscope_protocol::report::Cause;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::download::Download;
 use super::{Answer, Nothing, Page, Refusal, Span, window};
 use crate::pipeline::Replayed;
 use crate::storage::history::{MOST_FOUND, Reader, Search, Store, StoredConnection, StoredFinding, StoredSeries};
@@ -47,7 +49,7 @@ pub(super) struct Found<T> {
 }
 
 #[derive(Serialize, TS, JsonSchema)]
-pub(super) struct Dossier {
+pub(super) struct StoredDetail {
     #[serde(flatten)]
     connection: StoredConnection,
     findings: Vec<StoredFinding>,
@@ -83,13 +85,13 @@ pub(super) fn series(session: &Session, (): (), span: Span) -> Answer<StoredSeri
     read(session, |reader| reader.series(from, to))
 }
 
-pub(super) fn one(session: &Session, id: u64, _: Nothing) -> Answer<Dossier> {
+pub(super) fn one(session: &Session, id: u64, _: Nothing) -> Answer<StoredDetail> {
     let (connection, lifetime) = stored(session, id)?;
     let packets = store(session)?.recordings.retained(&lifetime).map_err(Refusal::internal)?;
     let findings = read(session, |reader| {
         reader.findings_of(id)?.into_iter().filter_map(|id| reader.finding(id).transpose()).collect()
     })?;
-    Ok(Dossier { connection, findings, packets })
+    Ok(StoredDetail { connection, findings, packets })
 }
 
 /// Replays its kept packets, as a capture of their own.
@@ -101,15 +103,30 @@ pub(super) async fn open(
 ) -> Answer<Json<Opened>> {
     let (Path(id), Query(OpenQuery { time })) = (id?, opening?);
     let _turn = captures.turn.acquire().await;
-    let replaying = tokio::task::spawn_blocking(move || {
-        let (connection, lifetime) = stored(&session, id)?;
-        let replayed = Replayed::of(&connection, &lifetime, &store(&session)?.recordings, session.options.clone());
-        let gone = || Refusal::new(StatusCode::GONE, format!("too few packets of connection {id} are kept to open it"));
-        replayed.map_err(Refusal::internal)?.ok_or_else(gone)
-    });
-    let replayed = replaying.await??;
+    let replayed = tokio::task::spawn_blocking(move || replay(&session, id)).await??;
     let frame = time.and_then(|time| replayed.frame_at(time));
-    Ok(Json(Opened { capture: captures.add(replayed.session).id, connection: replayed.connection, frame }))
+    Ok(Json(Opened { capture: captures.add(replayed.session, Some(id)).id, connection: replayed.connection, frame }))
+}
+
+/// Opens no capture, and so closes none.
+pub(super) async fn pcapng(
+    State(captures): State<Arc<Captures>>,
+    RequestedSession(session): RequestedSession,
+    id: Result<Path<u64>, PathRejection>,
+) -> Answer<Response> {
+    let Path(id) = id?;
+    let _turn = captures.turn.acquire().await;
+    let download = tokio::task::spawn_blocking(move || {
+        replay(&session, id).and_then(|replayed| Download::of(&replayed.session, replayed.connection, true))
+    });
+    Ok(download.await??.named(id))
+}
+
+fn replay(session: &Session, id: u64) -> Answer<Replayed> {
+    let (connection, lifetime) = stored(session, id)?;
+    let replayed = Replayed::of(&connection, &lifetime, &store(session)?.recordings, session.options.clone());
+    let gone = || Refusal::new(StatusCode::GONE, format!("too few packets of connection {id} are kept to open it"));
+    replayed.map_err(Refusal::internal)?.ok_or_else(gone)
 }
 
 impl SearchQuery {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::search::{self, Sought};
 use super::{Answer, Page, Spooled, window};
 use crate::storage::session::Session;
 
@@ -12,6 +13,7 @@ const LONGEST_CONTENT: usize = 240;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
+    /// A filter, or plain words to look for.
     #[serde(default)]
     filter: String,
     /// Whether pings and clock updates are listed too.
@@ -29,8 +31,10 @@ pub(super) struct Messages {
     page: Page<MessageRow>,
     /// The number of listed messages before the one that `find` names.
     place: usize,
-    /// The earliest messages, which have made way for newer ones.
+    /// The earliest messages, which were deleted to make room for newer ones.
     not_kept: u64,
+    /// The filter that plain words were taken for.
+    read_as: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, TS, JsonSchema)]
@@ -102,14 +106,30 @@ pub(super) fn shortened(mut text: String) -> String {
 }
 
 pub(super) fn list(session: &Session, id: u64, listing: Listing) -> Answer<Messages> {
-    let (kept, window) = (Spooled::of(session, id)?, window(listing.offset, listing.limit));
-    let is_filtered = !listing.filter.trim().is_empty();
-    let mut sieve = Sieve::new(Filter::parse(&listing.filter, &session.options)?);
+    let kept = Spooled::of(session, id)?;
+    // Who looks for a ping by its name wants to see it.
+    let select = |filter, is_plain| page(session, &kept, filter, listing.routine || is_plain, &listing);
+    let ((page, place), read_as) =
+        search::select(&listing.filter, Sought::Messages, &session.options, select, |(page, _)| page.total > 0)?;
+    let not_kept = session.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
+    Ok(Messages { page, place, not_kept, read_as })
+}
+
+/// With the place of the message to find.
+fn page(
+    session: &Session,
+    kept: &Spooled,
+    filter: Filter,
+    routine: bool,
+    listing: &Listing,
+) -> (Page<MessageRow>, usize) {
+    let (window, is_filtered) = (window(listing.offset, listing.limit), !listing.filter.trim().is_empty());
+    let mut sieve = Sieve::new(filter);
     let mut describer = Describer::new(&session.options);
     let (mut total, mut place, mut items, sought) = (0, 0, Vec::new(), listing.find.unwrap_or(0));
     for chunk in &kept.messages {
         let extent = chunk.extent;
-        let listed = if listing.routine { extent.count } else { extent.notable } as usize;
+        let listed = if routine { extent.count } else { extent.notable } as usize;
         let is_in_view = total < window.end && window.start < total + listed;
         if !is_filtered && !is_in_view && !(extent.index..extent.index + extent.count).contains(&sought) {
             total += listed;
@@ -117,7 +137,7 @@ pub(super) fn list(session: &Session, id: u64, listing: Listing) -> Answer<Messa
             continue;
         }
         for (index, message) in (extent.index..).zip(MessageBuffer(chunk.read()).iter()) {
-            if (message.label.routine && !listing.routine) || !sieve.matches(&kept.report, &message, &mut describer) {
+            if (message.label.routine && !routine) || !sieve.matches(&kept.report, &message, &mut describer) {
                 continue;
             }
             if window.contains(&total) {
@@ -127,6 +147,5 @@ pub(super) fn list(session: &Session, id: u64, listing: Listing) -> Answer<Messa
             place += usize::from(index < sought);
         }
     }
-    let not_kept = session.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
-    Ok(Messages { page: Page { total, offset: window.start, items }, place, not_kept })
+    (Page { total, offset: window.start, items }, place)
 }

@@ -8,6 +8,7 @@ mod download;
 mod events;
 mod faults;
 mod fleet;
+mod frame_lookup;
 mod history;
 mod logins;
 mod logs;
@@ -15,6 +16,7 @@ mod messages;
 mod objects;
 mod overview;
 mod routes;
+mod search;
 mod sequence;
 mod snapshot;
 #[cfg(test)]
@@ -52,7 +54,7 @@ pub(super) fn routes() -> Router<Arc<Captures>> {
         .read("/connections/{id}/messages", "Its messages", messages::list)
         .read("/connections/{id}/messages/{index}", "One message's fields and bytes", detail::of_message)
         .read("/connections/{id}/frames/{frame}", "One frame's fields and bytes", detail::of_frame)
-        .read("/findings", "Findings, the gravest first", connections::findings)
+        .read("/findings", "Findings, the most severe first", connections::findings)
         .read("/bandwidth", "Bytes by message, call, object, channel and connection", bandwidth::answer)
         .read("/objects", "Networked objects", objects::list)
         .read("/objects/{server}/{id}", "One object's state and history", objects::one)
@@ -80,13 +82,18 @@ fn add_transfers(mut routes: Routes) -> Routes {
     let open =
         Operation::new::<u64, history::OpenQuery>(Method::POST, "/history/connections/{id}/open", "Open its packets")
             .gives(StatusCode::OK, routes.json::<history::Opened>());
-    let download = Operation::new::<u64, Nothing>(Method::GET, "/connections/{id}/pcapng", "Its packets, as a file")
-        .gives(StatusCode::OK, json!({"application/x-pcapng": {}}));
+    let download =
+        Operation::new::<u64, download::Scope>(Method::GET, "/connections/{id}/pcapng", "Its packets, as a file")
+            .gives(StatusCode::OK, json!({"application/x-pcapng": {}}));
+    let stored_download =
+        Operation::new::<u64, Nothing>(Method::GET, "/history/connections/{id}/pcapng", "Its kept packets, as a file")
+            .gives(StatusCode::OK, json!({"application/x-pcapng": {}}));
     let events = Operation::new::<(), Nothing>(Method::GET, "/events", "Verdicts and findings as they happen")
         .gives(StatusCode::OK, json!({"text/event-stream": {}}));
     (routes.serve(list, list_captures).serve(upload, captures::upload).serve(open, history::open))
         .serve(log, logs::upload)
         .serve(download, download::pcapng)
+        .serve(stored_download, history::pcapng)
         .serve(events, events::stream)
 }
 
@@ -148,18 +155,6 @@ impl Spooled {
         Ok(Self { report, messages: connection.messages.chunks(), packets: connection.packets.chunks() })
     }
 
-    /// The entry that has this frame. A second capture of the connection has those from its own first on.
-    fn holding(session: &Session, id: u64, frame: u64) -> Answer<Self> {
-        let kept = Self::of(session, id)?;
-        let Some(both) = &kept.report.both_ends else { return Ok(kept) };
-        let later = Self::of(session, both.at_client.max(both.at_server))?;
-        if frame >= later.report.first_frame {
-            Ok(later)
-        } else {
-            Self::of(session, both.at_client.min(both.at_server))
-        }
-    }
-
     /// One at a time, so that little is copied at once.
     fn all(session: &Session) -> impl Iterator<Item = Self> {
         let ids: Vec<u64> = session.contents.read().listed().map(|one| one.report.id).collect();
@@ -183,7 +178,7 @@ impl Spooled {
 }
 
 fn not_kept(noun: &str, number: u64) -> Refusal {
-    Refusal::not_found(format!("there is no {noun} {number}, or it has made way for newer ones"))
+    Refusal::not_found(format!("there is no {noun} {number}, or it was deleted to make room for newer ones"))
 }
 
 /// When a connection ended, or was last seen.

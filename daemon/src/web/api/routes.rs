@@ -105,7 +105,7 @@ impl Operation {
         let capture = json!({
             "name": "capture",
             "in": "query",
-            "schema": {"type": "integer", "minimum": 0, "description": "An open capture's id; 0 unless told."},
+            "schema": {"type": "integer", "minimum": 0, "description": "An open capture's id or key; 0 unless told."},
         });
         let parameters = Vec::from_iter(in_path.chain(in_query).chain([capture]));
         Self { method, path, entry: json!({"summary": summary, "parameters": parameters}) }

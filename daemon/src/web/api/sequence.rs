@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::detail::foremost_in_frame;
+use super::frame_lookup;
 use super::messages::{Masked, MessageRow};
 use super::{Answer, Nothing, Spooled, end_of};
 use crate::storage::session::Session;
@@ -122,7 +122,7 @@ fn of_both_ends(session: &Session, both: &BothEnds, end: f64) -> Answer<Vec<Step
 fn add_evidence<'a>(session: &Session, steps: &mut Vec<Step>, judged: &Spooled, holder: impl Fn(u64) -> &'a Spooled) {
     for evidence in &judged.report.end.evidence {
         let kept = holder(evidence.frame);
-        let message = foremost_in_frame(session, kept, evidence.frame);
+        let message = frame_lookup::message(session, kept, evidence.frame, None);
         let index_of = |message: &Option<MessageRow>| message.as_ref().map(|row| row.index);
         steps.retain(|known| index_of(&known.message) != index_of(&message) || known.frame != evidence.frame);
         let step = Step::new(kept.report.id, evidence.frame, evidence.time, message);

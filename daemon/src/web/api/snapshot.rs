@@ -61,7 +61,7 @@ impl Story {
         let steps = sequence::answer(session, report.id, Nothing {})?;
         let detail = |step: &Step| match &step.message {
             Some(message) => detail::of_message(session, (step.connection, message.index), Nothing {}).ok(),
-            None => detail::of_frame(session, (step.connection, step.frame), Nothing {}).ok(),
+            None => detail::of_frame(session, (step.connection, step.frame), Default::default()).ok(),
         };
         Ok(Self {
             connection: Arc::clone(report),

@@ -27,11 +27,11 @@ impl TypeVisitor for Declarations {
 #[test]
 fn the_dashboards_types_are_current() {
     let mut declarations = Declarations(Config::new().with_large_int("number"), BTreeMap::new());
-    declarations.visit::<(Snapshot, Refusal, connections::Column, messages::Messages)>();
-    declarations.visit::<(objects::ObjectStory, dropscope_protocol::FilterName, crate::output::bandwidth::Tables)>();
+    declarations.visit::<(Snapshot, Refusal, connections::Column, connections::Connections, messages::Messages)>();
+    declarations.visit::<(objects::ObjectDetail, dropscope_protocol::FilterName, crate::output::bandwidth::Tables)>();
     declarations
-        .visit::<(history::Found<history::Dossier>, history::Opened, crate::storage::history::StoredConnection)>();
-    declarations.visit::<(crate::storage::history::StoredSeries, crate::storage::fleet::Survey)>();
+        .visit::<(history::Found<history::StoredDetail>, history::Opened, crate::storage::history::StoredConnection)>();
+    declarations.visit::<(crate::storage::history::StoredSeries, crate::storage::fleet::FleetSummary)>();
     declarations.visit::<(faults::Faults, logs::Explained)>();
     let types = Vec::from_iter(declarations.1.into_values()).join("\n");
     let text = format!("// Generated from the Rust types by `{UPDATE}`.\n\n{types}");

@@ -40,6 +40,7 @@ pub(super) const LAYER: Layer = Layer {
     describer: |builds| Box::new(describe::Describer::new(Plan::new(builds))),
     dissect: |bytes, builds| describe::dissect(bytes, &Plan::new(builds)),
     vocabulary: Vocabulary::of,
+    object_event: describe::object_event,
     editor: |builds, pose| Ok(Box::new(MirrorEditor::new(builds, pose)?)),
     findings: MirrorFinding::VARIANTS,
     log: &log::FORMAT,

@@ -7,7 +7,7 @@ use super::wire::{APPLICATION, Hail, Kind, Message};
 use crate::app::{Describe, Described};
 use crate::base::side::Side;
 use crate::model::field::{Field, Value};
-use crate::model::message::{self, Call, Description, Effect, Fate};
+use crate::model::message::{self, Call, Description, Effect, Fate, Life, ObjectEvent};
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
 
@@ -26,6 +26,22 @@ impl Describe for Describer {
         description.forwarded = context.forwarded;
         description.effect = context.life.map(|life| Effect { life, facts: facts(&description, snapshot) });
         description
+    }
+}
+
+#[inline]
+pub(super) fn object_event(message: &message::Message<'_>) -> Option<ObjectEvent> {
+    let kind = Kind::id_of(message.bytes).and_then(Kind::with_id).filter(|_| message.label.object.is_some())?;
+    // The server ignores some requests, and a client some notices.
+    let life = || Context::decode(message.context).0.life;
+    match (kind, message.from) {
+        (Kind::Instantiate | Kind::ConnectSync, _) => life().map(|_| ObjectEvent::Spawned),
+        (Kind::OwnershipGained | Kind::OwnershipLost | Kind::AddObjectToArea | Kind::RemoveObjectFromArea, _) => {
+            life().map(|_| ObjectEvent::Reassigned)
+        }
+        (Kind::Destroy, Side::Client) => (life() == Some(Life::Gone)).then_some(ObjectEvent::Destroyed),
+        (Kind::Destroy, Side::Server) => Some(ObjectEvent::Removed),
+        _ => None,
     }
 }
 

@@ -49,6 +49,7 @@ pub(super) const LAYER: Layer = Layer {
     describer: |_| Box::new(describe::Describer),
     dissect: |bytes, _| describe::dissect(bytes),
     vocabulary: |_| Vocabulary { messages: describe::messages(), ..Vocabulary::default() },
+    object_event: describe::object_event,
     editor: |_, _| Ok(Box::new(editor::UcNetworkEditor)),
     findings: UcNetworkFinding::VARIANTS,
     log: &log::FORMAT,

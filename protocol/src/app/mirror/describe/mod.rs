@@ -1,5 +1,6 @@
 //! A message's name and fields, for whoever looks at it.
 
+mod calls;
 pub mod context;
 pub mod mismatch;
 pub mod objects;
@@ -15,7 +16,7 @@ use crate::app::{Describe, Described};
 use crate::base::reader::Reader;
 use crate::base::side::Side;
 use crate::model::field::{Field, Value};
-use crate::model::message::{Call, Description, Effect, Life, Message};
+use crate::model::message::{Call, CallShare, Description, Effect, Life, Message, ObjectEvent};
 use crate::model::mismatch::Handler;
 use context::Context;
 use objects::{HYBRID_BASE, Objects, Update};
@@ -45,6 +46,29 @@ impl Describe for Describer {
     fn forget(&mut self, connection: u64) {
         self.objects.forget(connection);
     }
+
+    fn state(&self, connection: u64, object: i64) -> Vec<Field> {
+        self.objects.state(connection, object as u32)
+    }
+
+    fn calls(&mut self, message: &Message<'_>) -> Vec<CallShare> {
+        let draft = Draft::of(&self.plan, message);
+        calls::shares(message, &draft.description, &draft.call_sizes)
+    }
+}
+
+#[inline]
+pub(super) fn object_event(message: &Message<'_>) -> Option<ObjectEvent> {
+    const EVENTS: [(Builtin, ObjectEvent); 5] = [
+        (Builtin::Spawn, ObjectEvent::Spawned),
+        (Builtin::ChangeOwner, ObjectEvent::Reassigned),
+        (Builtin::Hide, ObjectEvent::Hidden),
+        (Builtin::Destroy, ObjectEvent::Destroyed),
+        // As before a change of scene, in which the client destroys all that it has.
+        (Builtin::NotReady, ObjectEvent::AllHidden),
+    ];
+    let (_, event) = EVENTS.iter().find(|(builtin, _)| builtin.kind(0) == message.label.kind)?;
+    (message.from == Side::Server).then_some(*event)
 }
 
 /// A description in the making.
@@ -54,6 +78,8 @@ struct Draft<'p> {
     context: Context,
     description: Description,
     updates: Vec<Update>,
+    /// Where it holds several calls, the bytes of each.
+    call_sizes: Vec<usize>,
 }
 
 impl<'p> Draft<'p> {
@@ -62,7 +88,8 @@ impl<'p> Draft<'p> {
     }
 
     fn new(plan: &'p Plan, bytes: &[u8], from: Side, context: Context) -> Self {
-        let mut draft = Self { plan, from, context, description: Description::default(), updates: Vec::new() };
+        let (description, updates, call_sizes) = Default::default();
+        let mut draft = Self { plan, from, context, description, updates, call_sizes };
         if draft.context.is_secret {
             draft.description.secrets.push(if draft.context.is_malformed { 0 } else { ID_BYTES }..bytes.len());
         }
@@ -96,10 +123,14 @@ impl<'p> Draft<'p> {
             }
             Ok(Body::Calls(reader)) => {
                 let mut decoder = Decoder::new(reader, &era, None);
-                let calls = std::iter::from_fn(|| builtin::read_call(&mut decoder).ok()).enumerate();
-                let unnamed = |id: u32| Call { method: format!("Rpc 0x{id:04X}"), args: Vec::new() };
-                let named = calls.map(|(place, call)| self.call(call.clone(), place).unwrap_or(unnamed(call.function)));
-                self.description.calls = named.collect();
+                let mut start = decoder.reader.offset();
+                while let Ok(call) = builtin::read_call(&mut decoder) {
+                    let unnamed = Call { method: calls::unnamed(self.from, call.function), args: Vec::new() };
+                    let call = self.call(call, self.call_sizes.len()).unwrap_or(unnamed);
+                    self.description.calls.push(call);
+                    let end = decoder.reader.offset();
+                    self.call_sizes.push(end - std::mem::replace(&mut start, end));
+                }
                 self.description.fields = Some(Value::Struct(fields));
                 return;
             }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::mismatch::secrets;
 use crate::app::mirror::plan::{Body, CHANGES, PRECISION, Plan, SERVER, Serializer};
 use crate::app::mirror::wire::builtin::Builtin;
 use crate::base::limits;
@@ -72,6 +73,22 @@ struct Component {
 impl Objects {
     pub fn forget(&mut self, connection: u64) {
         self.0.remove(&connection);
+    }
+
+    /// Its components' values, with secrets masked. A name that an earlier component has too gets its index.
+    pub fn state(&self, connection: u64, net_id: u32) -> Vec<Field> {
+        let mut state = Vec::<Field>::new();
+        for (index, component) in self.0.get(&connection).and_then(|objects| objects.get(&net_id)).into_iter().flatten()
+        {
+            for mut field in component.values.iter().cloned() {
+                secrets(std::slice::from_ref(&field)).iter().for_each(|secret| field.mask(secret));
+                if find(&state, &field.name).is_some() {
+                    field.name = format!("{} of component {index}", field.name);
+                }
+                state.push(field);
+            }
+        }
+        state
     }
 
     /// Fills in the description's `state`, and puts the resulting values among its facts.
