@@ -9,6 +9,7 @@ mod candidate;
 mod choked;
 mod dead_link;
 mod encrypted;
+pub mod flooded_link;
 mod frozen_game;
 mod handshake;
 mod injected;
@@ -22,6 +23,7 @@ mod stated_reason;
 mod timeout;
 mod timers;
 mod unexplained;
+mod upgrade;
 mod violation;
 mod wait;
 pub mod weights;
@@ -31,7 +33,7 @@ pub(crate) use black_hole::describe_stuck;
 pub(crate) use candidate::Candidate;
 pub(crate) use injected::names as name_faults;
 pub(crate) use observed::{Observed, OtherClients};
-pub(crate) use server::Server;
+pub(crate) use server::{Server, ServerSilence};
 pub(crate) use timers::Timers;
 pub(crate) use wait::Wait;
 
@@ -40,6 +42,7 @@ const CAUSES: &[fn(&Observed<'_>) -> Option<Candidate>] = &[
     notice::weigh,
     stated_reason::weigh,
     handshake::weigh,
+    upgrade::weigh,
     address_change::weigh,
     reset::port_closed,
     reset::stream_reset,
@@ -66,10 +69,11 @@ pub(crate) fn judge(observed: &Observed<'_>, mut from_app: Vec<Candidate>) -> Ve
     let candidates = CAUSES.iter().filter_map(|weigh| weigh(observed)).chain(from_app).collect();
     let verdict = candidate::decide(candidates).unwrap_or_else(|| open::verdict(observed));
     let verdict = unexplained::qualify(verdict, observed);
+    let verdict = flooded_link::explain(verdict, observed);
     let verdict = stated_reason::quote(verdict, observed);
     let verdict = injected::attribute(verdict, observed);
     match observed.record.encryption {
-        Some(encryption) => encrypted::qualify(verdict, encryption),
-        None => verdict,
+        Some(encryption) if observed.record.upgrade.is_none() => encrypted::qualify(verdict, encryption),
+        _ => verdict,
     }
 }

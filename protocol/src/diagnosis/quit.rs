@@ -5,7 +5,7 @@
 use super::observed::on_disconnect;
 use super::wait::Wait;
 use super::weights::{IMPATIENCE, KICK, QUIT};
-use super::{Candidate, Observed, handshake, reset};
+use super::{Candidate, Observed, handshake, reset, upgrade};
 use crate::base::side::Side;
 use crate::base::time::{Moment, secs};
 use crate::base::words::{count, span};
@@ -14,7 +14,8 @@ use crate::transport::{Disconnect, Handshake};
 
 pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     let (record, disconnect) = (observed.record, observed.disconnect()?);
-    if disconnect.states(Cause::Timeout) || reset::is_sudden(observed) || handshake::weigh(observed).is_some() {
+    let never_connected = handshake::weigh(observed).or_else(|| upgrade::weigh(observed)).is_some();
+    if never_connected || disconnect.states(Cause::Timeout) || reset::is_sudden(observed) {
         return None;
     }
     let (client, others) = (observed.whom(Side::Client), observed.others);
@@ -69,7 +70,7 @@ fn trouble(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<(String, 
         let longest = observed.timers.longest_wait(by);
         let mut sentence = format!("The {by} had received nothing for {}.", span(wait.length));
         if longest > wait.length + secs(1) {
-            sentence += &format!(" That is too short for its timeout: a silence of {} was waited for.", span(longest));
+            sentence += &format!(" Its timeout is longer: the capture shows a wait of {}.", span(longest));
         }
         return Some((sentence, wait.since));
     }

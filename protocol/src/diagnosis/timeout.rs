@@ -6,7 +6,7 @@ use super::observed::on_disconnect;
 use super::reset::hidden_by_proxy;
 use super::wait::{self, Wait, in_seconds};
 use super::weights::{CHECKS_BEFORE_READING, PLAY_TIME, QUIT, STATED_TIMEOUT};
-use super::{Candidate, Observed};
+use super::{Candidate, Observed, flooded_link};
 use crate::base::side::Side;
 use crate::base::time::secs;
 use crate::base::words::span;
@@ -28,6 +28,10 @@ pub(super) fn after_silence(observed: &Observed<'_>) -> Option<Candidate> {
     let is_proven = is_measured && (is_stated || wait.is_known_timeout(observed));
     let confidence = if is_proven { Confidence::Certain } else { Confidence::Likely };
     let verdict = match disconnect.reason.as_ref().and_then(|reason| reason.explanation.as_ref()) {
+        _ if is_stated && flooded_link::at_the_end(observed.record).is_some() => {
+            let why = "The pings or their answers were lost in the queue of a full link.";
+            unrenewed(wait, &(why.into(), ""), disconnect, observed)
+        }
         Some(explanation) => unrenewed(wait, explanation, disconnect, observed),
         None if wait.was_deaf => unheard(wait, disconnect, observed),
         None => in_silence(wait, confidence, disconnect, observed),

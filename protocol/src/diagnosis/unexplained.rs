@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Observed;
 use super::observed::on_disconnect;
+use crate::base::side::Side;
 use crate::base::time::{Moment, secs};
 use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::Disconnect;
@@ -31,6 +32,14 @@ type Doubt = (String, Option<Moment>, &'static str);
 
 fn fault(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<Doubt> {
     let record = observed.record;
+    let answered = record.upgrade.as_ref().and_then(|upgrade| upgrade.answered);
+    if let Some(at) = answered.filter(|&at| disconnect.at.since(at) <= record.slowest_reaction(disconnect.by))
+        && disconnect.by == Side::Client
+        && record.violation.is_none()
+    {
+        let advice = "Look at the browser's console or the player's log for why the WebSocket handshake failed.";
+        return Some(("It closed right after the WebSocket handshake, before any message.".into(), Some(at), advice));
+    }
     let violation = record.violation.iter().filter(|it| it.rivals.is_empty() && it.cause != Cause::Oversize);
     let violation = violation.map(|it| (it.by, it.at, &it.what, it.advice));
     let discards = record.discards.iter().map(|it| (it.by, it.at, &it.what, it.advice));

@@ -109,6 +109,10 @@ pub(super) const RESEND_LIMIT: f64 = 5e3;
 pub(super) const LOWERED_RESEND_LIMIT: f64 = 30.0;
 /// The silence also has a timeout's length. Resends go on all through it, and games lower that setting far more often.
 pub(super) const RESEND_LIMIT_AT_ROUND_TIME: f64 = 1.0;
+/// A stream's receiver closed on the largest message so far, without reading it. No handler has seen that message.
+pub(super) const LOWERED_LIMIT_UNREAD: f64 = 3e4;
+/// It may have read it. Few games lower the limit, and every join brings a new largest message.
+pub(super) const LOWERED_LIMIT: f64 = 0.3;
 /// A send window is full only when a queue builds up behind it.
 pub(super) const FULL_WINDOW: f64 = 300.0;
 /// A stream's writes blocked for seconds. A receive timeout may run out meanwhile.

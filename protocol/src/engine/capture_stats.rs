@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::address::Address;
 use crate::base::words::{count, list};
 use crate::model::report::CaptureReport;
 use crate::net::{LinkType, Other};
@@ -23,6 +24,8 @@ pub(super) struct CaptureStats {
     pub has_game: bool,
     /// Some other packet looked encrypted.
     pub has_encrypted: bool,
+    /// The latest server on which a WebSocket of no known game failed to open.
+    pub failed_upgrade: Option<Address>,
     foreign: u64,
     kinds: BTreeMap<Other, u64>,
 }
@@ -76,6 +79,9 @@ impl CaptureStats {
             "jump",
             "of minutes in the capture's clock, in the middle of a game; how the connections before it ended is not known",
         );
+        warnings.extend(self.failed_upgrade.map(|server| {
+            format!("a WebSocket handshake with {server} failed; if that is your game, add --game {server} to see why")
+        }));
         if !self.has_game && self.packets > 0 {
             warnings.push(self.no_game());
         }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::GameAddress;
 use super::capture_stats::CaptureStats;
-use super::identify::{Hints, identify, trial_record};
+use super::identify::{Hints, failed_upgrade, identify, trial_record};
 use super::server_table::ServerTable;
 use crate::base::address::{Address, Flow};
 use crate::base::limits::{self, Limit, LimitsReached};
@@ -224,6 +224,9 @@ impl Detection {
 }
 
 pub(super) fn count_as_other(held: Held, stats: &mut CaptureStats) {
+    if let Some((server, _)) = failed_upgrade(&held.packets()) {
+        stats.failed_upgrade = Some(server);
+    }
     for packet in held.packets() {
         // Binding to Relay is a game's traffic, and makes a connection of its own only where it fails.
         match transport::relay::message(&packet) {

@@ -6,7 +6,7 @@ use crate::base::limits::Limit;
 use crate::base::side::Side;
 use crate::net::Packet;
 use crate::transport::encrypted::encryption;
-use crate::transport::{self, Delivery, DeliverySink, Detected, Record};
+use crate::transport::{self, Delivery, DeliverySink, Detected, Record, Upgrade};
 
 /// Where Linux starts its ephemeral ports; other systems start higher.
 const EPHEMERAL_PORTS: u16 = 32_768;
@@ -30,7 +30,11 @@ pub(super) fn identify(packets: &[Packet<'_>], hints: &Hints<'_>) -> Option<(Det
     let flow = first.flow;
     let stated = detected.client.map(|client| client == flow.source);
     // Many programs put a length before a message, or speak WebSocket. Only what they carry marks a game.
-    if first.tcp.is_some() && !hints.is_known_game && !Trial::run(&detected, packets, stated).shows_a_game() {
+    let is_game = || {
+        Trial::run(&detected, packets, stated).shows_a_game()
+            || failed_upgrade(packets).is_some_and(|(_, upgrade)| upgrade.is_game)
+    };
+    if first.tcp.is_some() && !hints.is_known_game && !is_game() {
         return None;
     }
     let by = |is_server: &dyn Fn(Address) -> bool| {
@@ -43,6 +47,14 @@ pub(super) fn identify(packets: &[Packet<'_>], hints: &Hints<'_>) -> Option<(Det
         .or_else(|| Trial::run(&detected, packets, None).first_is_client())
         .or_else(|| hints.may_guess.then(guess))?;
     Some((detected, if source_is_client { flow } else { flow.reversed() }))
+}
+
+/// The server of a WebSocket that was closed before it carried a message, and the request.
+pub(super) fn failed_upgrade(packets: &[Packet<'_>]) -> Option<(Address, Box<Upgrade>)> {
+    let last = packets.last().filter(|last| last.closes())?;
+    let detected = (transport::websocket::TRANSPORT.detect)(packets)?;
+    let flow = if detected.client? == last.flow.source { last.flow } else { last.flow.reversed() };
+    Some((flow.target, trial_record(&detected, packets, flow)?.upgrade?))
 }
 
 /// The record that the packets would give, were they a connection. `flow` runs from the client.

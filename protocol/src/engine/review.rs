@@ -163,6 +163,7 @@ impl Engine {
         }
         if was_open && (!is_open || is_last) {
             self.end_stalls(slot, &verdict, &Side::BOTH);
+            self.signal(slot, Signal::Finished);
         } else if !is_open && was_timeout != (verdict.cause == Cause::Timeout) {
             // A host's stall counts those that it dropped.
             self.end_stalls(slot, &verdict, &[Side::Server]);

@@ -53,12 +53,45 @@ pub(crate) struct Violation {
     pub rivals: &'static [Cause],
     /// The first bytes and the length of a payload that was too large.
     pub payload: Option<(Vec<u8>, usize)>,
+    /// The receiver takes such bytes, unless a setting of its was lowered.
+    pub needs_lowered_limit: bool,
 }
 
 impl Violation {
     pub fn new(by: Side, at: Moment, cause: Cause, what: String, advice: &'static str) -> Self {
-        Self { by, at, cause, what, advice, rivals: &[], payload: None }
+        Self { by, at, cause, what, advice, rivals: &[], payload: None, needs_lowered_limit: false }
     }
+}
+
+/// The request for WebSocket or TLS that opens a stream. It is kept until both sides use the stream.
+#[derive(Debug, Clone)]
+pub(crate) struct Upgrade {
+    pub at: Moment,
+    /// Completes "The client's ...".
+    pub request: &'static str,
+    /// If the server closes in place of an answer: the cause, whole sentences on why, and what to do.
+    pub if_closed: (Cause, String, &'static str),
+    pub answered: Option<Moment>,
+    /// The value by which the answer shows that the server read the request.
+    pub accept: Option<String>,
+    /// The request's header names are not in their usual case.
+    pub is_recased: bool,
+    /// A head is word for word that of a game's library.
+    pub is_game: bool,
+}
+
+impl Upgrade {
+    pub fn new(at: Moment, request: &'static str, if_closed: (Cause, String, &'static str)) -> Self {
+        Self { at, request, if_closed, answered: None, accept: None, is_recased: false, is_game: false }
+    }
+}
+
+/// A message of which only some fragments are known to have arrived.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Unfinished {
+    pub bytes: usize,
+    pub arrived: usize,
+    pub fragments: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

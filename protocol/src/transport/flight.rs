@@ -15,6 +15,8 @@ const IDLE_ROOM: usize = 64;
 pub(super) const ONE_FLUSH: Duration = millis(2);
 /// Without stamps, a piece that fills a gap later than this is taken for a resend, not for a straggler.
 const STRAGGLE: Duration = millis(30);
+/// With no acknowledgement for this long, more than chance is at work.
+const OUTAGE: Duration = secs(1);
 
 #[derive(Debug, Default)]
 pub(crate) struct Flight {
@@ -26,6 +28,9 @@ pub(crate) struct Flight {
     earlier_floor: Option<(Time, i64)>,
     late_copies: BTreeMap<i64, (u32, Option<u32>)>,
     overtaken: Option<Overtaken>,
+    last_ack: Time,
+    /// When acknowledgements last resumed after an outage.
+    outage_end: Time,
     /// Whether its sender resends all that lies behind a missing segment, acknowledged or not.
     resends_all: bool,
     /// The most copies that any segment has had, and when the first got there.
@@ -208,6 +213,11 @@ impl Flight {
 
     /// One segment is acknowledged, with the stamp of the copy that arrived.
     pub fn handle_ack(&mut self, position: i64, stamp: Option<u32>, at: Moment, stats: &mut LinkStats) {
+        let waited_from = std::mem::replace(&mut self.last_ack, at.time).max(self.oldest().unwrap_or(at).time);
+        if at.time.since(waited_from) >= OUTAGE {
+            self.outage_end = at.time;
+        }
+        let outage_end = self.outage_end;
         let Some(sent) = self.get_mut(position).filter(|sent| !sent.acknowledged) else { return };
         sent.acknowledged = true;
         stats.bytes_in_flight -= u64::from(sent.bytes);
@@ -223,6 +233,7 @@ impl Flight {
         let is_for_a_resend = stamp.zip(sent.first.1).is_some_and(|(echo, first)| echo.wrapping_sub(first) as i32 > 0);
         if !sent.lost && sent.copies > 1 && is_for_a_resend {
             stats.lost += 1;
+            stats.lost_in_outages += u64::from(sent.first.0.time < outage_end);
         }
         let datagram = sent.smallest_datagram;
         if self.floor.is_some_and(|floor| position > floor) {
@@ -232,6 +243,11 @@ impl Flight {
             overtaken.last = at;
             overtaken.largest_datagram = overtaken.largest_datagram.max(datagram);
         }
+    }
+
+    /// What is outstanding was ignored by the receiver, not lost on the way.
+    pub fn excuse(&mut self) {
+        self.segments.iter_mut().for_each(|sent| sent.lost = true);
     }
 
     /// The receiver got later segments first. If this one has been sent again by now, its first copy was lost.

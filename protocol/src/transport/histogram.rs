@@ -92,6 +92,14 @@ impl Histogram {
         Duration::from_micros(micros).clamp(self.min(), self.max())
     }
 
+    /// The same among the samples above `floor`, if there are any.
+    pub fn quantile_above(&self, floor: Duration, quantile: f64) -> Option<Duration> {
+        (self.max() > floor).then(|| {
+            let below = self.samples.borrow_mut().count_pending().quantile_below(floor.as_micros() as u64);
+            self.quantile(below + (1.0 - below) * quantile)
+        })
+    }
+
     pub fn in_millis(&self) -> Option<Distribution> {
         let millis = |duration: Duration| duration.as_micros() as f64 / 1e3;
         (self.total > 0).then(|| {

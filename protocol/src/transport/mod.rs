@@ -6,6 +6,7 @@ pub mod encrypted;
 pub mod endpoint;
 mod events;
 mod flight;
+mod flood;
 mod flushes;
 mod histogram;
 mod injected;
@@ -34,9 +35,10 @@ use crate::net::Packet;
 use endpoint::Interceptor;
 pub(crate) use events::{
     Abort, Arrival, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reaction, Reason, Stall,
-    Violation,
+    Unfinished, Upgrade, Violation,
 };
 pub(crate) use flight::Stuck;
+pub(crate) use flood::Flood;
 pub(crate) use histogram::Histogram;
 pub(crate) use injected::{Injected, Withheld};
 pub(crate) use record::{Handshake, Peer, Record};

@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::Library;
 use super::events::{
     Abort, Arrival, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reaction, Reason, Stall,
-    Violation,
+    Unfinished, Upgrade, Violation,
 };
 use super::flight::{Flight, Stuck};
+use super::flood::{Flood, FloodWatch};
 use super::injected::{Injected, Withheld};
 use super::link_stats::LinkStats;
 use super::message_flow::MessageFlow;
@@ -28,6 +29,11 @@ pub(crate) struct Record {
     lull: Option<(Moment, Moment)>,
     pub peers: PerSide<Peer>,
     pub violation: Option<Violation>,
+    pub upgrade: Option<Box<Upgrade>>,
+    /// The server's first answer and the requests before it, where it was long in coming.
+    pub late_answer: Option<(Moment, u32)>,
+    /// The side that closed a stream had not read all of it.
+    pub left_unread: bool,
     pub moved: Option<Move>,
     /// Set where the disconnect was a system's reset of the stream.
     pub abort: Option<Abort>,
@@ -110,6 +116,9 @@ pub(crate) struct Peer {
     /// The start and end of its latest gap in which the other side still sent.
     pause: Option<(Moment, Moment)>,
     messages: MessageFlow,
+    pub flood_watch: Option<Box<FloodWatch>>,
+    /// Its oldest message that is not whole.
+    pub unfinished: Option<Unfinished>,
     /// Its last packet that the snap length cut.
     pub cut: Option<Moment>,
     /// The releases that its packets fit, such as "kcp2k V1.40 or later".
@@ -117,8 +126,14 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
+    pub fn flood(&self) -> Option<Flood> {
+        self.flood_watch.as_ref()?.flood()
+    }
+
     pub fn stuck(&self) -> Option<Stuck> {
-        std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck)
+        // A flooded link drops segments whatever they are.
+        let stuck = std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck);
+        stuck.filter(|stuck| self.flood().is_none_or(|flood| flood.last < stuck.since))
     }
 
     /// Whether the other side may still lack something reliable that left by `moment`.
@@ -147,6 +162,9 @@ impl Record {
             peers: PerSide::default(),
             disconnect: None,
             violation: None,
+            upgrade: None,
+            late_answer: None,
+            left_unread: false,
             moved: None,
             abort: None,
             notice: None,
@@ -249,9 +267,7 @@ impl Record {
             return;
         }
         if self.peers[from].messages.stopped(at, self.library.stall).is_some() {
-            let is_transports = |stall: &Stall| self.peers[from].stall.is_some_and(|own| own.to > stall.from);
-            self.ended_message_stall =
-                self.message_stall(from, at).filter(|it| !is_transports(it) && !self.was_idle(*it)).map(Box::new);
+            self.ended_message_stall = self.message_stall(from, at).filter(|it| !self.was_idle(*it)).map(Box::new);
         }
         self.peers[from].messages.handle(at);
     }
@@ -266,7 +282,7 @@ impl Record {
         let peer = &self.peers[side];
         let from = peer.messages.stopped(to, SHORTEST_MESSAGE_STALL)?;
         let is_held_up = peer.stuck().is_some() || peer.has_outstanding_from(from) || peer.cut.is_some();
-        let is_lull = self.lull.is_some_and(|(_, end)| end > from);
+        let is_lull = self.lull.is_some_and(|(_, end)| end > from) || peer.stall.is_some_and(|own| own.to > from);
         (!is_held_up && !is_lull && self.saw_all_since(side, from)).then_some(Stall {
             side,
             from,
@@ -368,8 +384,26 @@ impl Record {
     }
 
     pub fn handle_violation(&mut self, violation: Violation) {
-        if self.disconnect.is_none() {
+        // A mere suspicion does not hide what the receiver has yet to react to.
+        let is_pending = |known: &Violation| !known.needs_lowered_limit && violation.at.since(known.at) < secs(1);
+        if self.disconnect.is_none()
+            && !(violation.needs_lowered_limit && self.violation.as_ref().is_some_and(is_pending))
+        {
             self.violation = Some(violation);
+        }
+    }
+
+    pub fn handle_upgrade(&mut self, upgrade: Upgrade) {
+        if self.disconnect.is_none() {
+            self.upgrade = Some(upgrade.into());
+        }
+    }
+
+    /// The stream is in use, so nothing in its upgrade was fatal.
+    #[inline]
+    pub fn handle_upgraded(&mut self) {
+        if self.disconnect.is_none() && self.upgrade.take().is_some() {
+            self.violation.take_if(|violation| violation.by == Side::Server);
         }
     }
 
@@ -389,6 +423,12 @@ impl Record {
     /// The client asked for a connection, or the server accepted.
     pub fn handle_greeting(&mut self, from: Side, at: Moment) {
         if self.disconnect.is_none() {
+            if let (Side::Server, Handshake::Asked { tries }) = (from, self.handshake)
+                && at.since(self.first) >= self.library.stall
+                && self.saw_all_since(from, self.first)
+            {
+                self.late_answer = Some((at, tries));
+            }
             self.handshake = match (from, self.handshake) {
                 (Side::Client, Handshake::Unseen) => Handshake::Asked { tries: 1 },
                 (Side::Client, Handshake::Asked { tries }) => Handshake::Asked { tries: tries.saturating_add(1) },

@@ -11,8 +11,12 @@ use crate::model::finding_kind::FindingKind;
 use crate::model::report::{Finding, Severity};
 
 const BAD_LOSS: f64 = 0.04;
-/// Fewer can be one unlucky datagram.
-const FEWEST_LOST: u64 = 3;
+/// A share is believed only if the samples rule out this much, which ordinary links lose.
+const ORDINARY_LOSS: f64 = 0.02;
+/// Standard deviations. The share is looked at every second, and losses come in bursts.
+const SURENESS: f64 = 3.0;
+/// Fewer can be one or two unlucky datagrams.
+const FEWEST_LOST: u64 = 8;
 const BAD_ROUND_TRIP: Duration = millis(300);
 /// Measured as the spread from the median round trip to the 90th percentile.
 const BAD_JITTER: Duration = millis(200);
@@ -25,11 +29,19 @@ impl Rule for BadLink {
         let Signal::Periodic = signal else { return };
         let record = subject.record;
         let [up, down] = record.peers.0.each_ref().map(|peer| &peer.stats);
+        // A flooded link drops what does not fit, and has a finding of its own.
+        if record.peers.0.iter().any(|peer| peer.flood().is_some()) {
+            return;
+        }
         let mut faults = Vec::new();
-        let (lost_up, lost_down) = (up.lost_beside(down), down.lost_beside(up));
+        let (lost_up, lost_down) = (
+            up.lost_beside(down).saturating_sub(up.lost_in_outages),
+            down.lost_beside(up).saturating_sub(down.lost_in_outages),
+        );
         let (lost, segments) = (lost_up + lost_down, up.segments + down.segments);
         let loss = lost as f64 / segments as f64;
-        if lost >= FEWEST_LOST && segments >= FEWEST_SAMPLES && loss >= BAD_LOSS {
+        let deviation = (ORDINARY_LOSS * (1.0 - ORDINARY_LOSS) / segments as f64).sqrt();
+        if lost >= FEWEST_LOST && loss >= BAD_LOSS && loss >= ORDINARY_LOSS + SURENESS * deviation {
             faults.push(format!(
                 "lost {:.0}% of reliable segments ({} of {} to the server, {} of {} to the client)",
                 loss * 100.0,

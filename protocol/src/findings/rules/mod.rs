@@ -3,9 +3,12 @@
 mod bad_link;
 mod client_stall;
 mod discarded;
+mod frame_delay;
 mod ghost_peer;
 mod host_stall;
 mod reconnect_loop;
+mod resend_flood;
+mod slow_handshake;
 mod stuck_stream;
 mod timeouts;
 
@@ -29,6 +32,9 @@ pub(crate) fn all(expected_timeout: Option<Duration>) -> Vec<Box<dyn Rule>> {
         Box::new(ghost_peer::GhostPeer),
         Box::new(timeouts::Timeouts::new(expected_timeout)),
         Box::new(discarded::Discarded),
+        Box::new(resend_flood::ResendFlood),
+        Box::new(slow_handshake::SlowHandshake),
+        Box::new(frame_delay::FrameDelay),
     ]
 }
 
@@ -44,6 +50,8 @@ pub(crate) enum Signal<'a> {
     Ended(&'a Verdict),
     /// About once a second while a connection lives, and once at its end.
     Periodic,
+    /// Its figures are final: it has ended, or the capture has.
+    Finished,
     /// Every few seconds while packets follow the disconnect, and once at the end.
     AfterDisconnect(&'a Verdict),
 }

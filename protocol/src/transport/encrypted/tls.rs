@@ -3,9 +3,10 @@
 use super::{content, handle_alert};
 use crate::base::side::Side;
 use crate::base::time::secs;
+use crate::model::report::Cause;
 use crate::net::Packet;
 use crate::transport::tcp::{self, Framing, Measure, Outlet, Tcp};
-use crate::transport::{Detected, Encryption, Library, Transport};
+use crate::transport::{Detected, Encryption, Library, Transport, Upgrade};
 
 /// It lets any segment pass: a stream that the user vouches for is followed, whatever it turns out to be.
 pub(in crate::transport) const TRANSPORT: Transport =
@@ -43,6 +44,21 @@ impl Framing for Tls {
                 Measure::Frame { header: HEADER, body: u16::from_be_bytes([high, low]).into() }
             }
             Some(_) => Measure::Invalid("bytes that are not TLS".into()),
+        }
+    }
+
+    fn handle_opening(&mut self, bytes: &[u8], out: &mut Outlet<'_>) {
+        out.record.encryption = Some(&ENCRYPTION);
+        match (out.from, bytes) {
+            (Side::Client, [content::HANDSHAKE, ..]) => {
+                let why = "It probably does not speak TLS: the client used wss:// for a ws:// server.";
+                let advice = "Turn on sslEnabled on the server's SimpleWebTransport and give it a certificate, or put \
+                              a reverse proxy with TLS in front. Or connect with ws://, from a page served over http.";
+                let if_closed = (Cause::ProtocolError, why.into(), advice);
+                out.record.handle_upgrade(Upgrade::new(out.at, "TLS ClientHello", if_closed));
+            }
+            (Side::Server, [content::ALERT | content::HANDSHAKE, ..]) => out.record.handle_upgraded(),
+            _ => {}
         }
     }
 

@@ -12,6 +12,7 @@ use crate::model::message::Method;
 use crate::model::report::Cause;
 use crate::net::Packet;
 use crate::transport::flight::Transmission;
+use crate::transport::flood::FloodWatch;
 use crate::transport::sequence::Sequence;
 use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record, Violation};
 
@@ -42,6 +43,8 @@ struct Sender {
     said_hello: bool,
     widest_window: u16,
     last_unreliable: Option<Moment>,
+    /// Its first one before the other side had acknowledged its hello.
+    early_unreliable: Option<Moment>,
 }
 
 impl Default for Sender {
@@ -53,6 +56,7 @@ impl Default for Sender {
             said_hello: false,
             widest_window: 0,
             last_unreliable: None,
+            early_unreliable: None,
         }
     }
 }
@@ -124,6 +128,9 @@ impl Kcp2k {
             Body::Reliable(segments) => self.handle_reliable(segments, packet, from, record, sink),
             Body::Unreliable { kind, payload } => {
                 self.senders[from].last_unreliable = Some(packet.at);
+                if record.handshake.is_unfinished() {
+                    self.senders[from].early_unreliable.get_or_insert(packet.at);
+                }
                 match kind {
                     Some(kind::UNRELIABLE_GOODBYE) => self.handle_disconnect(from, packet.at, record, sink),
                     Some(kind::UNRELIABLE_DATA) | None => {
@@ -160,7 +167,14 @@ impl Kcp2k {
             let position = self.senders[to].numbers.position(ack.header.number);
             if record.disconnect.is_none() {
                 let peer = &mut record.peers[to];
+                if record.handshake.is_unfinished()
+                    && to == Side::Client
+                    && at.since(record.first) >= record.library.stall
+                {
+                    peer.flight.excuse();
+                }
                 peer.flight.handle_ack(position, Some(ack.header.stamp), at, &mut peer.stats);
+                peer.flood_watch.iter_mut().for_each(|watch| watch.handle_ack(0, position, at));
             }
         }
         self.handle_progress(first, at, from, record);
@@ -214,6 +228,7 @@ impl Kcp2k {
         if record.disconnect.is_none() {
             let copy = Transmission { position, at, stamp: Some(header.stamp), bytes: length, datagram: packet.size() };
             let peer = &mut record.peers[from];
+            FloodWatch::handle_sent(&mut peer.flood_watch, 0, position, length);
             if !peer.flight.handle_sent(copy, &mut peer.stats) {
                 sink.handle_limit(Limit::Unacknowledged);
             }
@@ -291,6 +306,7 @@ impl Kcp2k {
                 advice: "Give both sides the same ReceiveWindowSize and MTU, or send the data in smaller messages.",
                 rivals: &[],
                 payload: None,
+                needs_lowered_limit: false,
             });
         }
     }
@@ -312,6 +328,19 @@ impl Kcp2k {
                 false => "an unreliable message without the kind byte that kcp2k V1.40 and later expects",
             };
             record.handle_violation(protocol_error(sender, last, what.into(), SAME_RELEASE));
+        }
+        // Releases with a cookie only log it. A client that got further has sent something.
+        if let Some(early) = self.senders[sender].early_unreliable
+            && by == Side::Client
+            && self.senders[by].dialect.has_cookie == Some(false)
+            && self.senders[by].last_unreliable.is_none()
+            && record.peers[by].stats.segments <= 2
+        {
+            let what = "an unreliable message before the client had read its hello, on which old releases of kcp2k \
+                        disconnect";
+            let advice = "Update Mirror. Until then, send unreliably only to clients that have finished the handshake.";
+            let rivals: &[Cause] = if record.handshake.is_unfinished() { &[] } else { &[Cause::Quit] };
+            record.handle_violation(Violation { rivals, ..protocol_error(sender, early, what.into(), advice) });
         }
         record.handle_disconnect(by, at);
     }

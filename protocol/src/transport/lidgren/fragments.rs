@@ -86,6 +86,10 @@ impl Groups {
         })
     }
 
+    pub fn oldest(&self) -> Option<&Group> {
+        self.unfinished.front()
+    }
+
     /// A group that a cap pushes out, or that has had no chunk since `idle_since`.
     pub fn poll_abandoned(&mut self, idle_since: Time) -> Option<Group> {
         let is_full = self.unfinished.len() > limits::FRAGMENT_GROUPS || self.bytes > limits::REORDER_BYTES;

@@ -8,6 +8,7 @@ pub(super) mod endpoint;
 mod fragments;
 mod log;
 mod observer;
+mod overflow;
 mod pings;
 mod reasons;
 mod sender;

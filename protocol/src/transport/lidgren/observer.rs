@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::detect::items;
+use super::overflow;
 use super::pings::{Pings, Pong};
-use super::reasons::DisconnectText;
+use super::reasons::{DisconnectText, TIMED_OUT};
 use super::sender::{self, Out, Sender};
 use super::wire::{Acks, Control, Greeting, HEADER, Item, Items, Lane, Malformed, WINDOW, kind};
 use crate::base::side::{PerSide, Side};
@@ -58,6 +59,9 @@ impl Observer for Lidgren {
         }
         self.gap = self.gap.max(record.peers[from].blind_until.unwrap_or_default());
         let out = &mut Out { record, sink };
+        if packet.payload.len() > overflow::LONGEST + HEADER && overflow::handle(packet, from, out.record) {
+            return;
+        }
         for item in Items(packet.payload) {
             let what = match item {
                 Ok(item) => {
@@ -231,12 +235,14 @@ impl Lidgren {
 
     fn handle_pong(&mut self, number: u8, at: Moment, from: Side, record: &mut Record) {
         self.answer(from, at, record);
-        match self.pulses[from.other()].handle_pong(number) {
+        match self.pulses[from.other()].handle_pong(number, at) {
             Pong::Late => return,
             Pong::Answers(ping) if record.disconnect.is_none() => {
                 let pinger = &mut record.peers[from.other()];
                 pinger.stats.handle_round_trip(at.since(ping));
                 pinger.channels.iter_mut().for_each(|flight| flight.handle_overtaking(ping, at, PING_BYTES));
+                let near = record.peers[from].stats.last_round_trip.unwrap_or_default();
+                self.pulses[from].handle_round_trip(at.since(ping) + near);
             }
             _ => {}
         }
@@ -266,6 +272,13 @@ impl Lidgren {
         // A disconnect from an address that the server does not know ends nothing there.
         if by == Side::Client && record.moved.is_some_and(|moved| !moved.followed) {
             return;
+        }
+        if text == TIMED_OUT.as_bytes()
+            && record.disconnect.is_none()
+            && let Some(last_on_time) = self.pulses[by].take_as_late()
+        {
+            let peer = &mut record.peers[by.other()];
+            (peer.renewed, peer.heard_renewal) = (Some(last_on_time), Some(last_on_time));
         }
         let Self { application, is_established, asked_anew, .. } = self;
         let (pulse, is_established, asked_anew) = (&self.pulses[by], *is_established, *asked_anew);

@@ -12,8 +12,9 @@ use crate::base::time::{Moment, Time, millis, secs};
 use crate::model::message::Fate;
 use crate::net::Packet;
 use crate::transport::flight::{Flight, Transmission};
+use crate::transport::flood::FloodWatch;
 use crate::transport::reorder::{Release, Reorder};
-use crate::transport::{Arrival, Delivery, DeliverySink, Discard, Record};
+use crate::transport::{Arrival, Delivery, DeliverySink, Discard, Record, Unfinished};
 
 /// Only the acknowledgement of a message sent once, within this time, renews the timeout.
 const FRESH: Duration = secs(2);
@@ -102,6 +103,7 @@ impl Sender {
                 let peer = &mut out.record.peers[self.side];
                 let copy = Transmission { position, at, stamp: None, bytes: bytes.len(), datagram: packet.size() };
                 peer.channels[window.flight].handle_sent(copy, &mut peer.stats);
+                FloodWatch::handle_sent(&mut peer.flood_watch, lane.kind(), position, bytes.len());
             }
             if lane.method.is_ordered() && ruling.fate == Fate::Delivered && !window.order.has_passed(position) {
                 is_due = window.order.offer(position, piece, bytes, at.time);
@@ -134,11 +136,18 @@ impl Sender {
         };
         let (channel, Some(window)) = &mut self.lanes[index] else { return false };
         let position = channel.position(number);
+        let watch = out.record.peers[self.side].flood_watch.as_mut().filter(|_| out.record.disconnect.is_none());
+        let is_queueing = watch.is_some_and(|watch| {
+            watch.handle_ack(lane.kind(), position, at);
+            watch.is_queueing(at)
+        });
         if !(window.floor..window.floor + WINDOW).contains(&position) {
             return false;
         }
         window.acknowledged.set(position, true);
-        let known = window.passed_unseen(position, at.time, out.record).unwrap_or(window.floor);
+        // Behind a full link's queue, a resend takes seconds to show.
+        let unseen = if is_queueing { None } else { window.passed_unseen(position, at.time, out.record) };
+        let known = unseen.unwrap_or(window.floor);
         let floor = (known..).find(|&next| !window.acknowledged.has(next)).unwrap_or(known);
         let peer = &mut out.record.peers[self.side];
         let flight = &mut peer.channels[window.flight];
@@ -178,6 +187,7 @@ impl Sender {
 
     pub fn flush(&mut self, out: &mut Out<'_>) {
         (0..self.lanes.len()).for_each(|index| self.drain(index, None, out));
+        self.note_unfinished(out.record);
         self.abandon_groups(out.record.last.time - EDGE, out.record);
     }
 
@@ -253,11 +263,24 @@ impl Sender {
         }
     }
 
+    /// Fragments that passed the capture may still have been lost after it.
+    fn note_unfinished(&self, record: &mut Record) {
+        let Some(group) = self.groups.oldest() else { return };
+        let peer = &mut record.peers[self.side];
+        let in_flight = peer.stats.bytes_in_flight as usize / group.total_bytes.div_ceil(group.pieces());
+        let arrived = group.chunks.len().saturating_sub(in_flight);
+        peer.unfinished = Some(Unfinished { bytes: group.total_bytes, arrived, fragments: group.pieces() });
+    }
+
     fn abandon_groups(&mut self, idle_since: Time, record: &mut Record) {
         while let Some(group) = self.groups.poll_abandoned(idle_since) {
             let began_inside = self.from_start || group.first.since(record.first) > EDGE;
             let from = Moment { time: group.first.time - EDGE, frame: 0 };
-            if began_inside && record.saw_all_since(self.side, from) && record.peers[self.side].cut.is_none() {
+            if began_inside
+                && record.peers[self.side].flood().is_none()
+                && record.saw_all_since(self.side, from)
+                && record.peers[self.side].cut.is_none()
+            {
                 let (got, all, size) = (group.chunks.len(), group.pieces(), group.total_bytes);
                 record.handle_discard(Discard {
                     rule: LidgrenFinding::LostFragments.into(),
@@ -308,7 +331,7 @@ impl Window {
 }
 
 pub(super) fn malformed(by: Side, at: Moment, what: String) -> Discard {
-    let advice = "The receiver drops it and stays connected. Look for an unreliable message above 8191 bytes, whose length \
-                  overflows, or for a modified peer.";
+    let advice =
+        "The receiver drops it and stays connected. Look for a modified peer, or a wrapper that changes the bytes.";
     Discard { rule: LidgrenFinding::MalformedPacket.into(), by, at, count: 1, what, advice }
 }

@@ -9,6 +9,8 @@ use crate::transport::{Arrival, Delivery, DeliverySink, Record, Violation};
 
 /// The default of both of Mirror's stream transports.
 const DEFAULT_LARGEST: usize = 16 << 10;
+/// Nobody lowers the limit below this.
+const SMALLEST_LIMIT: usize = 512;
 /// Enough of a payload to name its message.
 const HEAD_KEPT: usize = 256;
 
@@ -27,6 +29,9 @@ pub(in crate::transport) trait Framing: Default + Send + 'static {
 
     /// The next frame is the stream's first.
     fn handle_start(&mut self) {}
+
+    /// Takes as much of the stream's first frame as has come, which may be all.
+    fn handle_opening(&mut self, _bytes: &[u8], _: &mut Outlet<'_>) {}
 
     /// Frames are missing before the next one.
     fn handle_hole(&mut self) {}
@@ -78,6 +83,7 @@ pub(super) struct Frames<F> {
     to_skip: usize,
     largest: usize,
     is_oversize: bool,
+    is_first: bool,
 }
 
 /// Whether the bytes are frames from the first to the last, which chance all but rules out.
@@ -95,7 +101,7 @@ pub(in crate::transport) fn are_whole_frames<F: Framing>(framing: &F, mut bytes:
 
 impl<F: Framing> Frames<F> {
     pub fn handle_start(&mut self) {
-        self.has_footing = true;
+        (self.has_footing, self.is_first) = (true, true);
         self.framing.handle_start();
     }
 
@@ -130,13 +136,16 @@ impl<F: Framing> Frames<F> {
         };
         let left = (to_come as u64).checked_sub(length);
         (self.has_footing, self.to_skip) = (self.has_footing && left.is_some(), left.unwrap_or(0) as usize);
-        self.unfinished = Vec::new();
+        (self.unfinished, self.is_first) = (Vec::new(), false);
         self.framing.handle_hole();
     }
 
     /// Returns how many of the bytes it is done with.
     fn split(&mut self, bytes: &[u8], out: &mut Outlet<'_>) -> usize {
         let mut rest = bytes;
+        if self.is_first && !rest.is_empty() {
+            self.framing.handle_opening(rest, out);
+        }
         while !rest.is_empty() {
             let (header, body) = match self.framing.measure(rest, out.from) {
                 Measure::Frame { header, body } => (header, body),
@@ -148,7 +157,7 @@ impl<F: Framing> Frames<F> {
                 }
             };
             let frame = rest.get(..header.saturating_add(body));
-            if body > DEFAULT_LARGEST.max(self.largest) && out.record.encryption.is_none() {
+            if body > SMALLEST_LIMIT.max(self.largest) && out.record.encryption.is_none() {
                 self.note_oversize(frame.unwrap_or(rest), header, body, out);
             }
             if body > limits::MESSAGE_BYTES {
@@ -160,16 +169,21 @@ impl<F: Framing> Frames<F> {
             let Some(frame) = frame else { break };
             self.framing.handle_frame(frame, header, out);
             (self.largest, self.is_oversize, out.doubtful) = (self.largest.max(body), false, false);
-            rest = &rest[frame.len()..];
+            (rest, self.is_first) = (&rest[frame.len()..], false);
         }
         bytes.len() - rest.len()
     }
 
     /// The receiver's limit is not on the wire. It shows if the receiver disconnects on reading the length.
     fn note_oversize(&mut self, start: &[u8], header: usize, body: usize, out: &mut Outlet<'_>) {
-        let what = format!("a message of {body} bytes, where the default limit is {DEFAULT_LARGEST}");
-        let advice = "Give both sides the same maximum message size, or send the data in smaller messages.";
-        let mut violation = Violation::new(out.from, out.at, Cause::Oversize, what, advice);
+        let needs_lowered_limit = body <= DEFAULT_LARGEST;
+        let what = match needs_lowered_limit {
+            true => format!("a message of {body} bytes, its largest so far, which is probably above a lowered limit"),
+            false => format!("a message of {body} bytes, where the default limit is {DEFAULT_LARGEST}"),
+        };
+        let advice = "Give both sides the same MaxMessageSize on the transport, or send the data in smaller messages.";
+        let mut violation =
+            Violation { needs_lowered_limit, ..Violation::new(out.from, out.at, Cause::Oversize, what, advice) };
         if std::mem::replace(&mut self.is_oversize, true)
             && let Some(earlier) = &out.record.violation
             && start.len() < header + body

@@ -52,6 +52,10 @@ impl<F: Framing> Observer for Tcp<F> {
                 record.abort = Some(if header.ack.is_some() { Abort::Closed } else { Abort::Unknown });
                 record.handle_disconnect(from, at);
             }
+            // A reset that answers a later packet acknowledges nothing.
+            let closed =
+                record.disconnect.as_ref().filter(|it| it.by == from && at.since(it.at) <= record.library.reaction);
+            record.left_unread |= closed.is_some() && header.ack.is_some();
             return;
         }
         let mut position = self.senders[from].numbers.position(header.sequence);

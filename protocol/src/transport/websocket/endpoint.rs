@@ -2,9 +2,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use sha1::{Digest, Sha1};
 
 use super::framing::{END_OF_HEAD, LONGEST_HEAD};
+use super::upgrade::accept_value;
 use super::wire::{self, Header, opcode};
 use crate::base::limits;
 use crate::base::side::Side;
@@ -13,8 +13,6 @@ use crate::transport::endpoint::{Ending, Framed, Framer, Greeting, Interceptor, 
 pub(crate) const INTERCEPTOR: Interceptor =
     Interceptor { opens: |bytes| bytes.starts_with(b"G"), endpoint: |side, _| Box::new(WebSocket::new(side, NEVER)) };
 
-/// RFC 6455, section 1.3.
-const ACCEPT_SUFFIX: &str = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
 const UPGRADE: &str = "Connection: Upgrade\r\nUpgrade: websocket";
 const NORMAL_CLOSURE: u16 = 1000;
 /// What a control frame has room for beside its code.
@@ -102,8 +100,7 @@ impl Framer for Frames {
                     .into()
             }
             Side::Server => {
-                let digest = Sha1::digest(self.key.clone().unwrap_or_default() + ACCEPT_SUFFIX);
-                let accept = BASE64_STANDARD.encode(digest);
+                let accept = accept_value(self.key.as_deref().unwrap_or_default());
                 format!("HTTP/1.1 101 Switching Protocols\r\n{UPGRADE}\r\nSec-WebSocket-Accept: {accept}\r\n\r\n")
                     .into()
             }

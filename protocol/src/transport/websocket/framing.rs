@@ -1,5 +1,6 @@
 //! One direction of a WebSocket, by the rules of `SimpleWeb/ServerHandshake.cs` and `MessageProcessor.cs`.
 
+use super::upgrade::{self, LONGEST_STATUS};
 use super::wire::{Header, opcode};
 use crate::base::limits::{self, Limit};
 use crate::base::side::Side;
@@ -10,7 +11,6 @@ use crate::transport::tcp::{Framing, Measure, Outlet};
 /// What SimpleWebTransport's server reads of a request.
 pub(super) const LONGEST_HEAD: usize = 16 << 10;
 pub(super) const END_OF_HEAD: &[u8] = b"\r\n\r\n";
-const LONGEST_STATUS: usize = 80;
 
 #[derive(Default)]
 pub(super) struct WebSocket {
@@ -42,9 +42,12 @@ impl Framing for WebSocket {
 
     fn handle_frame(&mut self, frame: &[u8], header: usize, out: &mut Outlet<'_>) {
         if std::mem::take(&mut self.awaits_head) {
-            return handle_head(frame, out);
+            return upgrade::handle_head(frame, out);
         }
         let Some((fields, _)) = Header::parse(frame) else { return };
+        if out.from == Side::Client && fields.opcode != opcode::CLOSE {
+            out.record.handle_upgraded();
+        }
         let unwelcome = match fields.opcode {
             opcode::CLOSE => return handle_close(&self.preview(frame, header), out),
             opcode::BINARY if fields.length == 0 => "an empty frame",
@@ -71,6 +74,10 @@ impl Framing for WebSocket {
 
     fn handle_start(&mut self) {
         self.awaits_head = true;
+    }
+
+    fn handle_opening(&mut self, bytes: &[u8], out: &mut Outlet<'_>) {
+        upgrade::handle_start(bytes, out);
     }
 
     fn handle_hole(&mut self) {
@@ -100,26 +107,6 @@ impl WebSocket {
     }
 }
 
-fn handle_head(head: &[u8], out: &mut Outlet<'_>) {
-    let head = String::from_utf8_lossy(head);
-    if out.from == Side::Client {
-        if !head.to_ascii_lowercase().contains("\nsec-websocket-key:") {
-            out.record.handle_violation(out.protocol_error("an HTTP request that asks for no WebSocket".into()));
-        }
-        return;
-    }
-    let status = head.lines().next().unwrap_or_default();
-    if status.split(' ').nth(1) != Some("101") {
-        let explanation = (
-            "The server answered the request for a WebSocket with something other than 101 Switching Protocols.".into(),
-            "Check the address and path, and that any reverse proxy passes on the Upgrade and Connection headers.",
-        );
-        let text = status.chars().take(LONGEST_STATUS).collect();
-        let reason = Reason { text, cause: Some(Cause::Refused), explanation: Some(explanation) };
-        out.record.handle_disconnect_with(reason, Side::Server, out.at);
-    }
-}
-
 /// A browser sends one whenever a page closes its socket, or is itself closed.
 fn handle_close(body: &[u8], out: &mut Outlet<'_>) {
     let text = match body.split_first_chunk() {
@@ -134,5 +121,15 @@ fn handle_close(body: &[u8], out: &mut Outlet<'_>) {
         }
         None => String::new(),
     };
-    out.record.handle_disconnect_with(Reason { text, ..Reason::default() }, out.from, out.at);
+    // RFC 6455, section 7.4.1.
+    let fault = match body.first_chunk().copied().map(u16::from_be_bytes) {
+        Some(1002 | 1003 | 1007) => Some((Cause::ProtocolError, "a frame that it could not accept")),
+        Some(1009) => Some((Cause::Oversize, "a message that was too large for it")),
+        _ => None,
+    };
+    let advice = "Check the limits and WebSocket settings of that side, and of any reverse proxy between.";
+    let explanation =
+        fault.map(|(_, what)| (format!("The {} closed the WebSocket because of {what}.", out.from), advice));
+    let reason = Reason { text, cause: fault.map(|(cause, _)| cause), explanation };
+    out.record.handle_disconnect_with(reason, out.from, out.at);
 }

@@ -3,6 +3,7 @@
 pub(super) mod endpoint;
 mod framing;
 mod log;
+mod upgrade;
 pub mod wire;
 
 use super::tcp::{self, Tcp};

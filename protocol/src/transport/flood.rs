@@ -1,0 +1,95 @@
+//! Notices resends that flood a slow link.
+//!
+//! The link's queue outlasts the resend delay, so the sender repeats what is still queued. Every copy that gets through
+//! is acknowledged. So from either end, acknowledgements come one by one at the link's pace, and most are repeats.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::base::time::{Moment, millis, secs};
+
+/// Smaller segments do not fill a link.
+const LARGE: usize = 500;
+const SEGMENTS_KEPT: usize = 512;
+/// Acknowledgements that come closer together answer one burst, and no slow link delivers those.
+const BURST: Duration = millis(3);
+/// A link that delivers nothing large for this long is not full.
+const IDLE: Duration = secs(2);
+/// A lost acknowledgement or a short freeze brings repeats too, but fewer, and not for this long.
+const SHORTEST: Duration = secs(3);
+const FEWEST_REPEATS: u32 = 20;
+const FEWEST_SEGMENTS: u32 = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct FloodWatch {
+    /// By channel and position: the size, and whether it has been acknowledged.
+    large: BTreeMap<(i64, u8), (u32, bool)>,
+    current: Flood,
+    earlier: Option<Flood>,
+}
+
+/// A time in which large segments arrived without a break.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Flood {
+    pub first: Moment,
+    pub last: Moment,
+    segments: u32,
+    repeats: u32,
+    bursts: u32,
+    bytes: u64,
+}
+
+impl Flood {
+    pub fn bytes_per_second(&self) -> f64 {
+        self.bytes as f64 / self.last.since(self.first).as_secs_f64()
+    }
+
+    pub fn repeated_share(&self) -> f64 {
+        f64::from(self.repeats) / f64::from(self.repeats + self.segments)
+    }
+
+    fn is_paced(&self) -> bool {
+        self.segments >= FEWEST_SEGMENTS && self.bursts * 3 >= self.segments + self.repeats
+    }
+
+    fn is_proven(&self) -> bool {
+        self.is_paced() && self.repeats >= FEWEST_REPEATS.max(self.segments) && self.last.since(self.first) >= SHORTEST
+    }
+}
+
+impl FloodWatch {
+    /// `watch` is made by the first large segment.
+    #[inline]
+    pub fn handle_sent(watch: &mut Option<Box<Self>>, channel: u8, position: i64, bytes: usize) {
+        if bytes >= LARGE {
+            let large = &mut watch.get_or_insert_default().large;
+            large.entry((position, channel)).or_insert((bytes as u32, false));
+            if large.len() > SEGMENTS_KEPT {
+                large.pop_first();
+            }
+        }
+    }
+
+    pub fn handle_ack(&mut self, channel: u8, position: i64, at: Moment) {
+        let Some((bytes, is_repeat)) = self.large.get_mut(&(position, channel)) else { return };
+        let (flood, gap) = (self.current, at.since(self.current.last));
+        if gap > IDLE {
+            self.earlier = Some(flood).filter(Flood::is_proven).or(self.earlier);
+            self.current = Flood { first: at, ..Flood::default() };
+        }
+        let flood = &mut self.current;
+        *if std::mem::replace(is_repeat, true) { &mut flood.repeats } else { &mut flood.segments } += 1;
+        (flood.last, flood.bursts) = (at, flood.bursts + u32::from(gap > BURST));
+        flood.bytes += u64::from(*bytes);
+    }
+
+    /// The latest.
+    pub fn flood(&self) -> Option<Flood> {
+        Some(self.current).filter(Flood::is_proven).or(self.earlier)
+    }
+
+    /// Whether large segments are arriving at a link's pace, so that resends may be waiting in its queue.
+    pub fn is_queueing(&self, now: Moment) -> bool {
+        self.current.is_paced() && now.since(self.current.last) <= IDLE
+    }
+}
