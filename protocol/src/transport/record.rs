@@ -150,6 +150,8 @@ const SHORTEST_PAUSE: Duration = millis(250);
 const SHORTEST_MESSAGE_STALL: Duration = secs(2);
 /// A scene that loads in the background blocks the game when it is activated, up to this much later.
 const SCENE_LOAD: Duration = secs(5);
+/// A handshake and a login take a few round trips.
+const JOINING: Duration = millis(1500);
 
 impl Record {
     pub fn new(library: &'static Library, first: Moment) -> Self {
@@ -254,10 +256,13 @@ impl Record {
     /// The scene whose load may have blocked `side` between these moments.
     pub fn scene_before(&self, side: Side, from: Moment, to: Moment) -> Option<(&str, Moment)> {
         let (name, at) = self.scene.as_ref()?;
+        // A client that joins is told of the scene that the server already has, and loads it at once.
+        let is_join = self.handshake != Handshake::Unseen && at.since(self.first) <= JOINING;
+        let is_loaded = is_join && (side == Side::Server || from.since(*at) > JOINING);
         let began_with_it = from.since(*at) <= SCENE_LOAD && at.since(from) <= self.library.keep_alive;
         // A server that loads in the frame of the announcement sends that only afterwards.
         let ended_with_it = side == Side::Server && *at >= to && at.since(to) <= self.library.reaction;
-        (began_with_it || ended_with_it).then_some((name, *at))
+        (!is_loaded && (began_with_it || ended_with_it)).then_some((name, *at))
     }
 
     /// A payload for the game came.

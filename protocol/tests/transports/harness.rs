@@ -29,10 +29,25 @@ pub fn datagram(ms: u64, from: Side, payload: Vec<u8>) -> Packet {
     Packet { micros: ms * 1000, source: address(from), target: address(from.other()), tcp: None, payload, cut: 0 }
 }
 
+fn open(name: &str) -> PcapReader<File> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("captures").join(name).with_extension("pcap");
+    PcapReader::new(File::open(path).unwrap()).unwrap()
+}
+
+/// A bundled capture as it is, with its IP fragments.
+pub fn replay_file(name: &str, options: Options) -> Outcome {
+    let (mut reader, mut engine) = (open(name), Engine::new(options));
+    while let Some(frame) = reader.next_packet() {
+        let frame = frame.unwrap();
+        let (time, data) = (Time(frame.timestamp().as_nanos() as u64), frame.data());
+        engine.handle_frame(&Frame { time, link: LinkType::ETHERNET, interface: None, data, proxied: false });
+    }
+    finish(engine)
+}
+
 /// The UDP and TCP packets of a bundled capture.
 pub fn bundled(name: &str) -> Vec<Packet> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("captures").join(name).with_extension("pcap");
-    let (mut reader, mut packets) = (PcapReader::new(File::open(path).unwrap()).unwrap(), Vec::new());
+    let (mut reader, mut packets) = (open(name), Vec::new());
     while let Some(frame) = reader.next_packet() {
         let frame = frame.unwrap();
         let sliced = SlicedPacket::from_ethernet(frame.data()).unwrap();
@@ -106,6 +121,10 @@ pub fn replay_with(packets: &[Packet], mut options: Options, quiet_s: u64) -> Ou
         engine.handle_frame(&Frame { time, link: LinkType::RAW_IP, interface: None, data, proxied: false });
     }
     engine.handle_tick(Time((packets.last().unwrap().micros + quiet_s * 1_000_000) * 1000));
+    finish(engine)
+}
+
+fn finish(mut engine: Engine) -> Outcome {
     engine.finish();
     let (mut connections, mut findings, mut messages) =
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());

@@ -16,18 +16,18 @@ fn packet(ms: u32, from: Side, cookie: u32, body: Body<'_>) -> Packet {
 }
 
 /// A message that has only its kind. The sender has had `una` of the other side's.
-fn reliable(ms: u32, from: Side, message: u8, number: u32, una: u32) -> Packet {
+pub fn reliable(ms: u32, from: Side, message: u8, number: u32, una: u32) -> Packet {
     let header = Header { command: Command::Data, fragments_left: 0, window: 4096, stamp: ms, number, una };
     let mut bytes = Vec::new();
     Segment { header, data: &[message] }.encode(&mut bytes);
     packet(ms, from, if una == 0 { 0 } else { COOKIE }, Body::Reliable(Segments(&bytes)))
 }
 
-fn goodbye(ms: u32, from: Side) -> Packet {
+pub fn goodbye(ms: u32, from: Side) -> Packet {
     packet(ms, from, COOKIE, Body::Unreliable { kind: Some(kind::UNRELIABLE_GOODBYE), payload: &[] })
 }
 
-fn hellos() -> Vec<Packet> {
+pub fn hellos() -> Vec<Packet> {
     vec![reliable(1000, Client, kind::HELLO, 0, 0), reliable(1010, Server, kind::HELLO, 0, 1)]
 }
 

@@ -63,7 +63,8 @@ impl Case {
     }
 
     fn arguments(&self, given: Given) -> Vec<String> {
-        let mut args = Vec::new();
+        let own = self.truth["args"].as_array().into_iter().flatten();
+        let mut args = Vec::from_iter(own.map(|arg| arg.as_str().unwrap().to_owned()));
         for (side, folder) in self.truth["sources"].as_object().into_iter().flatten().filter(|_| given >= Given::Source)
         {
             args.extend([format!("--{side}-source"), folder.as_str().unwrap().into()]);
