@@ -7,7 +7,7 @@ use dropscope_protocol::report::Cause;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::harness::{Outcome, assert_says, bundled, claiming, replay, replay_file};
+use crate::harness::{Outcome, assert_says, claiming, replay_file};
 
 fn text(outcome: &Outcome) -> String {
     let verdicts = outcome.connections.iter().map(|it| format!("{} {}", it.end.summary, it.end.advice));
@@ -41,16 +41,16 @@ fn the_transports_explain_each_without_source() {
 #[test]
 fn a_failed_upgrade_is_recognised_by_simplewebs_own_head_and_otherwise_hinted_at() {
     for name in ["field/ws-accept-wrong", "field/ws-accept-recased"] {
-        assert_eq!(replay(&bundled(name)).end().cause, Cause::ProtocolError);
+        assert_eq!(replay_file(name, Options::default()).end().cause, Cause::ProtocolError);
     }
-    let outcome = replay(&bundled("field/ws-request-too-long"));
+    let outcome = replay_file("field/ws-request-too-long", Options::default());
     assert!(outcome.connections.is_empty());
     assert_says(&outcome.capture.warnings[0], "add --game 192.0.2.10:7778");
 }
 
 #[test]
 fn a_flooded_link_is_neither_stuck_nor_a_hole_in_the_capture() {
-    let outcome = replay(&bundled("field/lidgren-slow-link"));
+    let outcome = replay_file("field/lidgren-slow-link", Options::default());
     assert_says(&outcome.found("resend-flood")[0].summary, "A message of 120000 bytes never arrived");
     assert!(outcome.found("stuck-stream").is_empty() && outcome.capture.warnings.is_empty());
 }

@@ -34,13 +34,14 @@ fn open(name: &str) -> PcapReader<File> {
     PcapReader::new(File::open(path).unwrap()).unwrap()
 }
 
-/// A bundled capture as it is, with its IP fragments.
+/// A bundled capture as it is, of any link type.
 pub fn replay_file(name: &str, options: Options) -> Outcome {
     let (mut reader, mut engine) = (open(name), Engine::new(options));
+    let link = LinkType(u32::from(reader.header().datalink) as _);
     while let Some(frame) = reader.next_packet() {
         let frame = frame.unwrap();
         let (time, data) = (Time(frame.timestamp().as_nanos() as u64), frame.data());
-        engine.handle_frame(&Frame { time, link: LinkType::ETHERNET, interface: None, data, proxied: false });
+        engine.handle_frame(&Frame { time, link, interface: None, data, proxied: false });
     }
     finish(engine)
 }
