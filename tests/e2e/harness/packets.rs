@@ -31,6 +31,7 @@ impl Packet {
 pub fn packets(name: &str) -> Vec<Packet> {
     let mut reader = PcapReader::new(File::open(super::bundled(name)).unwrap()).unwrap();
     let header = match reader.header().datalink {
+        DataLink::RAW => 0,
         DataLink::ETHERNET => 14,
         DataLink::LINUX_SLL2 => 20,
         other => panic!("{name} has link type {other:?}"),
