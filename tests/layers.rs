@@ -22,6 +22,7 @@ const PROTOCOL: &[&str] = &[
     "engine",
     "logs",
     "both_ends",
+    "incidents",
     "inject",
 ];
 

@@ -57,6 +57,8 @@ client_address: string,
  */
 clock_offset_s: number, to_server: Loss, to_client: Loss, };
 
+export type BuildSpan = { label: string, connections: number, first: number, last: number, };
+
 export type Capture = { 
 /**
  * What other routes take as `capture`. The program's own is 0.
@@ -134,6 +136,8 @@ export type Concern = { count: number, gravest: Finding, };
 
 export type Confidence = "possible" | "likely" | "certain";
 
+export type Confidences = { certain: number, likely: number, possible: number, };
+
 export type ConnectionReport = { id: number, 
 /**
  * Of two reports with one id, the higher revision holds.
@@ -146,7 +150,11 @@ same_as?: number,
 /**
  * Set on both entries of such a connection.
  */
-both_ends?: BothEnds, client: string, server: string, transport: string, app: string | null, 
+both_ends?: BothEnds, 
+/**
+ * The player's name, where it is known.
+ */
+player: string | null, client: string, server: string, transport: string, app: string | null, 
 /**
  * The app layer and transport, as a person would write them.
  */
@@ -240,6 +248,19 @@ counts: Array<number>, };
 
 export type Evidence = { frame: number, time: number, text: string, };
 
+/**
+ * The explanation of one ending or finding. It does not speak for the others.
+ */
+export type Example = { connection: number | null, 
+/**
+ * Its cause or rule.
+ */
+kind: string, 
+/**
+ * Null for a finding.
+ */
+confidence: Confidence | null, summary: string, advice: string, };
+
 export type Explained = { report: LogReport, 
 /**
  * Null where the capture has no connections.
@@ -312,6 +333,16 @@ export type FleetGroup = { name: string, endings: number, drops: number,
  */
 since: number, };
 
+export type FleetIncident = { id: string, severity: Severity, kind: string, summary: string, 
+/**
+ * Those without a name count as one for each address.
+ */
+players: number, connections: number, endings: number, first: number, last: number, 
+/**
+ * The server's build on which it happened first.
+ */
+first_build: string, builds: Array<string>, client_builds: Array<string>, nodes: Array<string>, };
+
 export type FleetSummary = { endings: number, 
 /**
  * The endings that were bad.
@@ -320,7 +351,11 @@ drops: number,
 /**
  * The start of each step of `drops_over_time`.
  */
-time: Array<number>, drops_over_time: Array<number>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
+time: Array<number>, drops_over_time: Array<number>, 
+/**
+ * The gravest first.
+ */
+incidents: Array<FleetIncident>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
 
 /**
  * The message that a forwarded one is a copy of.
@@ -353,7 +388,54 @@ total: number, offset: number, items: Array<T>, };
  */
 export type Handler = { name: string, build: string, file: string, line: number, };
 
-export type Lane = { id: number, client: string, start: number, end: number, cause: Cause, severity: Severity | null, pauses: Array<Pause>, };
+/**
+ * One root cause with all that follows from it.
+ */
+export type Incident = { 
+/**
+ * The same for this root cause in every run and on every node.
+ */
+id: string, severity: Severity, 
+/**
+ * A cause, a rule, `kick`, or without source `fatal-message`.
+ */
+kind: string, message: string | null, 
+/**
+ * One line: who, what and how often.
+ */
+summary: string, players: number, 
+/**
+ * The first few of their names, where those are known.
+ */
+names: Array<string>, 
+/**
+ * The connections that it ended or affected.
+ */
+connection_count: number, 
+/**
+ * Those that it ended.
+ */
+endings: number, finding_count: number, 
+/**
+ * How sure the verdicts of those endings are.
+ */
+confidence: Confidences, 
+/**
+ * Its first and last ending. Without any, the span of the connections that it affected.
+ */
+first: number | null, last: number | null, server_builds: Array<BuildSpan>, client_builds: Array<BuildSpan>, example: Example | null, };
+
+export type IncidentDetail = { incident: Incident, 
+/**
+ * Those that are still kept, by their first packet.
+ */
+connections: Page<ConnectionReport>, 
+/**
+ * The first few.
+ */
+findings: Array<Finding>, };
+
+export type Lane = { id: number, player: string | null, client: string, start: number, end: number, cause: Cause, subcause: Subcause | null, severity: Severity | null, pauses: Array<Pause>, };
 
 export type LogDrop = { end: Verdict, 
 /**
@@ -533,7 +615,19 @@ to: number | null, end: ViewEnd | null, };
  */
 export type Opened = { capture: number, connection: number, frame: number | null, };
 
-export type Overview = { connections: number, open: number, troubles: Array<Trouble>, concerns: Array<Concern>, series: Series, 
+export type Overview = { connections: number, open: number, 
+/**
+ * Those that happened in the time shown, the gravest first. Their figures are of the whole capture.
+ */
+incidents: Array<Incident>, 
+/**
+ * The connections that the server ended on purpose.
+ */
+closed_by_server: number, 
+/**
+ * With `concerns`, an older and coarser grouping than `incidents`.
+ */
+troubles: Array<Trouble>, concerns: Array<Concern>, series: Series, 
 /**
  * The connections that were open, at each step of `series`.
  */
@@ -559,6 +653,12 @@ hex: string, nodes: Array<Node>, };
  * One side sent nothing between these times, in seconds since the Unix epoch.
  */
 export type Pause = { side: Side, from: number, to: number, };
+
+export type Player = { 
+/**
+ * The name, or else the machine's address.
+ */
+title: string, connections: Page<ConnectionReport>, incidents: Array<Incident>, };
 
 export type Progress = "live" | "reading" | "done" | "idle";
 
@@ -594,9 +694,17 @@ export type Side = "client" | "server";
 
 export type Snapshot = { capture: Capture, overview: Overview, 
 /**
+ * All of them.
+ */
+incidents: Array<IncidentDetail>, 
+/**
  * The gravest first.
  */
-connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<Story>, };
+connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<Story>, 
+/**
+ * The connections that would have a story, but for the room.
+ */
+untold: number, };
 
 export type Step = { 
 /**
@@ -656,6 +764,16 @@ export type StoredFinding = {
  */
 time: number, finding: Finding, };
 
+export type StoredIncident = { incident: Incident, 
+/**
+ * The latest first.
+ */
+connections: Page<StoredConnection>, 
+/**
+ * The latest few.
+ */
+findings: Array<StoredFinding>, };
+
 export type StoredSeries = { 
 /**
  * The most that were connected at once, in each step.
@@ -675,13 +793,18 @@ time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes
 round_trip_ms: Array<number | null>, };
 
 /**
- * A connection that ended badly.
+ * A connection that ended badly, or is an incident's example.
  */
 export type Story = { connection: ConnectionReport, steps: Array<Step>, charts: Charts, 
 /**
  * The frames of `steps`.
  */
 details: Array<Detail>, };
+
+/**
+ * Tells apart the faults that share a cause.
+ */
+export type Subcause = "kick" | "shutdown" | "unreachable" | "ignored";
 
 /**
  * The silence after which a side disconnects.
@@ -729,7 +852,11 @@ reason: string | null,
 /**
  * The proxy's own fault, where that caused it.
  */
-fault?: string, summary: string, 
+fault?: string, subcause?: Subcause, 
+/**
+ * What the game last told the player: the answer to a refused login, or the notice of a kick.
+ */
+notice?: string, summary: string, 
 /**
  * Lines to show under the summary, in a fixed-width font.
  */

@@ -12,9 +12,11 @@ import { FaultsPage } from "./pages/faults";
 import { FindingsPage } from "./pages/findings";
 import { FleetPage } from "./pages/fleet";
 import { HistoryPage } from "./pages/history";
+import { IncidentPage, StoredIncidentPage } from "./pages/incident";
 import { LogPage } from "./pages/log";
 import { ObjectPage, ObjectsPage } from "./pages/objects";
 import { OverviewPage } from "./pages/overview";
+import { PlayerPage } from "./pages/player";
 import { OpeningPage, StoredPage } from "./pages/stored";
 import { Brand, ThemeButton } from "./parts/brand";
 import { CaptureChoice, ClosedCapture, ReplayNote } from "./parts/capture-choice";
@@ -31,7 +33,7 @@ interface Section {
   title: string;
   /** Takes the parts of the URL after `path`. */
   view: (...parts: string[]) => VNode;
-  /** For a section about what lies beyond the capture: whether the program has that. */
+  /** For a section about what lies beyond the capture: whether the program has that. Some are only linked to. */
   isThere?: (own: Capture) => boolean;
   /** Whether the parts of the URL after `path` are numbers that each run of the program gives out anew. */
   isNumbered?: boolean;
@@ -45,6 +47,13 @@ const SECTIONS: Section[] = [
     view: (id) => (id ? <ConnectionPage id={id} /> : <ConnectionsPage />),
     isNumbered: true,
   },
+  {
+    path: "incidents",
+    title: "Incident",
+    view: (id) => (id ? <IncidentPage id={id} /> : <OverviewPage />),
+    isThere: () => false,
+  },
+  { path: "player", title: "Player", view: () => <PlayerPage />, isThere: () => false },
   { path: "findings", title: "Findings", view: () => <FindingsPage /> },
   { path: "bandwidth", title: "Bandwidth", view: () => <BandwidthPage /> },
   {
@@ -56,7 +65,10 @@ const SECTIONS: Section[] = [
   {
     path: "history",
     title: "History",
-    view: (id, messages) => (messages ? <OpeningPage id={id} /> : id ? <StoredPage id={id} /> : <HistoryPage />),
+    view: (id, part) => {
+      if (id === "incidents" && part) return <StoredIncidentPage id={part} />;
+      return part ? <OpeningPage id={id} /> : id ? <StoredPage id={id} /> : <HistoryPage />;
+    },
     isThere: (own) => own.has_history,
   },
   { path: "fleet", title: "Fleet", view: () => <FleetPage />, isThere: (own) => own.has_fleet },

@@ -25,6 +25,13 @@ export function dateAndClock(seconds: number): string {
   return new Date(seconds * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 }
 
+/** The reader's, such as "Europe/Berlin, GMT+01:00". */
+export function timeZone(seconds: number): string {
+  const format = new Intl.DateTimeFormat("en-GB", { timeZoneName: "longOffset" });
+  const offset = format.formatToParts(seconds * 1000).find(({ type }) => type === "timeZoneName")?.value;
+  return `${format.resolvedOptions().timeZone}, ${offset}`;
+}
+
 export function span(seconds: number): string {
   if (seconds < 0.001) return "under 1 ms";
   if (seconds < 1) return `${Math.floor(seconds * 1000)} ms`;

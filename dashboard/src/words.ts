@@ -1,32 +1,30 @@
 // Verdicts in a gameplay programmer's words.
 
-import type { Cause, Confidence, ConnectionReport, Trouble } from "./api-types";
-import { clock, count, dateAndClock, shortName } from "./format";
+import type { Cause, Confidence, ConnectionReport, Finding, Verdict } from "./api-types";
+import { clock, dateAndClock, timeZone } from "./format";
 
 interface CauseWords {
   title: string;
-  /** Completes "3 players …". */
-  befell: string;
 }
 
 export const CAUSES: Record<Cause, CauseWords> = {
-  open: { title: "Still connected", befell: "connected" },
-  quit: { title: "Left on purpose", befell: "left" },
-  timeout: { title: "Timed out", befell: "timed out" },
-  "payload-mismatch": { title: "The builds disagree on a message", befell: "dropped" },
-  "unknown-message": { title: "The receiver has no handler for a message", befell: "dropped" },
-  "handler-exception": { title: "A handler threw an exception", befell: "dropped" },
-  unauthenticated: { title: "A message came before the login", befell: "dropped before the login" },
-  refused: { title: "The server turned the player down", befell: "turned down" },
-  "no-answer": { title: "The server never answered", befell: "got no answer" },
-  "dead-link": { title: "A reliable message ran out of resends", befell: "lost to a dead link" },
-  choked: { title: "A send or receive queue overflowed", befell: "lost to a full queue" },
-  oversize: { title: "A message was too large", befell: "lost to a message that was too large" },
-  "protocol-error": { title: "The transport got bytes that it cannot accept", befell: "lost to a protocol error" },
-  reset: { title: "One side vanished without a goodbye", befell: "lost to a crash or reset" },
-  "address-change": { title: "The player's address changed", befell: "lost to a change of address" },
-  "mtu-black-hole": { title: "Large packets vanish on the way", befell: "lost to a path that drops large packets" },
-  unknown: { title: "The packets do not say why", befell: "lost for a reason that does not show" },
+  open: { title: "Still connected" },
+  quit: { title: "Left on purpose" },
+  timeout: { title: "Timed out" },
+  "payload-mismatch": { title: "The builds disagree on a message" },
+  "unknown-message": { title: "The receiver has no handler for a message" },
+  "handler-exception": { title: "A handler threw an exception" },
+  unauthenticated: { title: "A message came before the login" },
+  refused: { title: "The server turned the player down" },
+  "no-answer": { title: "The server never answered" },
+  "dead-link": { title: "A reliable message ran out of resends" },
+  choked: { title: "A send or receive queue overflowed" },
+  oversize: { title: "A message was too large" },
+  "protocol-error": { title: "The transport got bytes that it cannot accept" },
+  reset: { title: "One side vanished without a goodbye" },
+  "address-change": { title: "The player's address changed" },
+  "mtu-black-hole": { title: "Large packets vanish on the way" },
+  unknown: { title: "The packets do not say why" },
 };
 
 export const CONFIDENCES: Record<Confidence, string> = {
@@ -35,25 +33,34 @@ export const CONFIDENCES: Record<Confidence, string> = {
   possible: "Only a lead.",
 };
 
-export function troubleSentence({ count: players, since, build, latest: { end } }: Trouble): string {
-  const culprit = end.message === null ? "" : ` by ${shortName(end.message)}`;
-  const silent = end.cause === "timeout" && end.silent !== null ? `: the ${end.silent} went silent` : "";
-  const builds = build === null || end.message === null ? "" : `, ${players > 1 ? "all on" : "on"} build ${build}`;
-  const when = `${players > 1 ? "since" : "at"} ${clock(since)}`;
-  return `${count(players, "player")} ${CAUSES[end.cause].befell}${culprit} ${when}${builds}${silent}`;
+export function verdictTitle({ cause, subcause, by, reason }: Verdict): string {
+  if (subcause === "kick") return reason ? `Kicked by the server: ${reason}` : "Kicked by the server";
+  if (subcause === "shutdown") return "The server shut down";
+  return cause === "quit" && by === "server" ? "Kicked, or the server shut down" : CAUSES[cause].title;
 }
 
 /** For a bug report. Text from the wire stays text there too. */
-export function markdown({ client, server, stack, outcome, start, duration_s, end }: ConnectionReport): string {
+export function markdown(report: ConnectionReport, findings: Finding[], capture: string): string {
+  const { id, player, client, server, stack, outcome, start, duration_s, end } = report;
   const plain = (text: string): string => text.replace(/[\\`*_[\]<>|~&@!#]/g, "\\$&").replace(/\s+/g, " ");
+  const code = (lines: string[]): string => lines.map((line) => `    ${line.replace(/[\r\n]/g, " ")}`).join("\n");
+  const whatToDo = (advice: string): string => advice && `**What to do:** ${plain(advice)}`;
+  const [who, ended] = [player === null ? client : `${player} at ${client}`, start + duration_s];
   const blocks = [
-    `**${CAUSES[end.cause].title}** (\`${end.cause}\`, ${end.confidence})`,
-    plain(`${client} → ${server}, ${stack}: ${outcome}, on ${dateAndClock(start + duration_s)}.`),
+    `**${plain(verdictTitle(end))}** (\`${end.cause}\`, ${end.confidence})`,
+    plain(`${who} → ${server}, ${stack}: ${outcome}, on ${dateAndClock(ended)}.`),
+    plain(`Connection ${id} of ${capture}. Times are in ${timeZone(ended)}.`),
     plain(end.summary),
-    end.details.map((line) => `    ${line.replace(/[\r\n]/g, " ")}`).join("\n"),
+    code(end.details),
     end.evidence.map(({ frame, time, text }) => `- ${clock(time, 3)}, frame ${frame}: ${plain(text)}`).join("\n"),
     end.also.length > 0 ? `Also fits: ${end.also.join(", ")}.` : "",
-    end.advice && `**What to do:** ${plain(end.advice)}`,
+    whatToDo(end.advice),
+    ...findings.flatMap(({ severity, rule, message, summary, details, advice }) => [
+      `**Finding, ${severity}: ${plain(rule)}**${message === null ? "" : ` on ${plain(message)}`}`,
+      plain(summary),
+      details.join() === end.details.join() ? "" : code(details),
+      advice === end.advice ? "" : whatToDo(advice),
+    ]),
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }

@@ -4,7 +4,7 @@
 //! input always gives the same output. Start at [`Engine`].
 //!
 //! Each folder uses only those before it: `base`, `model`, `net`, `transport`, `diagnosis`, `findings`, `app`,
-//! `filter`, `game_rules`, `engine`, `logs`, `both_ends`, `inject`.
+//! `filter`, `game_rules`, `engine`, `logs`, `both_ends`, `incidents`, `inject`.
 
 mod app;
 mod base;
@@ -14,6 +14,7 @@ mod engine;
 mod filter;
 mod findings;
 mod game_rules;
+pub mod incidents;
 mod inject;
 pub mod logs;
 mod model;

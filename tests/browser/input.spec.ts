@@ -21,7 +21,7 @@ test("a dropped file opens beside the program's own capture", async ({ page, dro
   await page.dispatchEvent("main", "dragover", { dataTransfer });
   await expect(page.getByText("Drop a pcap or pcapng file")).toBeVisible();
   await page.dispatchEvent("main", "drop", { dataTransfer });
-  await expect(page.getByRole("link", { name: /1 player turned down/ })).toBeVisible();
+  await expect(page.getByRole("link", { name: /was refused/ })).toBeVisible();
   await page.getByLabel("Capture").selectOption("v96-healthy.pcap");
   await expect(page.getByText("Nobody was dropped")).toBeVisible();
 });
@@ -55,7 +55,7 @@ test("markup in a goodbye's reason stays text, in the HTML report too", async ({
   execFileSync(PROGRAM, ["replay", capture, "--html", report]);
   for (const url of [(await dropscope("replay", "--serve", capture)).url, pathToFileURL(report).href]) {
     await page.goto(url);
-    await page.getByRole("link", { name: /turned down/ }).click();
+    await page.getByRole("link", { name: /was refused/ }).click();
     await expect(page.getByRole("region", { name: "Verdict" }).first()).toContainText(MARKUP);
     await expect(page.locator("img")).toHaveCount(0);
   }

@@ -6,7 +6,7 @@ import { TWO_BUILDS, datagrams, expectAccessible, play, socket, test } from "./h
 
 test("an emote mismatch leads to its field and line", async ({ page, context, dropscope }) => {
   await page.goto((await dropscope("replay", "--serve", "mirror/emote-new-to-old.pcap", ...TWO_BUILDS)).url);
-  await page.getByRole("link", { name: "1 player dropped by EmoteMessage at 16:41:15, on build cards-v2" }).click();
+  await page.getByRole("link", { name: "Bo was dropped by EmoteMessage" }).click();
   const mismatch = page.getByRole("region", { name: "Mismatch" });
   await expect(mismatch).toContainText("{ int EmoteId }");
   await expect(mismatch.locator(".stopped")).toContainText("EmoteIndex at byte 3");
@@ -36,11 +36,9 @@ test("an emote mismatch leads to its field and line", async ({ page, context, dr
 
 test("a frozen host shows with its victims", async ({ page, dropscope }) => {
   await page.goto((await dropscope("replay", "--serve", "mirror/host-frozen.pcap")).url);
-  await expect(
-    page.getByRole("link", { name: /3 players timed out since 16:42:42: the server went silent/ }),
-  ).toBeVisible();
+  await expect(page.getByRole("link", { name: "3 players timed out when the server stalled" })).toBeVisible();
   await expect(page.locator("a.lane .pause")).toHaveText(Array(3).fill(/server silent 10\.\d s/));
-  await page.getByRole("link", { name: "Host stall" }).click();
+  await page.getByRole("link", { name: /timed out when the server stalled/ }).click();
   await expect(page.getByRole("link", { name: /^Connection \d/ })).toHaveCount(3);
   await page.getByRole("link", { name: "Connection 2" }).click();
   await expect(page.getByRole("region", { name: "Last moments" })).toContainText("nothing from the server");
@@ -58,7 +56,7 @@ test("a frozen host shows with its victims", async ({ page, dropscope }) => {
 test("a misrouted UCNetwork call leads to the message that caused it", async ({ page, dropscope }) => {
   await page.goto((await dropscope("replay", "--serve", "ucnetwork/misrouted.pcap")).url);
   await page
-    .getByRole("link", { name: /^Misrouted/ })
+    .getByRole("link", { name: /affected by misrouted/ })
     .first()
     .click();
   await page
@@ -79,7 +77,7 @@ test("a verdict arrives live through the proxy, and the page outlives the daemon
   await page.goto(proxy.url);
   await expect(page.getByRole("heading", { name: "Waiting for a player" })).toBeVisible();
   await play(datagrams("mirror/emote-new-to-old.pcap"), server, proxy);
-  await expect(page.getByRole("link", { name: /1 player dropped by EmoteMessage/ })).toBeVisible();
+  await expect(page.getByRole("link", { name: "Bo was dropped by EmoteMessage" })).toBeVisible();
 
   await proxy.stop();
   await expect(page.getByRole("alert")).toContainText("The connection to dropscope is lost");

@@ -22,16 +22,16 @@ fn change_tables(data: &Data, sql: &str) {
     rusqlite::Connection::open(database(data)).unwrap().execute_batch(sql).unwrap();
 }
 
-fn zero_last_third(bytes: &mut [u8]) {
+fn zero_the_middle(bytes: &mut [u8]) {
     let length = bytes.len();
-    bytes[length * 2 / 3..].fill(0);
+    bytes[length / 3..length / 2].fill(0);
 }
 
 #[test]
 fn damage_is_named_and_left_as_it_is_while_verdicts_are_reported() {
     type Harm = fn(&Data);
     let harms: [(Harm, &str); 8] = [
-        (|data| change_bytes(data, |bytes| zero_last_third(bytes)), "parts of it cannot be read, in `"),
+        (|data| change_bytes(data, |bytes| zero_the_middle(bytes)), "parts of it cannot be read, in `"),
         (|data| change_bytes(data, |bytes| bytes.truncate(bytes.len() / 2)), "it is cut off"),
         (|data| change_bytes(data, |bytes| bytes[100..4096].fill(0xff)), "its list of tables cannot be read"),
         (|data| change_bytes(data, |bytes| bytes[..100].fill(0)), "it is no database"),

@@ -21,6 +21,14 @@ fn the_incidents_are_found_live_and_in_the_recording() {
         let rules: Vec<&Value> = items(&report["findings"]).iter().map(|finding| &finding["rule"]).collect();
         assert!(["host-stall", "reconnect-loop"].iter().all(|&rule| rules.contains(&&rule.into())), "{rules:?}");
     }
+    assert_eq!(
+        Vec::from_iter(items(&live["incidents"]).iter().map(|incident| &incident["summary"])),
+        [
+            "Queen, Jack and Ten timed out when the server stalled",
+            "Champion was dropped 5 times by TargetShowTrophy",
+            "Joker was dropped by EmoteMessage"
+        ]
+    );
     let connections = items(&live["connections"]);
     assert_eq!(
         (&connections[2]["app"], &connections[7]["to_server"]["build"]),

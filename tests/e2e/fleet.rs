@@ -56,6 +56,32 @@ fn nodes_add_up_by_cause_message_build_and_node() {
 }
 
 #[test]
+fn an_incident_is_one_over_daemons_of_both_releases() {
+    let mut house = ClickHouse::stopped();
+    house.start();
+    let url = house.url();
+    let export = |case: &str, node, build| {
+        Data::new().import(&[&[case], &EMOTE[1..], &["--export", &url, "--node", node, "--build", build]].concat(), &[])
+    };
+    let report = export(EMOTE[0], "old", "1.3").json();
+    // The first release wrote the other two tables alone, and the same rows in them.
+    house.run("DROP TABLE dropscope_members").unwrap();
+    let server = serve(&url);
+    let incidents = |query: &str| server.get(&format!("/fleet{query}"))["incidents"].take();
+    assert_eq!(incidents("")[0]["id"], report["incidents"][0]["id"]);
+
+    export("mirror/telepathy-mismatch.pcap", "new", "1.4");
+    let frozen = export("mirror/host-frozen.pcap", "new", "1.4").json();
+    let all = incidents("");
+    let [stall, emote] = items(&all) else { panic!("{all}") };
+    assert_eq!((&stall["id"], &stall["players"]), (&frozen["incidents"][0]["id"], &json!(3)));
+    assert_eq!((&emote["id"], &emote["endings"]), (&report["incidents"][0]["id"], &json!(2)));
+    assert_eq!((&emote["nodes"], &emote["first_build"]), (&json!(["new", "old"]), &json!("1.3")));
+    assert_eq!(emote["first"].as_f64(), report["incidents"][0]["first"].as_f64().map(f64::floor));
+    assert_eq!(incidents("?build=1.4&cause=payload-mismatch")[0]["summary"], "1 player was dropped by EmoteMessage");
+}
+
+#[test]
 fn an_outage_a_kill_and_a_lost_answer_lose_and_double_nothing() {
     let (mut house, data, game) = (ClickHouse::stopped(), Data::new(), socket("127.0.0.1:0"));
     let url = house.url();

@@ -8,6 +8,7 @@ mod decode;
 mod diff;
 mod extract;
 mod filter;
+mod incidents;
 mod logs;
 mod output_files;
 mod poor_captures;
@@ -24,6 +25,7 @@ mod ucnetwork;
 /// These start a server or wait on the real clock, so `make check` skips them.
 #[path = "."]
 mod real_time {
+    mod alerts;
     mod api;
     mod damaged_history;
     mod demo;
@@ -32,6 +34,7 @@ mod real_time {
     mod fleet;
     mod history;
     mod imports;
+    mod incident_views;
     mod intercept;
     mod live_evidence;
     mod objects;

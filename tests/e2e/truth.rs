@@ -1,4 +1,6 @@
-//! The verdicts and findings of every bundled capture, against what the real peers logged.
+//! The verdicts, findings and incidents of every bundled capture, against what the real peers logged.
+
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -23,6 +25,30 @@ const LISTED: [&str; 10] = [
     "id-outside-pool",
     "spawn-failed",
     "send-queue-overflow",
+];
+
+/// Model-labelled from each story. Any other has one root cause, or none if it is healthy.
+const ROOT_CAUSES: [(&str, usize); 18] = [
+    // A late claim is accepted, and nothing keeps the round from ending twice. Two rules are broken.
+    ("mirror/out-of-phase", 2),
+    ("mirror/rpc-parameters-changed", 2),
+    ("ucnetwork/misrouted", 3),
+    ("ucnetwork/not-owner", 2),
+    ("ucnetwork/rpc-bad-calls", 2),
+    ("ucnetwork/rpc-two-builds", 2),
+    ("ucnetwork/truncated-release", 3),
+    ("ucnetwork/unknown-type", 2),
+    ("ucnetwork/wrong-channel", 2),
+    // A truth file lists neither a kick nor a lossy link as a fault.
+    ("ucnetwork/kick", 2),
+    ("ucnetwork/reconnect-same-port", 1),
+    ("lidgren/methods-lossy-client", 1),
+    ("mirror/big-messages-loss", 1),
+    ("mirror/loss-at-client", 1),
+    ("ucnetwork/lossy-client", 1),
+    ("utp/utp1-raw-window64", 1),
+    ("utp/utp2-raw-fragments-lossy", 1),
+    ("utp/utp2-raw-options", 1),
 ];
 
 #[test]
@@ -72,7 +98,17 @@ impl Replay<'_> {
         let (wanted, found) = (items(&self.case.truth["findings"]), items(&self.report["findings"]));
         faults.extend(wanted.iter().filter(|want| self.is_missed(want)).map(|want| format!("misses {want}")));
         faults.extend(found.iter().filter(|got| self.is_false_alarm(got)).map(|got| format!("false alarm {got}")));
+        faults.extend(self.wrong_incidents());
         faults
+    }
+
+    fn wrong_incidents(&self) -> Option<String> {
+        let listed = ROOT_CAUSES.iter().find(|(name, _)| Path::new(&self.case.stem).ends_with(name));
+        let wanted = listed.map_or(usize::from(!self.case.is_healthy()), |&(_, number)| number);
+        let found = Vec::from_iter(items(&self.report["incidents"]).iter().map(|incident| &incident["summary"]));
+        // With less than all there is to give, some faults cannot show.
+        let is_wrong = found.len() > wanted || (found.len() < wanted && self.given == self.case.most_given());
+        is_wrong.then(|| format!("has {wanted} root causes, and the incidents {found:?}"))
     }
 
     /// Mirror's messages have no names or fields without source.

@@ -11,6 +11,7 @@ use crate::cli::Status;
 use crate::cli::settings::{FailOn, Game};
 use crate::input::Sink;
 use crate::input::queue::Queue;
+use crate::output::alerts::{AlertArgs, Alerts};
 use crate::output::file::{Kind, OutputFile};
 use crate::output::printer::Printer;
 use crate::output::recording::Recording;
@@ -44,6 +45,8 @@ pub struct Outputs {
     pub game: Game,
     #[command(flatten)]
     history: HistoryArgs,
+    #[command(flatten)]
+    alerts: AlertArgs,
 }
 
 impl Outputs {
@@ -74,8 +77,10 @@ pub fn run(
         .map(|path| OutputFile::check(path, Kind::Recording, &args.player_logs))
         .transpose()?;
     let revision = Revision::following(&args.player_logs, &options)?;
+    let mut alerts = args.alerts.start(args.history.node())?;
     let server = args.http.bind()?;
     let mut history_sink = args.history.start(&options, Pace::Live)?;
+    alerts.iter_mut().zip(&history_sink).for_each(|(alerts, history)| alerts.recall(history));
     let history = history_sink.as_ref().map(HistorySink::store);
     let report_file = report.as_ref().map(OutputFile::create).transpose()?;
     if let (Some(report), Some(recording)) = (&report, &recording) {
@@ -92,6 +97,7 @@ pub fn run(
     };
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report, reporter];
     sinks.extend(recording.as_mut().map(|recording| recording as &mut dyn Sink));
+    sinks.extend(alerts.as_mut().map(|alerts| alerts as &mut dyn Sink));
     let mut session = server.is_some().then(|| Session::new(activity.into(), Progress::Live, &options));
     if let (Some(server), Some(session)) = (server, &mut session) {
         history.into_iter().for_each(|store| _ = session.history.set(store));
@@ -121,8 +127,12 @@ pub fn run(
     let recorded = recording.map(Recording::finish);
     let stored = history_sink.map(|history_sink| history_sink.finish(&capture));
     printer.finish();
+    alerts.into_iter().for_each(Alerts::finish);
     capture.warnings.iter().for_each(log::warn);
     capture.logs.iter().for_each(|relation| log::inform(&relation.summary));
+    for incident in final_report.incidents().all() {
+        log::inform(format_args!("Incident {}: {}", incident.id, incident.summary));
+    }
     log::inform(final_report.totals(&capture));
     [reported, recorded, stored].into_iter().flatten().collect::<Result<()>>()?;
     sourced.map(|_| args.fail_on.status(final_report.worst()))

@@ -11,6 +11,7 @@ use crate::cli::settings::{FailOn, Game};
 use crate::input::Sink;
 use crate::input::capture::FileSet;
 use crate::output;
+use crate::output::alerts::{AlertArgs, Alerts};
 use crate::output::file::{Kind, OutputFile};
 use crate::output::report::{FinalReport, Form};
 use crate::pipeline::playback::{Playback, parse_speed};
@@ -37,6 +38,9 @@ pub struct Args {
     /// Write one JSON document
     #[arg(long)]
     json: bool,
+    /// List every connection; without it, more than ten that quit or are still open are only counted
+    #[arg(long)]
+    all: bool,
     /// Also write the report as one self-contained web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -54,6 +58,8 @@ pub struct Args {
     game: Game,
     #[command(flatten)]
     history: HistoryArgs,
+    #[command(flatten)]
+    alerts: AlertArgs,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -65,8 +71,10 @@ pub fn run(args: Args) -> Result<Status> {
     let options = args.game.options()?;
     let mut files = FileSet::plan(&args.files, &options)?;
     let revision = Revision::with_logs(&args.player_logs, &options)?.joining(files.joiner.take());
+    let mut alerts = args.alerts.start(args.history.node())?;
     let server = if args.serve { args.http.bind()? } else { None };
     let mut history_sink = args.history.start(&options, Pace::Import)?;
+    alerts.iter_mut().zip(&history_sink).for_each(|(alerts, history)| alerts.recall(history));
     let (is_served, progress) =
         (server.is_some(), if args.speed.is_some() { Progress::Live } else { Progress::Reading });
     let mut session = (is_served || args.html.is_some()).then(|| Session::new(title(&args.files), progress, &options));
@@ -77,10 +85,12 @@ pub fn run(args: Args) -> Result<Status> {
         server.start(Arc::clone(session), None)?;
     }
 
-    let mut final_report = FinalReport::new(if args.json { Form::Json } else { Form::Text });
+    let text = if args.all { Form::WholeText } else { Form::Text };
+    let mut final_report = FinalReport::new(if args.json { Form::Json } else { text });
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut final_report];
     sinks.extend(session.as_mut().map(|session| session as &mut dyn Sink));
     sinks.extend(history_sink.as_mut().map(|history_sink| history_sink as &mut dyn Sink));
+    sinks.extend(alerts.as_mut().map(|alerts| alerts as &mut dyn Sink));
     let mut analysis = Analysis::revised_by(revision, options, sinks);
     let mut playback = args.speed.filter(|_| is_served).map(|speed| Playback::new(speed, &interrupt));
     let warnings = match &mut playback {
@@ -101,6 +111,7 @@ pub fn run(args: Args) -> Result<Status> {
     }
     final_report.write(&capture, &mut output::stdout_for(args.json))?;
     capture.warnings.iter().for_each(log::warn);
+    alerts.into_iter().for_each(Alerts::finish);
     stored?;
     if is_served && !playback.is_some_and(|playback| playback.was_interrupted) {
         log::inform("The capture is open in the dashboard. Ctrl-C stops.");

@@ -1,5 +1,6 @@
 //! Results as text and as JSON.
 
+pub mod alerts;
 pub mod bandwidth;
 pub mod file;
 pub mod log_report;

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use dropscope_protocol::Side;
-use dropscope_protocol::report::{CaptureReport, Cause, Confidence, ConnectionReport, Event, Finding, Severity};
+use dropscope_protocol::report::{
+    CaptureReport, Cause, Confidence, ConnectionReport, Event, Finding, Severity, Subcause,
+};
 use dropscope_protocol::words::count;
 use foldhash::HashMap;
 
@@ -21,7 +23,7 @@ static STDOUT: LazyLock<BackgroundWriter> =
     LazyLock::new(|| BackgroundWriter::start("Standard output", QUEUED_BYTES, anstream::stdout()));
 
 /// A change to any of these is shown to a person.
-type VerdictKey = (Cause, Option<Side>, Option<String>, bool);
+type VerdictKey = (Cause, Option<Subcause>, Option<Side>, Option<String>, bool);
 
 /// JSON gets every revision, and a person only those that change the [`VerdictKey`]. It never waits for standard
 /// output, and never fails with it.
@@ -55,14 +57,19 @@ impl Printer {
     }
 
     fn connection(&mut self, report: &ConnectionReport) -> Result<()> {
-        let ConnectionReport { id, client, server, stack, end, .. } = report;
-        let key =
-            (end.cause, end.by, end.message.clone(), end.severity.is_some() && end.confidence == Confidence::Certain);
+        let ConnectionReport { id, stack, end, .. } = report;
+        let key = (
+            end.cause,
+            end.subcause,
+            end.by,
+            end.message.clone(),
+            end.severity.is_some() && end.confidence == Confidence::Certain,
+        );
         match self.verdicts.insert(*id, key.clone()) {
             Some(earlier) if earlier == key => {}
             None if end.cause == Cause::Open => {
                 let time = text::clock(report.start);
-                writeln!(self.out, "{FAINT}#{id} {client} → {server}   {stack}   seen at {time}{FAINT:#}")?;
+                writeln!(self.out, "{FAINT}{}   {stack}   seen at {time}{FAINT:#}", text::parties(report))?;
             }
             earlier => {
                 if earlier.is_some_and(|(cause, ..)| cause != Cause::Open) {

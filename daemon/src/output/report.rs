@@ -1,4 +1,4 @@
-//! The closing report: every connection's last verdict, by first packet, and every finding, the gravest first.
+//! The closing report: the incidents, every connection's last verdict, by first packet, and every finding, the gravest first.
 //!
 //! Entries go to a temporary file as they become final, so that memory does not follow their number.
 
@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::{Result, bail};
+use dropscope_protocol::incidents::{Incident, Incidents, Root};
 use dropscope_protocol::report::{CaptureReport, Cause, ConnectionReport, Event, Finding, Severity};
 use dropscope_protocol::words::count;
 use foldhash::HashMap;
+use serde::Serialize;
 
 use super::report_entries::{Entries, Place};
 use super::{OPEN_FINDINGS, text};
@@ -22,10 +24,16 @@ const UNSTORED_FINDINGS: usize = 20_000;
 /// The first part of an entry's key.
 const CONNECTION: u64 = 0;
 const FINDING: u64 = 1;
+/// The last part of a connection's key, in text.
+const ORDINARY: u64 = 1;
+/// More connections with nothing wrong than this would bury the others.
+const ORDINARY_LISTED: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Text,
+    /// With every ordinary connection, however many.
+    WholeText,
     Json,
     /// Only the totals are wanted.
     Totals,
@@ -36,6 +44,7 @@ pub struct FinalReport {
     /// Whether a report that lacks entries is still written, since the packets cannot be read again.
     is_live: bool,
     entries: Entries,
+    incidents: Incidents,
     /// The connections that the engine still knows.
     unfinished: HashMap<u64, Unfinished>,
     unstored_findings: BTreeMap<u64, Box<Finding>>,
@@ -45,6 +54,14 @@ pub struct FinalReport {
     causes: Vec<(Cause, u64)>,
     /// Of the verdicts and findings that are final.
     worst: Option<Severity>,
+}
+
+#[derive(Serialize)]
+struct ListedIncident<'a> {
+    #[serde(flatten)]
+    incident: &'a Incident,
+    connections: Vec<u64>,
+    findings: Vec<u64>,
 }
 
 struct Unfinished {
@@ -62,11 +79,12 @@ impl Sink for FinalReport {
     }
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
+        self.incidents.handle_event(event);
         match event {
             Event::Connection(report) | Event::Figures(report) => {
                 let (id, cause, severity) = (report.id, report.end.cause, report.end.severity);
                 let is_counted = report.same_as.is_none();
-                let is_listed = self.form == Form::Json || (self.form == Form::Text && is_counted);
+                let is_listed = self.form == Form::Json || (self.form != Form::Totals && is_counted);
                 let report = is_listed.then(|| report.clone());
                 self.unfinished.insert(id, Unfinished { cause, severity, is_counted, report });
             }
@@ -92,6 +110,7 @@ impl FinalReport {
             form,
             is_live: false,
             entries: Entries::new(std::env::temp_dir()),
+            incidents: Incidents::default(),
             unfinished: HashMap::default(),
             unstored_findings: BTreeMap::new(),
             severities: BTreeMap::new(),
@@ -108,6 +127,10 @@ impl FinalReport {
 
     pub fn worst(&self) -> Option<Severity> {
         self.severities.values().copied().max().max(self.worst)
+    }
+
+    pub fn incidents(&self) -> &Incidents {
+        &self.incidents
     }
 
     /// Such as "3 connections (2 quit, 1 timeout) and 1 finding in 431 packets."
@@ -128,7 +151,7 @@ impl FinalReport {
         self.check_is_whole()?;
         let (mut connections, mut findings): (Vec<_>, Vec<_>) =
             self.entries.places()?.into_iter().partition(|place| place.key[0] == CONNECTION);
-        connections.sort_by_key(|place| place.key);
+        connections.sort_by_key(|&Place { key: [_, first_frame, rank], .. }| (rank, first_frame));
         // A finding's last revision counts.
         findings.reverse();
         findings.sort_by_key(|&Place { key: [_, id, _], .. }| id);
@@ -139,19 +162,45 @@ impl FinalReport {
             let (mut capture, lost) = (capture.clone(), self.entries.lost);
             let lack =
                 || format!("the report lacks up to {lost} verdicts and findings, since its temporary file failed");
-            capture.warnings.extend((lost > 0).then(lack));
-            write!(out, "{{\"format\":{FORMAT},\"capture\":{},\"connections\":[", serde_json::to_string(&capture)?)?;
+            capture.warnings.extend((lost > 0).then(lack).into_iter().chain(self.incidents.warning()));
+            write!(out, "{{\"format\":{FORMAT},\"capture\":{},\"incidents\":", serde_json::to_string(&capture)?)?;
+            self.write_incidents(out)?;
+            write!(out, ",\"connections\":[")?;
             self.copy(&connections, ",", out)?;
             write!(out, "],\"findings\":[")?;
             self.copy(&findings, ",", out)?;
             writeln!(out, "]}}")?;
         } else {
-            self.copy(&connections, "", out)?;
+            self.write_incidents(out)?;
+            let ordinary = connections.iter().filter(|place| place.key[2] == ORDINARY).count();
+            let left_out = if self.form == Form::Text && ordinary > ORDINARY_LISTED { ordinary } else { 0 };
+            self.copy(&connections[..connections.len() - left_out], "", out)?;
             self.copy(&findings, "", out)?;
+            if left_out > 0 {
+                writeln!(out, "{left_out} connections that quit or are still open are not listed. --all lists them.")?;
+            }
             text::logs(out, &capture.logs)?;
             writeln!(out, "{}", self.totals(capture))?;
         }
         Ok(out.flush()?)
+    }
+
+    fn write_incidents(&self, out: &mut impl Write) -> Result<()> {
+        let all = self.incidents.all();
+        let listed = all.iter().map(|incident| ListedIncident {
+            incident,
+            connections: self.incidents.connections(&incident.id),
+            findings: self.incidents.findings(&incident.id),
+        });
+        if self.form == Form::Json {
+            write!(out, "{}", serde_json::to_string(&Vec::from_iter(listed))?)?;
+        } else if !all.is_empty() {
+            let warning = self.incidents.warning().map(|warning| format!(" ({warning})")).unwrap_or_default();
+            writeln!(out, "{}{warning}:\n", count(all.len(), "incident"))?;
+            listed.into_iter().try_for_each(|one| text::incident(out, one.incident, &one.connections))?;
+            writeln!(out)?;
+        }
+        Ok(())
     }
 
     fn copy(&self, places: &[Place], separator: &str, out: &mut impl Write) -> Result<()> {
@@ -185,7 +234,8 @@ impl FinalReport {
             Form::Json => serde_json::to_writer(&mut entry, &report)?,
             _ => text::connection(&mut entry, &report)?,
         }
-        self.entries.push([CONNECTION, report.first_frame, 0], &entry);
+        let is_ordinary = self.form != Form::Json && Root::of_ending(&report).is_none();
+        self.entries.push([CONNECTION, report.first_frame, if is_ordinary { ORDINARY } else { 0 }], &entry);
         Ok(())
     }
 

@@ -1,12 +1,13 @@
-//! Verdicts and findings for a terminal.
+//! Incidents, verdicts and findings for a terminal.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use chrono::{DateTime, Local};
+use dropscope_protocol::incidents::{BuildSpan, Confidences, Incident};
 use dropscope_protocol::logs::LogRelation;
-use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
+use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity, Subcause};
 use dropscope_protocol::words::{count, span};
 
 pub use crate::system::terminal::{ERROR, WARNING, inert};
@@ -15,6 +16,7 @@ pub const FINE: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 const NOTE: Style = AnsiColor::Cyan.on_default();
+const IDS_LISTED: usize = 12;
 const WIDEST: usize = 110;
 
 /// The time of day, where the user is.
@@ -23,14 +25,58 @@ pub fn clock(seconds: f64) -> impl std::fmt::Display {
     time.with_timezone(&Local).format("%H:%M:%S%.3f")
 }
 
+/// Such as "timeout, 2 certain and 1 likely".
+pub fn incident_kind(Incident { kind, confidence, endings, .. }: &Incident) -> String {
+    let Confidences { certain, likely, possible } = *confidence;
+    let given = [(certain, "certain"), (likely, "likely"), (possible, "possible")].into_iter().filter(|it| it.0 > 0);
+    let words = given.map(|(number, word)| if number == *endings { word.into() } else { format!("{number} {word}") });
+    Vec::from_iter([kind.clone()].into_iter().chain(words)).join(", ")
+}
+
+/// Who and what; how sure and when; and where to look.
+pub fn incident(out: &mut impl Write, incident: &Incident, connections: &[u64]) -> io::Result<()> {
+    let style = style_of(Some(incident.severity));
+    writeln!(out, "{style}{}{style:#}", inert(&incident.summary))?;
+    let when = incident.first.zip(incident.last).map(|(first, last)| match first == last {
+        true => format!("at {}", clock(first)),
+        false => format!("{} to {}", clock(first), clock(last)),
+    });
+    let more = (incident.connection_count as usize).saturating_sub(IDS_LISTED);
+    let ids = connections.iter().take(IDS_LISTED).map(|id| format!("#{id}"));
+    let ids = Vec::from_iter(ids.chain((more > 0).then(|| format!("and {more} more")))).join(" ");
+    let what = [format!("{}, {}", incident.severity, incident_kind(incident)), when.unwrap_or_default()];
+    for facts in [&what[..], &[format!("incident {}", incident.id), ids, incident_builds(incident)]] {
+        let facts = Vec::from_iter(facts.iter().map(String::as_str).filter(|fact| !fact.is_empty()));
+        paragraph(out, FAINT, "", &facts.join("   "))?;
+    }
+    Ok(())
+}
+
+/// Such as "server v1.4, client v1.3 and v1.4". Empty without any source.
+pub fn incident_builds(incident: &Incident) -> String {
+    let side = |(side, spans): (&str, &Vec<BuildSpan>)| {
+        let labels = Vec::from_iter(spans.iter().map(|span| span.label.as_str()));
+        (!labels.is_empty()).then(|| format!("{side} {}", labels.join(" and ")))
+    };
+    let sides = [("server", &incident.server_builds), ("client", &incident.client_builds)];
+    Vec::from_iter(sides.into_iter().filter_map(side)).join(", ")
+}
+
+/// Such as "#2 Ana 192.0.2.7:4000 → 192.0.2.1:7777".
+pub fn parties(ConnectionReport { id, player, client, server, .. }: &ConnectionReport) -> String {
+    let name = player.as_ref().map(|name| format!("{} ", inert(name))).unwrap_or_default();
+    format!("#{id} {name}{client} → {server}")
+}
+
 pub fn connection(out: &mut impl Write, report: &ConnectionReport) -> io::Result<()> {
-    let ConnectionReport { id, client, server, stack, outcome, end, .. } = report;
-    let (style, ended) = (style_of(end.severity), clock(report.start + report.duration_s));
+    let ConnectionReport { stack, outcome, end, .. } = report;
+    let severity = end.severity.or((end.subcause == Some(Subcause::Kick)).then_some(Severity::Warning));
+    let (style, ended) = (style_of(severity), clock(report.start + report.duration_s));
     let when = if end.cause == Cause::Open { String::new() } else { format!(", at {ended}") };
-    writeln!(out, "{STRONG}#{id} {client} → {server}{STRONG:#}   {stack}   {style}{outcome}{style:#}{when}")?;
+    writeln!(out, "{STRONG}{}{STRONG:#}   {stack}   {style}{outcome}{style:#}{when}", parties(report))?;
     paragraph(out, style, &format!("{} ({}): ", end.cause, end.confidence), &end.summary)?;
     details(out, &end.details)?;
-    if end.severity.is_some() {
+    if severity.is_some() {
         for evidence in &end.evidence {
             let frame = format!("frame {}", evidence.frame);
             writeln!(out, "    {FAINT}{}  {frame:<12}{FAINT:#} {}", clock(evidence.time), inert(&evidence.text))?;

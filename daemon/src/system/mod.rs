@@ -5,6 +5,7 @@ pub mod clock;
 #[cfg(feature = "sniff")]
 pub mod driver;
 pub mod health;
+pub mod http_client;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod log;

@@ -2,12 +2,14 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { apiUrl, useApi } from "../api";
 import type { Charts, ConnectionReport, Detail, Finding, Messages, Page, Step, Verdict } from "../api-types";
+import { useCapture } from "../daemon";
 import { count, dateAndClock } from "../format";
 import { MESSAGE_COLUMNS } from "../parts/columns";
 import { useDownload } from "../parts/download";
 import { FaultForm } from "../parts/faults";
 import { Figures } from "../parts/figures";
 import { FilterBox } from "../parts/filter-box";
+import { Parties, Related } from "../parts/incidents";
 import { Inspector } from "../parts/inspector";
 import { ConnectionCharts, ZoomHint, zoomRoute } from "../parts/link-charts";
 import { LongTable, usePaging } from "../parts/long-table";
@@ -33,8 +35,8 @@ export function ConnectionPage({ id }: { id: string }): VNode {
 }
 
 function Connection({ report }: { report: ConnectionReport }): VNode {
-  const { id, client, server, stack, outcome, start, end } = report;
-  const path = `/connections/${id}`;
+  const { id, server, stack, outcome, start, end } = report;
+  const [path, capture] = [`/connections/${id}`, useCapture()];
   const steps = useApi<Step[]>(`${path}/sequence`).data;
   const findings = useApi<Page<Finding>>("/findings", { connection: id }).data?.items;
   const charts = useApi<Charts>(`${path}/charts`, {}, { from: param("from"), to: param("to") }).data;
@@ -58,10 +60,12 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
     <>
       <div class="heading">
         <h1>
-          {client} <span class="faint">→ {server}</span>
+          <Parties report={report} />
         </h1>
         <div class="actions">
-          {isSecureContext && <CopyButton text={() => markdown(report)} />}
+          {isSecureContext && (
+            <CopyButton text={() => markdown(report, findings ?? [], capture?.name ?? "a capture")} />
+          )}
           {download.button}
         </div>
         <p class="faint">{`Connection ${id} · ${stack} · began ${dateAndClock(start)} · ${outcome}`}</p>
@@ -70,6 +74,7 @@ function Connection({ report }: { report: ConnectionReport }): VNode {
       <div class="split">
         <div class="stack">
           <VerdictCard verdict={end} frameLink={frameLink} />
+          <Related report={report} />
           {end.cause === "open" && <FaultForm connection={id} />}
           {steps && steps.length > 0 && (
             <section class="card" aria-label="Last moments">

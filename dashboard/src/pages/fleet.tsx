@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { useApi } from "../api";
-import type { FleetConcern, FleetDrop, FleetGroup, Page, FleetSummary } from "../api-types";
+import type { FleetConcern, FleetDrop, FleetGroup, FleetIncident, Page, FleetSummary } from "../api-types";
 import { epoch } from "../daemon";
 import { count, dateAndClock, dayAndMinute, shortName, whole } from "../format";
 import { Badge } from "../parts/badge";
@@ -23,6 +23,32 @@ const FACETS = [
   { name: "client_build", title: "Client's build" },
   { name: "node", title: "Node" },
 ] as const;
+
+const INCIDENTS: Column<FleetIncident>[] = [
+  {
+    title: "Incident",
+    cell: ({ id, severity, kind, summary }) => (
+      <span title={`${summary} (${id})`}>
+        <Badge tone={severity} text={kind} /> <b>{summary}</b>
+      </span>
+    ),
+  },
+  { title: "Since", width: 125, cell: ({ first }) => dayAndMinute(first) },
+  { title: "Last", width: 125, isMinor: true, cell: ({ last }) => dayAndMinute(last) },
+  { title: "First on build", width: 120, cell: ({ first_build }) => first_build },
+  {
+    title: "Builds",
+    width: 150,
+    isMinor: true,
+    cell: ({ builds }) => <span title={builds.join(", ")}>{builds.join(", ")}</span>,
+  },
+  {
+    title: "Nodes",
+    width: 70,
+    isNumber: true,
+    cell: ({ nodes }) => <span title={nodes.join(", ")}>{nodes.length}</span>,
+  },
+];
 
 const GROUPS: Column<FleetGroup>[] = [
   { title: "First bad", width: 125, cell: ({ since, drops }) => (drops > 0 ? dayAndMinute(since) : "–") },
@@ -99,6 +125,7 @@ function Results({ summary }: { summary: FleetSummary }): VNode {
   const lines = [{ label: "on all these nodes", values: summary.drops_over_time, colour: "--error" }];
   return (
     <>
+      <Table title="Incidents" items={summary.incidents} columns={INCIDENTS} />
       {summary.time.length > 1 && (
         <section class="card" aria-label="Over time">
           <Chart title="Bad endings" time={summary.time} lines={lines} format={whole} isCount onZoom={zoomRoute} />

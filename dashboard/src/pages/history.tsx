@@ -3,10 +3,11 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useApi } from "../api";
-import type { Found, StoredConnection, StoredFinding, StoredSeries } from "../api-types";
+import type { Found, Incident, StoredConnection, StoredFinding, StoredSeries } from "../api-types";
 import { count, dateAndClock, shortName, span, whole } from "../format";
-import { Badge, toneOf } from "../parts/badge";
+import { Badge, causeOf, toneOf } from "../parts/badge";
 import { Chart } from "../parts/chart";
+import { IncidentList } from "../parts/incidents";
 import { RoundTripChart, TrafficChart, zoomRoute } from "../parts/link-charts";
 import { type Column, LongTable, usePaging } from "../parts/long-table";
 import { Empty, Loaded } from "../parts/states";
@@ -15,12 +16,18 @@ import { type Params, go, linkWith, ownLink, param, replace } from "../route";
 import { CAUSES } from "../words";
 
 export const storedLink = (id: number): string => ownLink(`/history/${id}`);
+export const storedIncidentLink = ({ id }: { id: string }): string => ownLink(`/history/incidents/${id}`);
 
 const TYPING_PAUSE_MS = 250;
 
-const CONNECTIONS: Column<StoredConnection>[] = [
+export const STORED_COLUMNS: Column<StoredConnection>[] = [
   { title: "Ended", width: 195, cell: ({ report }) => dateAndClock(report.start + report.duration_s) },
-  { title: "Player", width: 150, cell: ({ report }) => report.facts.find(({ name }) => name === "username")?.value },
+  {
+    title: "Player",
+    width: 150,
+    // A store's older reports have the name only among their facts.
+    cell: ({ report }) => report.player ?? report.facts.find(({ name }) => name === "username")?.value,
+  },
   { title: "Client", width: 190, cell: ({ report }) => report.client },
   { title: "Lasted", width: 110, isNumber: true, isMinor: true, cell: ({ report }) => span(report.duration_s) },
   {
@@ -36,7 +43,7 @@ const CONNECTIONS: Column<StoredConnection>[] = [
         </>
       ) : (
         <span title={end.summary}>
-          <Badge tone={toneOf(end)} text={end.cause} /> {end.message && <b>{shortName(end.message)} </b>}
+          <Badge tone={toneOf(end)} text={causeOf(end)} /> {end.message && <b>{shortName(end.message)} </b>}
           <span class="faint">{end.summary}</span>
         </span>
       ),
@@ -68,11 +75,12 @@ export function HistoryPage(): VNode {
         <TimePicker />
       </div>
       <Search />
+      {!connections.search && !connections.cause && <Incidents params={common} />}
       <Results
         key={JSON.stringify(connections)}
         noun="connection"
         params={connections}
-        columns={CONNECTIONS}
+        columns={STORED_COLUMNS}
         connection={({ report }) => report.id}
       />
       {series && series.time.length > 1 && <Charts series={series} />}
@@ -84,6 +92,22 @@ export function HistoryPage(): VNode {
         connection={({ finding }) => finding.connections[0]}
       />
     </div>
+  );
+}
+
+const INCIDENTS_SHOWN = 5;
+
+function Incidents({ params }: { params: Params }): VNode | null {
+  const incidents = useApi<Incident[]>("/history/incidents", params).data ?? [];
+  const shown = param("incidents") === "all" ? incidents : incidents.slice(0, INCIDENTS_SHOWN);
+  return incidents.length === 0 ? null : (
+    <>
+      <h2>
+        {count(incidents.length, "incident")} <span class="faint">Their figures are of all that is stored.</span>{" "}
+        {shown.length < incidents.length && <a href={linkWith({ incidents: "all" })}>Show all</a>}
+      </h2>
+      <IncidentList incidents={shown} href={storedIncidentLink} showTime={dateAndClock} />
+    </>
   );
 }
 

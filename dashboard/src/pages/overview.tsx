@@ -38,13 +38,9 @@ export function OverviewPage(): VNode {
           {overview.connections === 0 ? (
             <NoConnections capture={capture} />
           ) : (
-            <Summary
-              overview={overview}
-              connectionLink={(id) => link(`/connections/${id}`)}
-              findingsLink={(rule) => link("/findings", { rule })}
-            />
+            <Summary overview={overview} connectionLink={(id) => link(`/connections/${id}`)} />
           )}
-          {capture?.has_source === false && overview.troubles.length > 0 && (
+          {capture?.has_source === false && overview.incidents.length > 0 && (
             <p class="hint">
               Start dropscope with <code>--source</code> and the root of your Unity project, and it names the message,
               the field and the line of C#.

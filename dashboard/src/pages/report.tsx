@@ -2,23 +2,24 @@
 
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { Snapshot, Story } from "../api-types";
-import { count, dateAndClock } from "../format";
+import type { IncidentDetail, Snapshot, Story } from "../api-types";
+import { count, dateAndClock, timeZone, whole } from "../format";
 import { Brand, ThemeButton } from "../parts/brand";
 import { CONNECTION_COLUMNS } from "../parts/columns";
 import { Figures } from "../parts/figures";
+import { IncidentCard, Parties } from "../parts/incidents";
 import { Inspector } from "../parts/inspector";
 import { ConnectionCharts } from "../parts/link-charts";
 import { LongTable } from "../parts/long-table";
 import { Sequence } from "../parts/sequence";
-import { Warnings } from "../parts/states";
+import { Empty, Warnings } from "../parts/states";
 import { Summary } from "../parts/summary";
 import { FindingCard, VerdictCard } from "../parts/verdict";
 import { link, numberParam, route } from "../route";
 import { useStore } from "../store";
 
 export function Report({
-  snapshot: { capture, overview, connections, findings, stories },
+  snapshot: { capture, overview, incidents, connections, findings, stories, untold },
 }: {
   snapshot: Snapshot;
 }): VNode {
@@ -31,22 +32,41 @@ export function Report({
       <header class="bar">
         <Brand />
         <span class="capture faint">
-          {count(capture.packets, "packet")}, up to {dateAndClock(capture.now)}
+          {count(capture.packets, "packet")}, up to {dateAndClock(capture.now)} ({timeZone(capture.now)})
         </span>
         <ThemeButton />
       </header>
       <main class="stack">
         <h1>Report on {capture.name}</h1>
         <Warnings warnings={capture.warnings} />
-        <Summary overview={overview} connectionLink={storyLink} findingsLink={() => link("/findings")} />
+        {overview.connections === 0 ? (
+          <Empty title="No game traffic in this capture">
+            Nothing was checked. Capture on the interface and port that the game uses.
+          </Empty>
+        ) : (
+          <Summary overview={overview} connectionLink={storyLink} />
+        )}
+        {untold > 0 && (
+          <p class="banner warning">
+            This report has every incident, and the evidence of {count(stories.length, "connection")}. It leaves out
+            that of {whole(untold)} more. To see all, open the capture with <code>dropscope replay --serve</code>.
+          </p>
+        )}
+        {incidents.map((detail) => (
+          <IncidentSection key={detail.incident.id} detail={detail} storyLink={storyLink} />
+        ))}
         {stories.map((story) => (
           <ConnectionStory key={story.connection.id} story={story} />
         ))}
-        <h2 id="/findings">{count(findings.total, "finding")}</h2>
+        <h2 id="/findings">
+          {count(findings.total, "finding")} <LeftOut page={findings} />
+        </h2>
         {findings.items.map((finding) => (
           <FindingCard key={finding.id} finding={finding} connectionLink={storyLink} />
         ))}
-        <h2>{count(connections.total, "connection")}, the gravest first</h2>
+        <h2>
+          {count(connections.total, "connection")}, the gravest first <LeftOut page={connections} />
+        </h2>
         <div class="card flush">
           <LongTable
             label="Connections"
@@ -60,8 +80,40 @@ export function Report({
   );
 }
 
+function LeftOut({ page: { total, items } }: { page: { total: number; items: unknown[] } }): VNode | null {
+  return items.length < total ? <span class="faint">The first {whole(items.length)} are shown.</span> : null;
+}
+
+interface SectionProps {
+  detail: IncidentDetail;
+  storyLink: (id: number) => string | undefined;
+}
+
+function IncidentSection({ detail: { incident, connections }, storyLink }: SectionProps): VNode {
+  return (
+    <article class="stack" id={`/incidents/${incident.id}`}>
+      <h2>{incident.summary}</h2>
+      <IncidentCard incident={incident} connectionLink={storyLink} />
+      {connections.total > 0 && (
+        <div class="card">
+          <h3>
+            {count(incident.connection_count, "connection")}{" "}
+            <LeftOut page={{ ...connections, total: incident.connection_count }} />
+          </h3>
+          <LongTable
+            label={`Connections of incident ${incident.id}`}
+            page={connections}
+            columns={CONNECTION_COLUMNS}
+            href={({ id }) => storyLink(id)}
+          />
+        </div>
+      )}
+    </article>
+  );
+}
+
 function ConnectionStory({ story: { connection, steps, charts, details } }: { story: Story }): VNode {
-  const { id, client, server, outcome, end } = connection;
+  const { id, outcome, end } = connection;
   const path = `/connections/${id}`;
   const [frame, message] = route.value.pathname === path ? [numberParam("frame"), numberParam("message")] : [];
   const detail =
@@ -71,7 +123,8 @@ function ConnectionStory({ story: { connection, steps, charts, details } }: { st
   return (
     <article class="stack" id={path}>
       <h2>
-        {client} <span class="faint">{`→ ${server}, ${outcome}`}</span>
+        <Parties report={connection} />
+        <span class="faint">, {outcome}</span>
       </h2>
       <div class="split">
         <div class="stack">

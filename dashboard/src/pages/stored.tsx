@@ -8,6 +8,7 @@ import { refreshCaptures } from "../daemon";
 import { dateAndClock } from "../format";
 import { useDownload } from "../parts/download";
 import { Figures } from "../parts/figures";
+import { Parties } from "../parts/incidents";
 import { Empty, Loaded } from "../parts/states";
 import { FindingCard, VerdictCard } from "../parts/verdict";
 import { link, numberParam } from "../route";
@@ -53,7 +54,7 @@ export function OpeningPage({ id }: { id: string }): VNode {
 }
 
 function Stored({ detail: { report, watch, findings, packets } }: { detail: StoredDetail }): VNode {
-  const { id, client, server, stack, outcome, start, duration_s, end } = report;
+  const { id, stack, outcome, start, duration_s, end } = report;
   const download = useDownload(() => apiUrl(`/history/connections/${id}/pcapng`, { capture: null }));
   const messagesLink = (time?: number): string | undefined =>
     packets === "none" ? undefined : link(`/history/${id}/messages`, { time });
@@ -61,7 +62,7 @@ function Stored({ detail: { report, watch, findings, packets } }: { detail: Stor
     <div class="stack">
       <div class="heading">
         <h1>
-          {client} <span class="faint">→ {server}</span>
+          <Parties report={report} />
         </h1>
         {packets !== "none" && (
           <div class="actions">

@@ -1,13 +1,24 @@
 import type { VNode } from "preact";
-import type { Cause, Severity, Side } from "../api-types";
+import type { Cause, Severity, Side, Subcause } from "../api-types";
 
 export type Tone = Severity | "fine" | "open";
 
 /** Colour is never the only signal. */
 export const SYMBOLS: Record<Tone, string> = { error: "✕", warning: "▲", note: "i", fine: "✓", open: "●" };
 
-export function toneOf({ cause, severity }: { cause: Cause; severity: Severity | null }): Tone {
-  return severity ?? (cause === "open" ? "open" : "fine");
+interface Ending {
+  cause: Cause;
+  severity: Severity | null;
+  subcause?: Subcause | null;
+}
+
+export function toneOf({ cause, severity, subcause }: Ending): Tone {
+  return severity ?? (subcause === "kick" ? "warning" : cause === "open" ? "open" : "fine");
+}
+
+/** Its cause, except that a kick does not read as a quit. */
+export function causeOf({ cause, subcause }: Ending): string {
+  return subcause === "kick" ? subcause : cause;
 }
 
 export function Badge({ tone, text }: { tone: Tone; text: string }): VNode {

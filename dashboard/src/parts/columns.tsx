@@ -2,11 +2,21 @@
 
 import type { Column as SortKey, ConnectionReport, MessageRow } from "../api-types";
 import { clock, loss, roundTrip, shortName, size, span, whole } from "../format";
-import { Badge, Direction, toneOf } from "./badge";
+import { Badge, Direction, causeOf, toneOf } from "./badge";
 import type { Column } from "./long-table";
 
 export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[] = [
-  { key: "client", title: "Client", width: 200, cell: ({ id, client }) => `${id}  ${client}` },
+  {
+    key: "client",
+    title: "Player",
+    width: 260,
+    cell: ({ id, player, client }) => (
+      <span title={client}>
+        {id} {player !== null && <bdi class="player">{player} </bdi>}
+        <span class={player === null ? undefined : "faint"}>{client}</span>
+      </span>
+    ),
+  },
   { key: "start", title: "Began", width: 85, cell: ({ start }) => clock(start) },
   { key: "duration", title: "Lasted", width: 90, isNumber: true, cell: ({ duration_s }) => span(duration_s) },
   {
@@ -14,7 +24,7 @@ export const CONNECTION_COLUMNS: (Column<ConnectionReport> & { key: SortKey })[]
     title: "Verdict",
     cell: ({ end }) => (
       <span title={`${end.confidence}: ${end.summary}`}>
-        <Badge tone={toneOf(end)} text={end.cause} /> {end.message && <b>{shortName(end.message)} </b>}
+        <Badge tone={toneOf(end)} text={causeOf(end)} /> {end.message && <b>{shortName(end.message)} </b>}
         {end.by && <span class="faint">{`by the ${end.by}, ${end.confidence}`}</span>}
       </span>
     ),

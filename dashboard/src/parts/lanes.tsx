@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import type { Lane, Overview } from "../api-types";
 import { clock, count, span } from "../format";
-import { SYMBOLS, toneOf } from "./badge";
+import { SYMBOLS, causeOf, toneOf } from "./badge";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 /** Marks nearer than this share of the axis would cover each other. */
@@ -27,10 +27,10 @@ export function Lanes({ overview, href }: { overview: Overview; href: (id: numbe
     left: `${share(start)}%`,
     right: `${100 - share(end)}%`,
   });
-  const lane = ({ id, client, start, end, pauses, ...ending }: Lane): VNode => (
+  const lane = ({ id, player, client, start, end, pauses, ...ending }: Lane): VNode => (
     <a key={id} class="lane" href={href(id)}>
-      <span class="label">
-        <span class="faint">{id}</span> {client}
+      <span class="label" title={client}>
+        <span class="faint">{id}</span> {player ?? client}
       </span>
       <span class="track">
         <span class={`life ${toneOf(ending)}`} style={between(start, end)} />
@@ -47,7 +47,7 @@ export function Lanes({ overview, href }: { overview: Overview; href: (id: numbe
           </span>
         ))}
         <span class={`ending ${toneOf(ending)}`} style={{ left: `${share(end)}%` }}>
-          <span aria-hidden="true">{SYMBOLS[toneOf(ending)]}</span> {ending.cause}
+          <span aria-hidden="true">{SYMBOLS[toneOf(ending)]}</span> {causeOf(ending)}
         </span>
       </span>
     </a>

@@ -1,52 +1,44 @@
 // What is wrong, in sentences, and the whole capture over time.
 
 import type { VNode } from "preact";
-import type { Overview } from "../api-types";
-import { count, shortName, whole } from "../format";
-import { troubleSentence } from "../words";
-import { Badge, toneOf } from "./badge";
+import type { Incident, Overview } from "../api-types";
+import { count, whole } from "../format";
+import { Badge } from "./badge";
 import { Chart } from "./chart";
+import { IncidentList, incidentLink } from "./incidents";
 import { Lanes } from "./lanes";
 import { LossChart, RoundTripChart, TrafficChart } from "./link-charts";
 
 interface Props {
   overview: Overview;
   connectionLink: (id: number) => string | undefined;
-  findingsLink: (rule: string) => string;
 }
 
-export function Summary({ overview, connectionLink, findingsLink }: Props): VNode {
-  const { troubles, concerns, series, players } = overview;
+export function Summary({ overview, connectionLink }: Props): VNode {
+  const { incidents, connections, closed_by_server, series, players } = overview;
+  // An incident of one ending has no more to tell than that connection, which links to it.
+  const href = (incident: Incident): string => {
+    const only = incident.connection_count === 1 && incident.endings === 1 && incident.example?.connection;
+    return (only && connectionLink(only)) || incidentLink(incident);
+  };
   return (
     <div class="stack">
-      <ul class="card troubles" aria-label="What is wrong">
-        {troubles.map((trouble) => (
-          <li key={trouble.latest.id}>
-            <Badge tone={toneOf(trouble.latest.end)} text={trouble.latest.end.cause} />
-            <a href={connectionLink(trouble.latest.id)}>{troubleSentence(trouble)}</a>
+      <IncidentList incidents={incidents} href={href}>
+        {incidents.length === 0 && (
+          <li>
+            {closed_by_server === 0 ? <Badge tone="fine" text="healthy" /> : <Badge tone="note" text="no incident" />}
+            <b>
+              {closed_by_server === 0
+                ? `Nobody was dropped or kicked in ${count(connections, "connection")}`
+                : `The server ended ${count(closed_by_server, "connection")} on purpose`}
+            </b>
             <p>
-              <b>{trouble.latest.end.confidence}:</b> {trouble.latest.end.summary}
+              {closed_by_server > 0 && "It shut down, or it kicked its last player. "}
+              Only what the packets show is checked.
             </p>
           </li>
-        ))}
-        {concerns.map(({ count: findings, gravest: { id, rule, severity, message, summary } }) => (
-          <li key={`finding ${id}`}>
-            <Badge tone={severity} text={rule} />
-            <a href={findingsLink(rule)}>
-              {rule.charAt(0).toUpperCase() + rule.slice(1).replaceAll("-", " ")}
-              {message && ` on ${shortName(message)}`}
-              {findings > 1 && `: ${count(findings, "finding")}`}
-            </a>
-            <p>{summary}</p>
-          </li>
-        ))}
-        {troubles.length + concerns.length === 0 && (
-          <li>
-            <Badge tone="fine" text="healthy" />
-            <b>Nobody was dropped, and nothing looks wrong</b>
-          </li>
         )}
-      </ul>
+      </IncidentList>
       <section class="card" aria-label="Timeline">
         <h2>Timeline</h2>
         <Lanes overview={overview} href={connectionLink} />

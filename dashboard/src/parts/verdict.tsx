@@ -3,7 +3,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Finding, Verdict } from "../api-types";
 import { clock, whole } from "../format";
-import { CAUSES, CONFIDENCES } from "../words";
+import { CAUSES, CONFIDENCES, verdictTitle } from "../words";
 import { Badge, toneOf } from "./badge";
 
 /** Absent for a frame that is not kept. */
@@ -20,7 +20,7 @@ export function VerdictCard({ verdict, frameLink, children }: VerdictProps): VNo
   const { cause, confidence, summary, details, advice, also, evidence } = verdict;
   return (
     <section class={`card verdict ${toneOf(verdict)}`} aria-label="Verdict">
-      <h2>{CAUSES[cause].title}</h2>
+      <h2>{verdictTitle(verdict)}</h2>
       <p class="tags">
         <Badge tone={toneOf(verdict)} text={cause} />
         <span>

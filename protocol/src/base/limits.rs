@@ -23,6 +23,11 @@ pub(crate) const FRAGMENT_GROUPS: usize = 256;
 pub(crate) const OBJECTS: usize = 100_000;
 pub(crate) const MESSAGE_KINDS: usize = 16_384;
 pub(crate) const FINDINGS: usize = 100_000;
+pub(crate) const INCIDENTS: usize = 1000;
+/// The connections and findings of all incidents together.
+pub(crate) const INCIDENT_MEMBERS: usize = 250_000;
+/// In characters.
+pub(crate) const PLAYER_NAME: usize = 64;
 pub(crate) const CLIENT_BUILDS: usize = 15;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,7 +9,7 @@ use super::weights::FAILED_HANDSHAKE;
 use super::{Candidate, Observed};
 use crate::base::side::Side;
 use crate::base::words::{count, span};
-use crate::model::report::{Cause, Confidence, Verdict};
+use crate::model::report::{Cause, Confidence, Subcause, Verdict};
 use crate::net::Bounce;
 use crate::transport::{Disconnect, Handshake};
 
@@ -29,7 +29,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     let verdict = match (record.handshake, observed.disconnect()) {
         (Handshake::Asked { .. }, Some(disconnect)) if disconnect.by == Side::Server && record.abort.is_some() => {
             let summary = "Nothing listens on that port: the machine answered the request with a reset.";
-            no_answer(Confidence::Certain, summary.into(), observed).advise(START_THE_SERVER)
+            unreachable(summary, observed).advise(START_THE_SERVER)
         }
         (Handshake::Asked { .. }, Some(disconnect)) if disconnect.by == Side::Server => refused(disconnect, observed),
         (Handshake::Asked { tries }, _) => unanswered(tries, last_request.since(record.first), observed)?,
@@ -74,8 +74,7 @@ fn unanswered(tries: u32, tried_for: Duration, observed: &Observed<'_>) -> Optio
             }
             _ => ("The server's machine cannot be reached: an ICMP error came back.", CHECK_THE_PATH),
         };
-        let verdict =
-            no_answer(Confidence::Certain, summary.into(), observed).and(hidden_by_proxy(bounced, Side::Client));
+        let verdict = unreachable(summary, observed).and(hidden_by_proxy(bounced, Side::Client));
         return Some(verdict.cite(bounced.at, "the ICMP error").advise(advice));
     }
     let is_over = record.disconnect.is_some() || observed.now.since(record.first.time) >= record.library.stall * 2;
@@ -95,6 +94,7 @@ fn unanswered(tries: u32, tried_for: Duration, observed: &Observed<'_>) -> Optio
         }
     };
     let mut verdict = no_answer(Confidence::Likely, summary, observed).and(why).also([Cause::Refused]).advise(advice);
+    verdict.subcause = observed.others.served_others.then_some(Subcause::Ignored);
     verdict.details.extend(record.peers[Side::Client].version.map(|version| format!("client  {version}")));
     if tried_for < record.library.keep_alive && record.disconnect.is_some() {
         verdict.confidence = Confidence::Possible;
@@ -102,6 +102,10 @@ fn unanswered(tries: u32, tried_for: Duration, observed: &Observed<'_>) -> Optio
     }
     verdict.timeout_s = record.disconnect.as_ref().map(|_| in_seconds(tried_for));
     Some(verdict)
+}
+
+fn unreachable(summary: &str, observed: &Observed<'_>) -> Verdict {
+    Verdict { subcause: Some(Subcause::Unreachable), ..no_answer(Confidence::Certain, summary.into(), observed) }
 }
 
 fn no_answer(confidence: Confidence, summary: String, observed: &Observed<'_>) -> Verdict {

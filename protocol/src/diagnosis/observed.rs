@@ -4,7 +4,7 @@ use super::Timers;
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Moment, Time};
-use crate::model::report::{Cause, Confidence, Verdict};
+use crate::model::report::{Cause, Confidence, Subcause, Verdict};
 use crate::transport::{Disconnect, Record};
 
 /// Everything that a verdict may rest on.
@@ -65,6 +65,16 @@ impl Observed<'_> {
 
     pub fn server_stopped(&self) -> bool {
         self.nobody_stayed() && (self.others.left_together > 1 || self.record.peers[Side::Server].closed_port.is_some())
+    }
+
+    /// For a disconnect on purpose. `None` by the client, or where no other client shows which it was.
+    pub fn kick_or_shutdown(&self) -> Option<Subcause> {
+        self.disconnect().filter(|disconnect| disconnect.by == Side::Server)?;
+        if self.server_stopped() {
+            Some(Subcause::Shutdown)
+        } else {
+            (self.others.stayed > 0).then_some(Subcause::Kick)
+        }
     }
 
     /// Adds the scene whose load the silence of `side` follows, if there is one.

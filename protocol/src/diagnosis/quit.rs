@@ -52,6 +52,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
         record.peers[Side::Server].closed_port.filter(|_| observed.server_stopped()),
         "the server's port was closed",
     );
+    verdict.subcause = observed.kick_or_shutdown();
     let mut weight = if is_kick { KICK } else { QUIT };
     if let Some((sentence, since)) = trouble(disconnect, observed) {
         verdict = verdict.and(sentence).cite(since, "the trouble began");

@@ -14,7 +14,7 @@ use crate::base::time::{Moment, Time};
 use crate::base::words::span;
 use crate::diagnosis::{self, Observed, OtherClients, Timers};
 use crate::model::packet_summary::PacketSummary;
-use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport, Verdict};
+use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport, Subcause, Verdict};
 use crate::net::Packet;
 use crate::transport::{Detected, Observer, Record};
 
@@ -32,6 +32,8 @@ pub(super) struct Connection {
     pub parties: Parties,
     /// The two addresses as they are reported.
     names: PerSide<String>,
+    /// The player's name, where the game's rules say where it is.
+    pub named_by_rules: Option<String>,
     pub new_observer: fn() -> Box<dyn Observer>,
     pub withheld: Option<Box<WithheldPackets>>,
     /// The flow to or from a relay that the client's packets travel in.
@@ -54,6 +56,7 @@ impl Connection {
             observer: (detected.observer)(),
             new_observer: detected.observer,
             listed: Counters::default(),
+            named_by_rules: None,
             withheld: None,
             app_layer: AppLayer::Undecided(Vec::new()),
             server,
@@ -108,10 +111,15 @@ impl Connection {
         }
     }
 
+    fn player<'a>(&'a self, apps: &'a [Box<dyn App>]) -> Option<&'a str> {
+        let from_app = || self.session().and_then(|(layer, session)| apps[layer].player(session));
+        self.named_by_rules.as_deref().or_else(from_app)
+    }
+
     pub fn judge(&self, others: &OtherClients, timers: &Timers, now: Time, apps: &[Box<dyn App>]) -> Verdict {
         let judge = || {
             let app = self.session().map(|(layer, session)| (&apps[layer], session));
-            let player = app.and_then(|(app, session)| app.player(session));
+            let player = self.player(apps);
             let observed = Observed { id: self.parties.handle, record: &self.record, others, timers, player, now };
             let from_app = app.map(|(app, session)| app.weigh(session, &observed)).unwrap_or_default();
             self.name_oversize(diagnosis::judge(&observed, from_app), &observed, apps)
@@ -151,6 +159,7 @@ impl Connection {
             revision: self.revision,
             same_as: None,
             both_ends: None,
+            player: self.player(apps).map(String::from),
             client: self.names[Side::Client].clone(),
             server: self.names[Side::Server].clone(),
             transport: library.name,
@@ -212,6 +221,7 @@ impl ConnectionReport {
 fn outcome(verdict: &Verdict) -> String {
     match (verdict.cause, verdict.by) {
         (Cause::Open, _) => "open for".into(),
+        (Cause::Quit, _) if verdict.subcause == Some(Subcause::Kick) => "kicked after".into(),
         (Cause::NoAnswer, _) => "not connected after".into(),
         (Cause::Refused, _) => "refused after".into(),
         (Cause::Reset, Some(side)) => format!("the {side} was gone after"),

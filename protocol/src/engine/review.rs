@@ -135,6 +135,8 @@ impl Engine {
     fn review(&mut self, slot: usize, now: Time, is_last: bool) {
         let connection = &mut self.connections[slot];
         connection.handle_gap(self.gap);
+        let named = self.decoders.rules_runner.as_ref().and_then(|rules| rules.player(connection.parties.handle.id));
+        connection.named_by_rules = named.or(connection.named_by_rules.take());
         let others = connection.others.unwrap_or_else(|| self.servers[&connection.server].others(&connection.record));
         let mut verdict = connection.judge(&others, &self.servers[&connection.server].timers, now, &self.decoders.apps);
         if let Some(rules_runner) = &mut self.decoders.rules_runner {

@@ -95,6 +95,7 @@ pub(super) const ALL: &[Field] = {
         field("port", Number, "the server's port", Identity(|c| Datum::int(port(&c.server)))),
         field("transport", TRANSPORTS, "the transport", Identity(|c| Datum::text(Some(c.transport)))),
         field("start", Number, "its first packet, in Unix seconds", Identity(|c| Datum::Real(c.start))),
+        field("player", Text, "the player's name", Outcome(|c| Datum::text(c.player.as_deref()))),
         field("app", APPS, "the game's library", Outcome(|c| Datum::text(c.app))),
         field("cause", CAUSES, "why it ended", Outcome(|c| Datum::shown(Some(c.end.cause)))),
         field("by", SIDES, "who ended it", Outcome(|c| Datum::shown(c.end.by))),

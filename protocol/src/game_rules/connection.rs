@@ -62,6 +62,17 @@ impl ConnectionRules {
         Self { parties, report: None, breaches: Vec::new(), variables, history, dull: HashSet::default() }
     }
 
+    /// What `[[player]]` has found.
+    pub fn player(&self, rules: &GameRules) -> Option<String> {
+        let place = rules.variables.iter().position(|name| name == state::PLAYER)?;
+        let name = match self.variables[place].values.as_ref()?.first()? {
+            Datum::Text(text) => text.chars().take(limits::PLAYER_NAME).collect(),
+            Datum::Int(number) => number.to_string(),
+            _ => String::new(),
+        };
+        Some(name).filter(|name| !name.is_empty())
+    }
+
     /// Whether anything that needs no field tree leaves a step to run.
     pub fn needs_fields(&self, run: &Run<'_>) -> bool {
         let outside = Subject { connection: self.report.as_deref(), message: Some(run.message), ..Subject::default() };

@@ -2,7 +2,7 @@
 
 use super::checks::{self, Form};
 use super::document::{self, Loaded, Node};
-use super::state::{OWNED, SEAT};
+use super::state::{OWNED, PLAYER, SEAT};
 use super::{Binding, GameRule, GameRules, RulesError};
 use crate::base::words::suggestion;
 use crate::filter::Scope;
@@ -71,6 +71,7 @@ pub(super) fn rules(text: &str, builds: &Builds) -> Loaded<GameRules> {
 fn variables(root: Node<'_>) -> Loaded<Vec<String>> {
     let mut names = vec![OWNED.to_string()];
     names.extend(root.get("seat").map(|_| SEAT.into()));
+    names.extend(root.get("player").map(|_| PLAYER.into()));
     for table in root.get("remember").into_iter().flat_map(Node::items) {
         let node = table.need("name")?;
         let name = node.text()?;

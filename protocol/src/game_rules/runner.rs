@@ -62,6 +62,10 @@ impl RuleRunner {
         self.connections.insert(parties.handle.id, ConnectionRules::new(*parties, &self.rules));
     }
 
+    pub fn player(&self, connection: u64) -> Option<String> {
+        self.connections.get(&connection)?.player(&self.rules)
+    }
+
     /// Adds to a verdict what the rules know of the last messages.
     pub fn explain(&self, connection: u64, record: &Record, verdict: Verdict) -> Verdict {
         let breaches = self.connections.get(&connection).into_iter().flat_map(|state| &state.breaches);

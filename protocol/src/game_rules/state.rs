@@ -10,6 +10,8 @@ use crate::model::message::{Description, Life};
 use crate::transport::{Handshake, Record};
 
 pub(super) const SEAT: &str = "seat";
+/// The variable of `[[player]]`. With its space, no `[[remember]]` can be called so.
+pub(super) const PLAYER: &str = "player name";
 /// The objects that the client owns. It is the first variable.
 pub(super) const OWNED: &str = "owned";
 const MOST_KEPT: usize = 4096;

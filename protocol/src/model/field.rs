@@ -26,6 +26,11 @@ impl Field {
     }
 }
 
+pub(crate) fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["password", "passwd", "secret", "token", "ticket"].iter().any(|word| name.contains(word))
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
     Null,

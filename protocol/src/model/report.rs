@@ -51,6 +51,8 @@ pub struct ConnectionReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub both_ends: Option<BothEnds>,
+    /// The player's name, where it is known.
+    pub player: Option<String>,
     pub client: String,
     pub server: String,
     pub transport: &'static str,
@@ -143,6 +145,13 @@ pub struct Verdict {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub fault: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub subcause: Option<Subcause>,
+    /// What the game last told the player: the answer to a refused login, or the notice of a kick.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub notice: Option<String>,
     pub summary: String,
     /// Lines to show under the summary, in a fixed-width font.
     pub details: Vec<String>,
@@ -201,6 +210,21 @@ pub enum Cause {
     Unknown,
 }
 
+/// Tells apart the faults that share a cause.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Subcause {
+    /// A `quit`: the server ended this connection on purpose, and went on.
+    Kick,
+    /// A `quit`: the server stopped.
+    Shutdown,
+    /// A `no-answer`: the port is closed, or the machine cannot be reached.
+    Unreachable,
+    /// A `no-answer` from a server that was serving others.
+    Ignored,
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
@@ -254,6 +278,8 @@ impl Verdict {
             timeout_s: None,
             reason: None,
             fault: None,
+            subcause: None,
+            notice: None,
             summary: summary.into(),
             details: Vec::new(),
             advice: String::new(),

@@ -1,12 +1,13 @@
 //! Shows that the daemon can be left running. It stops by itself, and fails where a figure misses its goal.
 //!
-//! `make soak` runs all four parts in full; `make soak PARTS="search --connections 50000"` runs one, smaller.
+//! `make soak` runs all five parts in full; `make soak PARTS="search --connections 50000"` runs one, smaller.
 
 mod crowd;
 mod export;
 #[allow(dead_code, unused_imports, reason = "it serves the end-to-end tests too")]
 #[path = "../../e2e/harness/mod.rs"]
 mod harness;
+mod incidents;
 mod kills;
 mod load;
 mod search;
@@ -17,7 +18,7 @@ use clap::Parser;
 
 #[derive(clap::Parser)]
 struct Args {
-    #[arg(default_values = ["load", "kills", "search", "export"])]
+    #[arg(default_values = ["load", "kills", "search", "export", "incidents"])]
     parts: Vec<Part>,
     /// load: players at a time
     #[arg(long, default_value_t = 500)]
@@ -37,6 +38,9 @@ struct Args {
     /// export: how often ClickHouse is killed
     #[arg(long, default_value_t = 3)]
     outages: u64,
+    /// incidents: how many connections end badly
+    #[arg(long, default_value_t = 100_000)]
+    drops: u32,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -48,6 +52,7 @@ enum Part {
     Kills,
     Search,
     Export,
+    Incidents,
 }
 
 fn main() -> ExitCode {
@@ -56,6 +61,7 @@ fn main() -> ExitCode {
         Part::Load => load::run(args.clients, args.seconds, &args.ring_size),
         Part::Kills => kills::run(args.kills),
         Part::Search => search::run(args.connections),
+        Part::Incidents => incidents::run(args.drops),
         Part::Export => export::run(args.outages),
     };
     if args.parts.iter().filter(run).count() == args.parts.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -81,7 +81,8 @@ pub fn answer(bytes: &[u8], cookie: u32) -> Option<Vec<u8>> {
     let Segment { header: Header { number, .. }, data } =
         segments.find(|segment| segment.header.command == Command::Data)?;
     let reply = match data.get(10..) {
-        Some(BAD_EMOTE) => return Some(unreliable(cookie, kind::UNRELIABLE_GOODBYE, &[])),
+        // No message has an id from 0xF000 to 0xF0FF.
+        Some(BAD_EMOTE | [_, 0xf0]) => return Some(unreliable(cookie, kind::UNRELIABLE_GOODBYE, &[])),
         Some(message) => {
             [&[kind::DATA], &batch(if message.starts_with(LOGIN) { WELCOME } else { SNAPSHOT })[..]].concat()
         }
@@ -103,6 +104,11 @@ pub struct Visit<'a> {
 impl Visit<'_> {
     /// Each with its time, as a record of a pcap file.
     pub fn records(&self) -> Vec<(Duration, Vec<u8>)> {
+        self.records_until(BAD_EMOTE)
+    }
+
+    /// The same, where this message is the one that drops the player.
+    pub fn records_until(&self, fatal: &[u8]) -> Vec<(Duration, Vec<u8>)> {
         let (server, cookie) =
             (SERVER.parse().unwrap(), self.start.as_secs() as u32 ^ u32::from(self.client.port()) | 1);
         let (mut player, mut records) = (Player::default(), Vec::new());
@@ -126,7 +132,7 @@ impl Visit<'_> {
             exchange(second * 1000 + 800, &|player| player.tick());
         }
         exchange(self.seconds * 1000 + 100, &|player| {
-            if self.is_dropped { player.say(BAD_EMOTE) } else { player.goodbye() }
+            if self.is_dropped { player.say(fatal) } else { player.goodbye() }
         });
         records
     }

@@ -46,10 +46,14 @@ impl ClickHouse {
         }
     }
 
+    pub fn run(&self, sql: &str) -> Option<String> {
+        let request = ureq::post(format!("http://127.0.0.1:{}/?user=ops&password=hunter%402", self.port));
+        request.send(sql).ok()?.body_mut().read_to_string().ok()
+    }
+
     /// `None` while it is down, or lacks the table.
     pub fn select(&self, what: &str) -> Option<Vec<Value>> {
-        let request = ureq::post(format!("http://127.0.0.1:{}/?user=ops&password=hunter%402", self.port));
-        let rows = request.send(format!("SELECT {what} FORMAT JSONEachRow")).ok()?.body_mut().read_to_string().ok()?;
+        let rows = self.run(&format!("SELECT {what} FORMAT JSONEachRow"))?;
         Some(rows.lines().map(|row| serde_json::from_str(row).unwrap()).collect())
     }
 }

@@ -1,7 +1,6 @@
 //! ClickHouse's HTTP interface. The credentials go into requests, and nowhere else.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -9,9 +8,9 @@ use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use ureq::Agent;
 use ureq::http::{HeaderValue, Uri};
-use ureq::tls::TlsConfig;
 
 use super::FleetAccess;
+use crate::system::http_client;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const COMPLAINT_SHOWN: usize = 300;
@@ -54,14 +53,8 @@ impl ClickHouse {
 
         let (place, query) = (format!("{scheme}://{host}{}", uri.path()), uri.query().unwrap_or_default());
         let database = query.split('&').find(|setting| setting.starts_with("database="));
-        #[allow(deprecated, reason = "the other provider is far heavier to build, above all on Windows")]
-        let tls =
-            TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config =
-            Agent::config_builder().tls_config(tls.root_certs(access.roots()?).build()).timeout_global(Some(PATIENCE));
         Ok(Self {
-            // A redirect would take the credentials elsewhere.
-            agent: config.max_redirects(0).http_status_as_error(false).build().into(),
+            agent: http_client::agent(access.roots()?, PATIENCE),
             url: format!("{place}?{query}"),
             credentials,
             name: database.map_or_else(|| place.clone(), |database| format!("{place}?{database}")),

@@ -11,7 +11,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 
 use super::ClickHouse;
-use super::tables::{FINDINGS, Table, VERDICTS};
+use super::tables::{ALL, Table};
 use crate::storage::history::Store;
 use crate::system::{health, log};
 
@@ -68,9 +68,9 @@ impl Export {
     fn send_tables(&mut self) -> Result<()> {
         // After a failure the server may be a new one.
         if !std::mem::take(&mut self.has_tables) {
-            [VERDICTS, FINDINGS].iter().try_for_each(|table| self.fleet.run(&table.create()).map(drop))?;
+            ALL.iter().try_for_each(|table| self.fleet.run(&table.create()).map(drop))?;
         }
-        for table in [VERDICTS, FINDINGS] {
+        for table in ALL {
             while self.send_batch(&table)? == BATCH_ROWS {}
         }
         self.has_tables = true;

@@ -5,6 +5,7 @@
 mod access;
 mod clickhouse;
 mod export;
+mod incidents;
 mod queries;
 mod tables;
 

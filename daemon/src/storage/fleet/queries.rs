@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::clickhouse::{ClickHouse, literal};
+use super::incidents::{self, FleetIncident};
 use super::tables::{FINDINGS, VERDICTS};
 use crate::storage::series::Axis;
 
@@ -38,6 +39,8 @@ pub struct FleetSummary {
     /// The start of each step of `drops_over_time`.
     time: Vec<f64>,
     drops_over_time: Vec<u32>,
+    /// The gravest first.
+    incidents: Vec<FleetIncident>,
     by_cause: Vec<FleetGroup>,
     by_message: Vec<FleetGroup>,
     by_build: Vec<FleetGroup>,
@@ -105,8 +108,10 @@ impl FleetSummary {
                 return Ok(Self::default());
             }
         }
-        let (verdicts, findings) = fleet_query.rows();
         let first_drop = "toUInt32(if(drops > 0, minIf(time, severity != ''), min(time))) AS since";
+        let (common, of_endings) = fleet_query.conditions();
+        let verdicts = format!("{} FINAL WHERE {of_endings} AND cause != 'open'", VERDICTS.name);
+        let findings = format!("{} FINAL WHERE {common}", FINDINGS.name);
         let span = "toUInt32(min(time)) AS since, toUInt32(max(time)) AS until";
         let by = |column: &str| {
             fleet.select(&format!(
@@ -131,6 +136,7 @@ impl FleetSummary {
             drops: totals.drops,
             time: (0..axis.steps).map(|place| axis.start_of(place).seconds()).collect(),
             drops_over_time,
+            incidents: incidents::summarise(fleet, &of_endings)?,
             by_cause: by("cause")?,
             by_message: by("message")?,
             by_build: by("build")?,
@@ -150,8 +156,8 @@ impl FleetSummary {
 }
 
 impl FleetQuery {
-    /// The verdicts and the findings that it leaves, each to stand after `FROM`.
-    fn rows(&self) -> (String, String) {
+    /// For findings, and for the tables that also have a cause and a client's build.
+    fn conditions(&self) -> (String, String) {
         let equal = |(column, value): (&str, &Option<String>)| {
             value.as_ref().map(|value| format!(" AND {column} = {}", literal(value)))
         };
@@ -160,10 +166,10 @@ impl FleetQuery {
             .into_iter()
             .filter_map(equal)
             .collect();
-        let common = format!("FINAL WHERE toUInt32(time) BETWEEN {from} AND {to}{common}");
+        let common = format!("toUInt32(time) BETWEEN {from} AND {to}{common}");
         let cause = self.cause.map(|cause| cause.to_string());
         let own: String =
             [("cause", &cause), ("client_build", &self.client_build)].into_iter().filter_map(equal).collect();
-        (format!("{} {common}{own} AND cause != 'open'", VERDICTS.name), format!("{} {common}", FINDINGS.name))
+        (common.clone(), common + &own)
     }
 }

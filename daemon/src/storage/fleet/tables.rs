@@ -9,7 +9,11 @@ pub(super) struct Table {
     local: &'static str,
     /// When it began.
     partition: &'static str,
+    key: &'static str,
 }
+
+/// Members go first, so that a viewer does not take a new run for one that sends none.
+pub(super) const ALL: [Table; 3] = [MEMBERS, VERDICTS, FINDINGS];
 
 pub(super) const VERDICTS: Table = Table {
     name: "dropscope_verdicts",
@@ -20,7 +24,8 @@ pub(super) const VERDICTS: Table = Table {
         (
             "player",
             "String",
-            "(SELECT value ->> 'value' FROM json_each(own.json, '$.facts') WHERE value ->> 'name' = 'username')",
+            "coalesce(json ->> '$.player',
+                (SELECT value ->> 'value' FROM json_each(own.json, '$.facts') WHERE value ->> 'name' = 'username'))",
         ),
         ("client_build", "String", "json ->> '$.to_server.build'"),
         ("stack", "String", "json ->> '$.stack'"),
@@ -34,6 +39,7 @@ pub(super) const VERDICTS: Table = Table {
     ],
     local: "(SELECT * FROM connections JOIN reports USING (id))",
     partition: "start",
+    key: "run, id",
 };
 
 pub(super) const FINDINGS: Table = Table {
@@ -49,6 +55,37 @@ pub(super) const FINDINGS: Table = Table {
     ],
     local: "findings",
     partition: "time",
+    key: "run, id",
+};
+
+/// A row for each connection of each incident.
+pub(super) const MEMBERS: Table = Table {
+    name: "dropscope_members",
+    columns: &[
+        ("incident", "String", "incident"),
+        ("root", "String", "(SELECT root FROM incidents WHERE incidents.id = incident)"),
+        ("part", "String", "part"),
+        (
+            "severity",
+            "String",
+            "iif(part = 'ended', (SELECT coalesce(json ->> '$.end.severity', 'warning') FROM reports WHERE id = own.id),
+                iif(EXISTS (SELECT 1 FROM incident_findings WHERE incident = own.incident AND severity = 'error'),
+                    'error', 'warning'))",
+        ),
+        ("start", "DateTime", "CAST(start AS INTEGER)"),
+        ("player", "String", "player"),
+        ("machine", "String", "machine"),
+        ("client_build", "String", "client_build"),
+        ("cause", "String", "(SELECT cause FROM connections WHERE id = own.id)"),
+        (
+            "message",
+            "String",
+            "(SELECT coalesce(own.message, root ->> '$.message') FROM incidents WHERE incidents.id = incident)",
+        ),
+    ],
+    local: "members",
+    partition: "start",
+    key: "run, id, incident",
 };
 
 const COMMON: [(&str, &str, &str); 6] = [
@@ -65,8 +102,8 @@ impl Table {
         let columns = self.list(|(name, kind, _)| format!("{name} {kind}"));
         format!(
             "CREATE TABLE IF NOT EXISTS {} ({columns}) ENGINE = ReplacingMergeTree(change) \
-             PARTITION BY toYYYYMM({}) ORDER BY (run, id)",
-            self.name, self.partition
+             PARTITION BY toYYYYMM({}) ORDER BY ({})",
+            self.name, self.partition, self.key
         )
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dropscope_protocol::incidents::Grouper;
 use dropscope_protocol::report::{Cause, ConnectionReport, Event};
 use dropscope_protocol::{Sighting, Time};
 use foldhash::HashMap;
@@ -17,6 +18,7 @@ pub(super) struct ChangeTracker {
     pub changes: Vec<Change>,
     open: HashMap<u64, Open>,
     period: Option<Period>,
+    grouper: Grouper,
 }
 
 struct Open {
@@ -43,16 +45,26 @@ impl ChangeTracker {
                     Cause::Open => self.open.insert(report.id, Open { saved_at: now, unsaved: None }),
                     _ => self.open.remove(&report.id),
                 };
-                self.changes.push(Change::Connection { report, judged: now });
+                self.save(report, now);
             }
-            Event::Finding(finding) => self.changes.push(Change::Finding { finding, now }),
+            Event::Finding(finding) => {
+                self.grouper.handle_finding(&finding);
+                self.changes.push(Change::Finding { finding, now });
+            }
             Event::Forgotten(id) => {
                 if let Some(Open { unsaved, .. }) = self.open.remove(&id) {
-                    self.changes.extend(unsaved.map(|report| Change::Connection { report, judged: now }));
+                    unsaved.into_iter().for_each(|report| self.save(report, now));
                     self.changes.push(Change::Over(id));
                 }
+                self.grouper.handle_forgotten(id);
             }
         }
+        self.changes.extend(std::iter::from_fn(|| self.grouper.poll_update()).map(Change::Incident));
+    }
+
+    fn save(&mut self, report: Box<ConnectionReport>, judged: Time) {
+        self.grouper.handle_report(&report);
+        self.changes.push(Change::Connection { report, judged });
     }
 
     #[inline]

@@ -3,11 +3,14 @@
 mod changes;
 mod damage;
 mod ids;
+mod incidents;
 mod reading;
+mod regrouping;
 mod saving;
 mod search_terms;
 mod sink;
 mod store;
+mod stored_json;
 mod writer;
 
 use std::path::PathBuf;
@@ -49,8 +52,8 @@ pub struct HistoryArgs {
     /// Also send verdicts and findings to ClickHouse: http(s)://USER@HOST:PORT/?database=NAME
     #[arg(long, value_name = "URL", requires = "data")]
     export: Option<String>,
-    /// This daemon's name in a fleet [default: the machine's]
-    #[arg(long, value_name = "NAME", requires = "data")]
+    /// This daemon's name in a fleet and in alerts [default: the machine's]
+    #[arg(long, value_name = "NAME")]
     node: Option<String>,
     /// The server's build, as a fleet shows it [default: the label of the server's source]
     #[arg(long, value_name = "LABEL", requires = "data")]
@@ -66,13 +69,18 @@ struct Labels {
 }
 
 impl HistoryArgs {
+    /// This daemon's name.
+    pub fn node(&self) -> String {
+        self.node.clone().unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into())
+    }
+
     /// `None` without `--data`.
     pub fn start<'a>(&self, options: &Options, pace: Pace) -> Result<Option<HistorySink<'a>>> {
         let Some(path) = &self.data else { return Ok(None) };
         let fleet =
             self.export.as_deref().map(|url| ClickHouse::new(url, &self.access)).transpose().context("--export")?;
         let labels = Labels {
-            node: self.node.clone().unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into()),
+            node: self.node(),
             build: self.build.clone().or_else(|| options.builds.server().map(|server| server.label.clone())),
         };
 

@@ -56,7 +56,7 @@ pub struct StoredFinding {
     time: f64,
     #[ts(as = "Finding")]
     #[schemars(with = "Finding")]
-    finding: Value,
+    pub(super) finding: Value,
 }
 
 #[derive(Serialize, TS, JsonSchema)]

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use dropscope_protocol::Time;
+use dropscope_protocol::incidents::Update;
 use dropscope_protocol::report::{Cause, ConnectionReport, Finding};
 use foldhash::HashSet;
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior, params};
 use serde_json::Value;
 
-use super::{Labels, search_terms};
+use super::{Labels, incidents, search_terms};
 use crate::storage::recorder::Folder;
 use crate::storage::series::Cell;
 use crate::system::clock;
@@ -31,6 +32,7 @@ pub(super) enum Change {
         finding: Box<Finding>,
         now: Time,
     },
+    Incident(Update),
     Traffic {
         time: Time,
         players: u64,
@@ -44,6 +46,8 @@ pub(super) struct Run {
     pub id: u64,
     pub connection_offset: u64,
     pub finding_offset: u64,
+    /// The last change of the runs before it.
+    change_offset: u64,
 }
 
 impl Run {
@@ -62,7 +66,8 @@ impl Run {
         }
         let id = stored.max(recorded) + 1;
         database.execute("INSERT INTO runs (id, node, build) VALUES (?1, ?2, ?3)", params![id, node, build])?;
-        Ok(Self { id, connection_offset: last_id("connections")?, finding_offset: last_id("findings")? })
+        let change_offset = database.query_one("SELECT last FROM changes", [], |row| row.get(0))?;
+        Ok(Self { id, connection_offset: last_id("connections")?, finding_offset: last_id("findings")?, change_offset })
     }
 
     /// All or nothing.
@@ -81,6 +86,14 @@ impl Run {
                 }
                 Change::Finding { finding, now } => saving.finding(self, finding, *now)?,
                 Change::Traffic { time, players, cell } => saving.traffic(*time, *players, *cell)?,
+                Change::Incident(_) => {}
+            }
+        }
+        // By now each has its connection.
+        for change in changes {
+            if let Change::Incident(update) = change {
+                let number = saving.next_change();
+                incidents::save(&saving.transaction, update, number)?;
             }
         }
         saving.commit()
@@ -91,8 +104,8 @@ impl Run {
 pub(super) fn prune(database: &mut Connection, age: Duration) -> Result<()> {
     let before = (clock::now() - age).seconds();
     for (table, words, dependents) in [
-        ("connections", "connection_words", &["reports WHERE id", "touches WHERE connection"][..]),
-        ("findings", "finding_words", &[]),
+        ("connections", "connection_words", &["reports WHERE id", "touches WHERE connection", "members WHERE id"][..]),
+        ("findings", "finding_words", &["incident_findings WHERE id"]),
     ] {
         let oldest = format!(
             "SELECT * FROM (SELECT id, time, words, saved FROM {table} ORDER BY id LIMIT {PRUNED_AT_ONCE}) WHERE saved < ?1"
@@ -160,6 +173,10 @@ impl<'a> Saving<'a> {
         }
         let own = Origin { run: run.id, first_frame: report.first_frame, start: report.start, saved: self.wall_clock };
         let origin = earlier.as_ref().map(|earlier| earlier.origin).filter(|origin| origin.run != run.id);
+        if origin.is_some() {
+            let number = self.next_change();
+            incidents::retract_ending(&self.transaction, id, run.change_offset, number)?;
+        }
         // A fleet hears of endings, and of an ending that is taken back.
         let change = (!is_open || earlier.is_some_and(|earlier| earlier.is_exported)).then(|| self.next_change());
         let (words, watch) = (search_terms::of_connection(report), if is_open { "live" } else { "over" });

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
-use dropscope_protocol::report::{ConnectionReport, Fact, Finding};
+use dropscope_protocol::report::{ConnectionReport, Finding};
 
 /// Both what is stored and what is sought pass through this.
 pub(super) fn plain(text: &str) -> String {
@@ -11,8 +11,7 @@ pub(super) fn plain(text: &str) -> String {
 }
 
 pub(super) fn of_connection(report: &ConnectionReport) -> Vec<String> {
-    let names = report.facts.iter().filter(|fact| fact.name == Fact::USERNAME).map(|fact| fact.value.as_str());
-    let names = names.flat_map(|name| name.split_whitespace().chain([name]));
+    let names = report.player.iter().flat_map(|name| name.split_whitespace().chain([name.as_str()]));
     let message = report.end.message.iter().flat_map(|message| of_message(message));
     collect(
         [&report.client, &report.server].into_iter().map(String::as_str).chain(names).chain(message),

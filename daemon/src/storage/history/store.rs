@@ -9,13 +9,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::damage;
+use super::{damage, regrouping};
 use crate::storage::recorder::Folder;
 use crate::system::{self, health};
 
 const DATABASE: &str = "history.sqlite";
 /// Each takes a store from the format of its place in the list to the next. None is ever edited.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 const WAIT_FOR_WRITER: Duration = Duration::from_secs(2);
 
 pub struct Store {
@@ -64,7 +64,7 @@ impl Store {
         let store = Self { path: path.into(), recordings, database, damage: OnceLock::new(), _lock: lock };
         found.iter().for_each(|what| store.set_damage(what));
         store.write_unless_damaged(|database| {
-            migrate(database, &MIGRATIONS)?;
+            migrate(database, &MIGRATIONS, fill_in)?;
             Ok(database.execute("UPDATE connections SET watch = 'interrupted' WHERE watch = 'live'", [])?)
         })?;
         Ok(store)
@@ -145,14 +145,20 @@ fn check_format(found: usize, known: usize) -> Result<()> {
     Ok(())
 }
 
+/// What the steps leave to do for a store that had this format.
+fn fill_in(database: &Connection, format: usize) -> Result<()> {
+    if format == 1 { regrouping::group_all(database) } else { Ok(()) }
+}
+
 /// All steps or none. They go into the file itself, so that its header always gives the format.
-fn migrate(database: &mut Connection, steps: &[&str]) -> Result<()> {
+fn migrate(database: &mut Connection, steps: &[&str], fill_in: fn(&Connection, usize) -> Result<()>) -> Result<()> {
     let format: usize = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
     check_format(format, steps.len())?;
     if format < steps.len() {
         database.pragma_update(None, "journal_mode", "DELETE")?;
         let transaction = database.transaction()?;
         steps[format..].iter().try_for_each(|step| transaction.execute_batch(step))?;
+        fill_in(&transaction, format)?;
         transaction.pragma_update(None, "user_version", steps.len())?;
         transaction.commit()?;
     }
@@ -168,7 +174,9 @@ mod tests {
         let mut database = Connection::open_in_memory().unwrap();
         let first = "CREATE TABLE t (a); INSERT INTO t VALUES (7)";
         let second = "ALTER TABLE t ADD b DEFAULT 8";
+        let migrate = |database: &mut Connection, steps: &[&str]| migrate(database, steps, |_, _| Ok(()));
         migrate(&mut database, &[first]).unwrap();
+        super::migrate(&mut database, &[first, second], |_, _| bail!("no room")).unwrap_err();
         migrate(&mut database, &[first, second, "nonsense"]).unwrap_err();
         migrate(&mut database, &[first, second]).unwrap();
         assert_eq!(database.query_one("SELECT a * 10 + b FROM t", [], |row| row.get(0)), Ok(78));

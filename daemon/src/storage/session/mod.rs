@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use dropscope_protocol::incidents::Incidents;
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
 use dropscope_protocol::{MessageBuffer, Options, Side, Sighting, Time};
 use parking_lot::{RwLock, RwLockWriteGuard};
@@ -64,6 +65,7 @@ pub struct Contents {
     pub capture: CaptureReport,
     pub connections: BTreeMap<u64, Connection>,
     pub findings: BTreeMap<u64, Finding>,
+    pub incidents: Incidents,
     pub timeline: Timeline,
     pub frames: Frames,
     pub faults: FaultLog,
@@ -111,6 +113,7 @@ impl Session {
             capture: CaptureReport::default(),
             connections: BTreeMap::new(),
             findings: BTreeMap::new(),
+            incidents: Incidents::default(),
             timeline: Timeline::default(),
             frames: Frames::default(),
             faults: FaultLog::default(),
@@ -147,7 +150,7 @@ impl Session {
 impl Contents {
     pub fn warnings(&self) -> Vec<String> {
         let spool = self.spool.failure.iter().map(|cause| format!("packets are not being kept for this page: {cause}"));
-        self.capture.warnings.iter().cloned().chain(spool).collect()
+        self.capture.warnings.iter().cloned().chain(spool).chain(self.incidents.warning()).collect()
     }
 
     /// Each connection once: without a second capture's entry for it.
@@ -184,6 +187,7 @@ impl Contents {
         {
             self.connections.remove(&oldest);
             self.runs.forget(oldest);
+            self.incidents.handle_event(&Event::Forgotten(oldest));
         }
     }
 }
@@ -214,6 +218,10 @@ impl Sink for Arc<Session> {
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         let mut contents = self.contents.write();
+        // A log that is dropped on the page revises connections that the engine has forgotten.
+        if !matches!(event, Event::Forgotten(_)) {
+            contents.incidents.handle_event(event);
+        }
         match event {
             Event::Connection(report) | Event::Figures(report) => contents.handle_report(report.clone().into()),
             Event::Forgotten(id) => contents.handle_forgotten(*id),

@@ -26,13 +26,19 @@ impl Player {
         let never = |period| Timer { next: f64::INFINITY, period };
         Self { name, is_old_build, server: None, joining: never(f64::INFINITY), emotes: never(7.0), pings: PINGS }
     }
+
+    fn name_bytes(&self) -> Vec<u8> {
+        [&(self.name.len() as u16 + 1).to_le_bytes(), self.name.as_bytes()].concat()
+    }
 }
 
 impl Actor for Player {
     fn handle_event(&mut self, node: &mut Node, server: SocketAddr, event: Event, clock: f64) {
         match event {
             Event::Connected(_) => {
-                mirror::send(node, server, Method::ReliableOrdered, &[message("Mirror.ReadyMessage", &[])], clock);
+                let opening =
+                    [message("HighCard.LoginMessage", &self.name_bytes()), message("Mirror.ReadyMessage", &[])];
+                mirror::send(node, server, Method::ReliableOrdered, &opening, clock);
                 self.server = Some(server);
                 (self.joining.next, self.emotes.next) = (clock + LOADING_S, clock + self.name.len() as f64 * 0.7);
             }
@@ -58,7 +64,7 @@ impl Actor for Player {
             mirror::ping(node, server, Side::Client, clock);
         }
         if self.joining.is_due(clock) {
-            let name = [&(self.name.len() as u16 + 1).to_le_bytes(), self.name.as_bytes()].concat();
+            let name = self.name_bytes();
             mirror::send(node, server, Method::ReliableOrdered, &[message("HighCard.JoinMessage", &name)], clock);
         }
         if self.emotes.is_due(clock) {

@@ -48,7 +48,9 @@ impl Column {
         match self {
             Column::Start => a.first_frame.cmp(&b.first_frame),
             Column::End => by(end_of),
-            Column::Client => a.client.cmp(&b.client),
+            Column::Client => {
+                (a.player.is_none(), &a.player, &a.client).cmp(&(b.player.is_none(), &b.player, &b.client))
+            }
             Column::Stack => a.stack.cmp(&b.stack),
             Column::Verdict => (b.end.severity, b.end.cause as u8).cmp(&(a.end.severity, a.end.cause as u8)),
             Column::Duration => by(|one| one.duration_s),

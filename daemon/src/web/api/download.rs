@@ -40,6 +40,7 @@ pub(super) struct Scope {
 
 pub(super) struct Download {
     file: File,
+    player: Option<String>,
     /// The connections that it holds besides the one asked for.
     others: usize,
     /// Set where its replay gives another verdict.
@@ -63,7 +64,10 @@ impl Download {
     }
 
     pub fn named(self, id: u64) -> Response {
-        let name = format!("attachment; filename=\"connection-{id}.pcapng\"");
+        // Only letters and digits of a name from the wire go into a header and a file's name.
+        let player = String::from_iter(self.player.unwrap_or_default().chars().filter(char::is_ascii_alphanumeric));
+        let dash = if player.is_empty() { "" } else { "-" };
+        let name = format!("attachment; filename=\"{player}{dash}connection-{id}.pcapng\"");
         let headers = [(CONTENT_TYPE, "application/x-pcapng".into()), (CONTENT_DISPOSITION, name)];
         let replay =
             self.replays_as.map(|text| (REPLAY_HEADER, utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string()));
@@ -81,7 +85,7 @@ impl Download {
             let mut file = write(session, own, &others[..count], None)?;
             let again = replay(session, own, &mut file)?;
             if again.as_ref().is_some_and(|again| ending(again) == ending(own)) {
-                return Ok(Self { file, others: count, replays_as: None });
+                return Ok(Self { file, player: own.player.clone(), others: count, replays_as: None });
             }
             if best.as_ref().is_none_or(|(_, best)| has_cause(&again) && !has_cause(best)) {
                 best = Some((count, again));
@@ -92,6 +96,7 @@ impl Download {
         let warning = format!("dropscope: the verdict rests on more than this file, which replays as {replays_as}");
         Ok(Self {
             file: write(session, own, &others[..count], Some(warning))?,
+            player: own.player.clone(),
             others: count,
             replays_as: Some(replays_as),
         })

@@ -7,12 +7,14 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
+use dropscope_protocol::incidents::Incident;
 use dropscope_protocol::report::Cause;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::download::Download;
+use super::incidents::{FINDINGS_SHOWN, Paging};
 use super::{Answer, Nothing, Page, Refusal, Span, window};
 use crate::pipeline::Replayed;
 use crate::storage::history::{MOST_FOUND, Reader, Search, Store, StoredConnection, StoredFinding, StoredSeries};
@@ -56,6 +58,15 @@ pub(super) struct StoredDetail {
     packets: Retained,
 }
 
+#[derive(Serialize, TS, JsonSchema)]
+pub(super) struct StoredIncident {
+    incident: Incident,
+    /// The latest first.
+    connections: Page<StoredConnection>,
+    /// The latest few.
+    findings: Vec<StoredFinding>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct OpenQuery {
     /// The time of a frame to look up, as a verdict's evidence gives it.
@@ -78,6 +89,22 @@ pub(super) fn connections(session: &Session, (): (), query: SearchQuery) -> Answ
 pub(super) fn findings(session: &Session, (): (), query: SearchQuery) -> Answer<Found<StoredFinding>> {
     let search = query.search()?;
     read(session, |reader| query.found(reader, reader.findings(&search)?, |id| reader.finding(id)))
+}
+
+pub(super) fn incidents(session: &Session, (): (), span: Span) -> Answer<Vec<Incident>> {
+    let (from, to) = bounds(span.from, span.to)?;
+    read(session, |reader| reader.incidents(from, to))
+}
+
+pub(super) fn incident(session: &Session, id: String, paging: Paging) -> Answer<StoredIncident> {
+    let found = read(session, |reader| {
+        let Some(incident) = reader.incident(&id)? else { return Ok(None) };
+        let (ids, window) = (reader.connections_of_incident(&id)?, window(paging.offset, paging.limit));
+        let connections = Page::fetched(ids, window, |id| reader.connection(id))?;
+        let findings = Page::fetched(reader.findings_of_incident(&id)?, 0..FINDINGS_SHOWN, |id| reader.finding(id))?;
+        Ok(Some(StoredIncident { incident, connections, findings: findings.items }))
+    })?;
+    found.ok_or_else(|| Refusal::not_found("history has no such incident"))
 }
 
 pub(super) fn series(session: &Session, (): (), span: Span) -> Answer<StoredSeries> {
@@ -143,10 +170,21 @@ impl SearchQuery {
     ) -> anyhow::Result<Found<T>> {
         let has_more = ids.len() > MOST_FOUND;
         ids.truncate(MOST_FOUND);
-        let Page { total, offset, items } = Page::of(ids, window(self.offset, self.limit), fetch);
-        let items = items.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
-        let suggestions = if total == 0 { reader.completions(&self.search)? } else { Vec::new() };
-        Ok(Found { page: Page { total, offset, items }, has_more, suggestions })
+        let page = Page::fetched(ids, window(self.offset, self.limit), fetch)?;
+        let suggestions = if page.total == 0 { reader.completions(&self.search)? } else { Vec::new() };
+        Ok(Found { page, has_more, suggestions })
+    }
+}
+
+impl<T> Page<T> {
+    /// Without those that have been pruned meanwhile.
+    fn fetched(
+        ids: Vec<u64>,
+        window: std::ops::Range<usize>,
+        fetch: impl Fn(u64) -> anyhow::Result<Option<T>>,
+    ) -> anyhow::Result<Self> {
+        let Page { total, offset, items } = Page::of(ids, window, fetch);
+        Ok(Self { total, offset, items: items.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()? })
     }
 }
 

@@ -10,11 +10,13 @@ mod faults;
 mod fleet;
 mod frame_lookup;
 mod history;
+mod incidents;
 mod logins;
 mod logs;
 mod messages;
 mod objects;
 mod overview;
+mod players;
 mod routes;
 mod search;
 mod sequence;
@@ -47,6 +49,9 @@ const LARGEST_PAGE: usize = 1000;
 pub(super) fn routes() -> Router<Arc<Captures>> {
     let routes = Routes::new()
         .read("/overview", "What is wrong, and all connections over time", overview::answer)
+        .read("/incidents", "Root causes, the gravest first", incidents::list)
+        .read("/incidents/{id}", "One incident, with its connections and findings", incidents::one)
+        .read("/player", "One player's connections and incidents", players::one)
         .read("/connections", "Connections with their verdicts", connections::list)
         .read("/connections/{id}", "One connection", connections::one)
         .read("/connections/{id}/charts", "Its link over time", charts::answer)
@@ -58,6 +63,8 @@ pub(super) fn routes() -> Router<Arc<Captures>> {
         .read("/bandwidth", "Bytes by message, call, object, channel and connection", bandwidth::answer)
         .read("/objects", "Networked objects", objects::list)
         .read("/objects/{server}/{id}", "One object's state and history", objects::one)
+        .read("/history/incidents", "Stored incidents", history::incidents)
+        .read("/history/incidents/{id}", "One stored incident, with its connections", history::incident)
         .read("/history/connections", "Stored connections", history::connections)
         .read("/history/connections/{id}", "One stored connection", history::one)
         .read("/history/findings", "Stored findings", history::findings)

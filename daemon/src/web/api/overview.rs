@@ -5,7 +5,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity};
+use dropscope_protocol::incidents::Incident;
+use dropscope_protocol::report::{Cause, ConnectionReport, Finding, Severity, Subcause};
 use dropscope_protocol::{Side, Time};
 use foldhash::HashMap;
 use schemars::JsonSchema;
@@ -30,6 +31,11 @@ pub(super) struct Window {
 pub(super) struct Overview {
     connections: usize,
     open: usize,
+    /// Those that happened in the time shown, the gravest first. Their figures are of the whole capture.
+    incidents: Vec<Arc<Incident>>,
+    /// The connections that the server ended on purpose.
+    closed_by_server: usize,
+    /// With `concerns`, an older and coarser grouping than `incidents`.
     troubles: Vec<Trouble>,
     concerns: Vec<Concern>,
     series: Series,
@@ -67,10 +73,12 @@ struct Endings {
 #[derive(Serialize, TS, JsonSchema)]
 struct Lane {
     id: u64,
+    player: Option<String>,
     client: String,
     start: f64,
     end: f64,
     cause: Cause,
+    subcause: Option<Subcause>,
     severity: Option<Severity>,
     pauses: Vec<Pause>,
 }
@@ -82,7 +90,12 @@ pub(super) fn answer(session: &Session, (): (), window: Window) -> Answer<Overvi
     let shown: Vec<&Connection> = contents.listed().filter(|one| time(end_of(&one.report)) >= earliest).collect();
     let from = shown.iter().map(|one| time(one.report.start)).min().unwrap_or(contents.now).max(earliest);
     let (axis, series) = contents.timeline.series(from, contents.now, STEPS);
+    let is_closed = |one: &&&Connection| (one.report.end.cause, one.report.end.by) == (Cause::Quit, Some(Side::Server));
+    let mut incidents = contents.incidents.all();
+    incidents.retain(|incident| incident.last.is_none_or(|last| time(last) >= earliest));
     Ok(Overview {
+        incidents,
+        closed_by_server: shown.iter().filter(is_closed).count(),
         connections: shown.len(),
         open: shown.iter().copied().filter(is_open).count(),
         troubles: troubles(&shown),
@@ -163,7 +176,9 @@ fn endings(shown: &[&Connection], axis: Axis) -> Vec<Endings> {
 }
 
 fn lanes(mut shown: Vec<&Connection>, now: Time) -> Vec<Lane> {
-    shown.sort_by_key(|one| Reverse((one.report.end.severity, one.report.id)));
+    shown.sort_by_key(|one| {
+        Reverse((one.report.end.severity, one.report.end.subcause == Some(Subcause::Kick), one.report.id))
+    });
     shown.truncate(LANES_SHOWN);
     shown.sort_by_key(|one| one.report.first_frame);
     let lane = |Connection { report, last_heard, pauses, .. }: &Connection| {
@@ -176,6 +191,8 @@ fn lanes(mut shown: Vec<&Connection>, now: Time) -> Vec<Lane> {
             .map(|pause| Pause { to: pause.to.min(end), ..pause });
         Lane {
             id: report.id,
+            player: report.player.clone(),
+            subcause: report.end.subcause,
             client: report.client.clone(),
             start: report.start,
             end,

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use dropscope_protocol::incidents::Root;
 use dropscope_protocol::report::{ConnectionReport, Finding};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,6 +12,7 @@ use ts_rs::TS;
 use super::charts::{self, Charts};
 use super::connections::{self, FindingsOf};
 use super::detail::{self, Detail};
+use super::incidents::{self, IncidentDetail, Paging};
 use super::overview::{self, Overview};
 use super::sequence::{self, Step};
 use super::{Answer, Nothing, Page, Span};
@@ -19,19 +21,25 @@ use crate::web::captures::{Capture, OWN};
 
 /// Enough for a ticket, in a file that can still be attached to one.
 const STORIES: usize = 25;
+/// Each incident's example gets a story beyond those, up to this many.
+const EXAMPLES: usize = 100;
 const CONNECTIONS: usize = 500;
 
 #[derive(Serialize, TS, JsonSchema)]
 pub struct Snapshot {
     capture: Capture,
     overview: Overview,
+    /// All of them.
+    incidents: Vec<IncidentDetail>,
     /// The gravest first.
     connections: Page<Arc<ConnectionReport>>,
     findings: Page<Finding>,
     stories: Vec<Story>,
+    /// The connections that would have a story, but for the room.
+    untold: usize,
 }
 
-/// A connection that ended badly.
+/// A connection that ended badly, or is an incident's example.
 #[derive(Serialize, TS, JsonSchema)]
 struct Story {
     connection: Arc<ConnectionReport>,
@@ -45,12 +53,24 @@ impl Snapshot {
     pub fn of(session: &Session) -> Answer<Self> {
         let mut all: Vec<_> = session.contents.read().listed().map(|one| Arc::clone(&one.report)).collect();
         all.sort_by_key(|report| Reverse(report.end.severity));
-        let bad = all.iter().filter(|report| report.end.severity.is_some()).take(STORIES);
+        let incidents = session.contents.read().incidents.all();
+        let examples = Vec::from_iter(incidents.iter().filter_map(|incident| incident.example.as_ref()?.connection));
+        let rank = |report: &ConnectionReport| examples.iter().position(|&id| id == report.id);
+        let mut told = Vec::from_iter(all.iter().filter(|one| rank(one).is_some() || Root::of_ending(one).is_some()));
+        told.sort_by_cached_key(|report| rank(report).unwrap_or(usize::MAX));
+        let untold = told.split_off(examples.len().clamp(STORIES, EXAMPLES).min(told.len())).len();
+        let limit = Some(CONNECTIONS.div_ceil(incidents.len().max(1)));
+        let detail = |id: &str| incidents::one(session, id.into(), Paging { offset: None, limit });
         Ok(Self {
             capture: Capture::of(OWN, session),
             overview: overview::answer(session, (), Default::default())?,
             findings: connections::findings(session, (), FindingsOf::default())?,
-            stories: bad.map(|report| Story::of(session, report)).collect::<Answer<_>>()?,
+            // The report's own list has the findings.
+            incidents: (incidents.iter())
+                .map(|one| Ok(IncidentDetail { findings: Vec::new(), ..detail(&one.id)? }))
+                .collect::<Answer<_>>()?,
+            untold,
+            stories: told.into_iter().map(|report| Story::of(session, report)).collect::<Answer<_>>()?,
             connections: Page::of(all, 0..CONNECTIONS, |report| report),
         })
     }

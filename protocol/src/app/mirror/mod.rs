@@ -154,7 +154,7 @@ impl App for Mirror {
     }
 
     fn player(&self, session: usize) -> Option<&str> {
-        self.sessions[session].login_state.player.as_deref()
+        self.sessions[session].player()
     }
 
     fn facts(&self, session: usize) -> Vec<Fact> {

@@ -30,7 +30,7 @@ use crate::diagnosis::{Candidate, Observed, weights};
 use crate::findings::store::Findings;
 use crate::model::builds::Builds;
 use crate::model::message::Fate;
-use crate::model::report::{Cause, Confidence, Fact, Verdict};
+use crate::model::report::{Cause, Confidence, Fact, Subcause, Verdict};
 use crate::model::vocabulary::Vocabulary;
 use crate::transport::lidgren::bits::{BitReader, Bits};
 use crate::transport::lidgren::wire::Greeting;
@@ -168,14 +168,15 @@ impl App for UcNetwork {
     fn weigh(&self, _: usize, observed: &Observed<'_>) -> Vec<Candidate> {
         let disconnect = observed.record.disconnect.as_deref().filter(|disconnect| disconnect.by == Side::Server);
         let stated = disconnect.and_then(|disconnect| {
-            let summary = match disconnect.reason.as_ref()?.text.as_str() {
-                KICK => "The server kicked this player, through ServerNetwork.Kick.",
-                SHUTDOWN => "The server shut down: its ServerNetwork object was destroyed.",
+            let (subcause, summary) = match disconnect.reason.as_ref()?.text.as_str() {
+                KICK => (Subcause::Kick, "The server kicked this player, through ServerNetwork.Kick."),
+                SHUTDOWN => (Subcause::Shutdown, "The server shut down: its ServerNetwork object was destroyed."),
                 _ => return None,
             };
             // A game may also kick a client because it has gone silent.
             let is_plain = observed.record.stall(Side::Client, disconnect.at).is_none();
             let verdict = Verdict::new(Cause::Quit, Some(Side::Server), Confidence::Certain, summary);
+            let verdict = Verdict { subcause: Some(subcause), ..verdict };
             is_plain
                 .then(|| Candidate::new(weights::PROVEN, verdict.cite(disconnect.at, "the server disconnected"), ""))
         });

@@ -24,6 +24,7 @@ pub(super) use phase::{Phase, Standing};
 
 pub(super) const FORMS: &[Form] = &[
     remember::SEAT,
+    remember::PLAYER,
     remember::FORM,
     actor::FORM,
     range::FORM,

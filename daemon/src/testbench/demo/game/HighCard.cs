@@ -7,6 +7,11 @@ using UnityEngine;
 
 namespace HighCard
 {
+    public struct LoginMessage : NetworkMessage
+    {
+        public string Username;
+    }
+
     public struct JoinMessage : NetworkMessage
     {
         public string PlayerName;
@@ -38,10 +43,13 @@ namespace HighCard
 
         public override void OnStartServer()
         {
+            NetworkServer.RegisterHandler<LoginMessage>(OnLogin);
             NetworkServer.RegisterHandler<JoinMessage>(OnJoin);
             NetworkServer.RegisterHandler<PlayCardMessage>(OnPlayCard);
             NetworkServer.RegisterHandler<EmoteMessage>(OnEmote);
         }
+
+        void OnLogin(NetworkConnectionToClient player, LoginMessage login) => Debug.Log(login.Username);
 
         void OnJoin(NetworkConnectionToClient player, JoinMessage join) =>
             TargetShowTrophy(player, PlayerPrefs.GetInt(join.PlayerName));

@@ -10,10 +10,9 @@ use crate::app::mirror::wire::decoder::Misread;
 use crate::base::side::Side;
 use crate::base::words::count;
 use crate::diagnosis::blame::{Form, Kind};
-use crate::model::field::{Field, Fields, Value};
+use crate::model::field::{Field, Fields, Value, names_a_secret};
 use crate::model::mismatch::{Mismatch, Reading, Stop};
 
-const SECRET_WORDS: [&str; 5] = ["password", "passwd", "secret", "token", "ticket"];
 /// The secret that covers every field.
 pub(crate) const WHOLE: Range<usize> = 0..usize::MAX;
 const VALUES_SHOWN: usize = 200;
@@ -36,10 +35,8 @@ pub(crate) fn locate(plan: &Plan, build: usize, place: &Place) -> String {
 
 /// The bytes of the fields that are named as passwords and their kin are.
 pub(crate) fn secrets(fields: &[Field]) -> Vec<Range<usize>> {
-    let is_secret = |field: &Field| {
-        let name = field.name.to_lowercase();
-        matches!(field.value, Value::Text(_) | Value::Bytes(_)) && SECRET_WORDS.iter().any(|word| name.contains(word))
-    };
+    let is_secret =
+        |field: &Field| matches!(field.value, Value::Text(_) | Value::Bytes(_)) && names_a_secret(&field.name);
     let within =
         |field: &Field| if is_secret(field) { vec![field.bytes.clone()] } else { secrets(field.value.children()) };
     fields.iter().flat_map(within).collect()

@@ -134,7 +134,7 @@ impl<'p> Draft<'p> {
                 self.description.fields = Some(Value::Struct(fields));
                 return;
             }
-            Ok(Body::Spawn { net_id, is_owner, prefab, state }) => {
+            Ok(Body::Spawn { net_id, is_owner, prefab, state, .. }) => {
                 let facts = spawn_facts(&fields, prefab, is_owner);
                 fields.extend(self.state(net_id, state, builtin));
                 (Life::Spawned, facts)

@@ -1,5 +1,6 @@
 //! A client's login: which messages may be one, and the player's name in it.
 
+use super::player::name_among;
 use super::{Server, Session};
 use crate::app::mirror::plan::{Payload, Plan, Role};
 use crate::app::mirror::wire::builtin::Builtin;
@@ -7,13 +8,9 @@ use crate::base::reader::Reader;
 use crate::base::side::Side;
 use crate::base::time::Moment;
 use crate::diagnosis::blame::{Form, Kind};
-use crate::model::field::{Field, Value};
 use crate::transport::Arrival;
 
-/// A field is the name if it is called one of these, with or without `Name` after it.
-const CALLED: [&str; 9] = ["", "gamertag", "user", "authuser", "player", "nick", "display", "account", "login"];
 const MESSAGES_KEPT: usize = 4;
-const CHARACTERS_KEPT: usize = 64;
 
 /// The exchange before the client is let into the game.
 #[derive(Debug, Default)]
@@ -93,18 +90,4 @@ impl Session {
         let payload = Payload { subject, bytes, from: Side::Client, is_full: false, dialect };
         name_among(&plan.tree(&payload, build, Role::Writer)?.0.fields)
     }
-}
-
-fn name_among(fields: &[Field]) -> Option<String> {
-    fields.iter().find_map(|field| match &field.value {
-        Value::Text(text) if is_name(&field.name) && !text.is_empty() => {
-            Some(text.chars().take(CHARACTERS_KEPT).collect())
-        }
-        Value::Struct(inner) => name_among(inner),
-        _ => None,
-    })
-}
-
-fn is_name(field: &str) -> bool {
-    CALLED.contains(&field.to_lowercase().replace('_', "").trim_end_matches("name"))
 }

@@ -5,6 +5,7 @@ pub mod components;
 pub mod host_client;
 mod login;
 pub mod payloads;
+mod player;
 mod reading;
 
 use foldhash::{HashMap, HashSet};
@@ -22,6 +23,7 @@ use comparison::Comparison;
 use components::{Layout, Layouts};
 use host_client::HostClient;
 use login::Login;
+use player::PlayerObject;
 
 pub(crate) struct Session {
     pub parties: Parties,
@@ -37,6 +39,7 @@ pub(crate) struct Session {
     /// Set once the disconnect has been looked into.
     pub suspects: Vec<Suspect>,
     pub login_state: Login,
+    player_object: PlayerObject,
     /// The classes of the objects that came in the initial spawns.
     pub initial_classes: Vec<usize>,
     pub host_client: HostClient,
@@ -86,6 +89,7 @@ impl Session {
             history: History::default(),
             suspects: Vec::new(),
             login_state: Login::default(),
+            player_object: PlayerObject::default(),
             initial_classes: Vec::new(),
             host_client: HostClient::default(),
             first_builtins: FirstBuiltins::default(),

@@ -133,6 +133,9 @@ impl Reading<'_, '_> {
                 if !self.state(layout, state.clone(), builtin == Builtin::Baseline) && self.from == Side::Client {
                     self.note_message(bytes);
                 }
+                if self.session.player_object.watched == Some(*net_id) && builtin == Builtin::State {
+                    self.read_player(*net_id, state.clone(), false);
+                }
             }
             _ => self.occasional(builtin, body, bytes),
         }
@@ -153,7 +156,12 @@ impl Reading<'_, '_> {
             Body::Spawn { .. } if self.session.objects.len() == limits::OBJECTS => {
                 self.out.reached.note(Limit::Objects)
             }
-            Body::Spawn { net_id, is_owner, prefab, ref state } => self.spawn(net_id, is_owner, prefab, state.clone()),
+            Body::Spawn { net_id, is_owner, is_local_player, prefab, ref state } => {
+                self.spawn(net_id, is_owner, prefab, state.clone());
+                if is_local_player {
+                    self.read_player(net_id, state.clone(), true);
+                }
+            }
             _ if !self.counts => {}
             Body::Gone { net_id } => {
                 let removal = if builtin == Builtin::Hide { Removal::Hidden } else { Removal::Destroyed };
@@ -194,6 +202,13 @@ impl Reading<'_, '_> {
                     session.initial_classes.push(class);
                 }
             }
+        }
+    }
+
+    /// After its state has been read.
+    fn read_player(&mut self, net_id: u32, state: Reader<'_>, is_spawn: bool) {
+        if self.from == Side::Server && self.counts {
+            self.session.read_player(net_id, state, is_spawn, &self.common.context.classes, &self.common.plan);
         }
     }
 

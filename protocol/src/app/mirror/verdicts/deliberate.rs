@@ -9,7 +9,7 @@ use crate::base::words::span;
 use crate::diagnosis::Candidate;
 use crate::diagnosis::blame::{Entry, Form, Game, Suspect};
 use crate::diagnosis::weights::blame::{ANNOUNCED, DISCONNECTS_ON_PURPOSE, HEAVIEST, MAY_BE_ANNOUNCED};
-use crate::model::report::{Cause, Confidence, Verdict};
+use crate::model::report::{Cause, Confidence, Subcause, Verdict};
 
 /// Code that sends a last message waits a moment before it disconnects, so that the message goes out.
 const LONGEST_WAIT: Duration = secs(3);
@@ -20,14 +20,17 @@ impl Ending<'_> {
         self.session.suspects.iter().filter_map(|suspect| self.by_handler(suspect)).chain(self.announced()).collect()
     }
 
-    fn on_purpose(&self) -> Verdict {
+    /// `is_in_source` where the code that disconnects is known.
+    fn on_purpose(&self, is_in_source: bool) -> Verdict {
         let summary = match self.disconnect.by {
             Side::Client => format!("{} left on purpose.", self.who()),
             Side::Server if self.observed.server_stopped() => "The server shut down.".into(),
             Side::Server if self.observed.player.is_some() => format!("{} was kicked by the server.", self.player()),
             Side::Server => "The server kicked the client.".into(),
         };
-        Verdict { summary, ..self.verdict(Cause::Quit, Confidence::Likely, String::new()) }
+        let subcause = self.observed.kick_or_shutdown();
+        let subcause = subcause.or((is_in_source && self.disconnect.by == Side::Server).then_some(Subcause::Kick));
+        Verdict { summary, subcause, ..self.verdict(Cause::Quit, Confidence::Likely, String::new()) }
     }
 
     fn by_handler(&self, suspect: &Suspect) -> Option<Candidate> {
@@ -37,7 +40,7 @@ impl Ending<'_> {
         }
         let (message, mention) = (&suspect.message, self.payloads.mention(suspect.message.kind));
         let place = self.locate(self.payloads.effects(message.kind)?.disconnects.as_ref()?);
-        let verdict = (self.on_purpose())
+        let verdict = (self.on_purpose(true))
             .and(format!("The handler of {mention} can disconnect, at {place}, and had just run."))
             .cite(message.arrival.at, format!("the {} sent {mention}", message.kind.from));
         let weight = DISCONNECTS_ON_PURPOSE * suspect.if_fatal / (f64::from(suspect.survived.total) + 1.0).powi(2);
@@ -69,9 +72,11 @@ impl Ending<'_> {
             None if is_notice => (MAY_BE_ANNOUNCED, "That may have been a notice to the player.".into()),
             None => return None,
         };
-        let mut verdict = (self.on_purpose().and(format!("The {by} sent {mention} {delay} before. {why}")))
-            .cite(message.arrival.at, format!("the {by} sent {mention}"));
+        let mut verdict =
+            (self.on_purpose(place.is_some()).and(format!("The {by} sent {mention} {delay} before. {why}")))
+                .cite(message.arrival.at, format!("the {by} sent {mention}"));
         verdict.details.extend(self.session.values(message, self.plan).map(|values| format!("values   {values}")));
+        verdict.notice = (by == Side::Server).then(|| self.notice(message));
         Some(Candidate::new(weight, verdict, ON_PURPOSE))
     }
 }

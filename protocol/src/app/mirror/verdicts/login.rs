@@ -3,7 +3,7 @@
 use super::Ending;
 use crate::app::mirror::plan::{Carrier, SERVER};
 use crate::base::side::Side;
-use crate::diagnosis::blame::{Form, Kind, Suspect};
+use crate::diagnosis::blame::{Entry, Form, Kind, Suspect};
 use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::Handshake;
 
@@ -92,12 +92,10 @@ impl Ending<'_> {
         Some(self.plan.form(subject, SERVER)?.handler(Side::Server)?.needs_authentication)
     }
 
-    /// The answer's values, where its shape is known.
-    fn answer(&self) -> Option<String> {
+    fn answer(&self) -> Option<&Entry> {
         let (kind, _) = self.session.login_state.reply?;
         let suspect = self.session.suspects.iter().map(|it| &it.message).find(|message| message.kind == kind);
-        let values = self.session.values(suspect.or_else(|| self.session.history.last(kind))?, self.plan)?;
-        Some(format!("answer  {values}"))
+        suspect.or_else(|| self.session.history.last(kind))
     }
 
     fn before_authentication(&self, early: &Suspect) -> Verdict {
@@ -134,8 +132,10 @@ impl Ending<'_> {
         let login = login_state.opening.and_then(|login| {
             self.session.history.last(login).or_else(|| suspects.clone().find(|it| it.kind == login))
         });
+        let values = self.answer().and_then(|answer| self.session.values(answer, self.plan));
         let verdict = Verdict {
-            details: Vec::from_iter(self.answer()),
+            details: Vec::from_iter(values.map(|values| format!("answer  {values}"))),
+            notice: self.answer().map(|answer| self.notice(answer)),
             ..self.verdict(Cause::Refused, Confidence::Likely, summary)
         }
         .cite(login.map(|login| login.arrival.at), "the client's login")

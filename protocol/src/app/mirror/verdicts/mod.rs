@@ -7,6 +7,7 @@ mod exceptions;
 pub mod host_restarts;
 mod login;
 mod no_handler;
+mod notice;
 pub mod releases;
 
 use dropscope_schema::Place;

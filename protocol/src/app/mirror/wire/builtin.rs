@@ -74,6 +74,7 @@ pub(crate) enum Body<'a> {
     Spawn {
         net_id: u32,
         is_owner: bool,
+        is_local_player: bool,
         prefab: Prefab,
         state: Reader<'a>,
     },
@@ -164,7 +165,7 @@ impl Builtin {
             }
             Builtin::ChangeOwner => {
                 let net_id = decoder.uint("netId")?;
-                let is_owner = read_ownership(decoder, ["isOwner", "isLocalPlayer"])?;
+                let (is_owner, _) = read_ownership(decoder, ["isOwner", "isLocalPlayer"])?;
                 return Ok(Body::Owner { net_id, is_owner });
             }
             _ => {}
@@ -194,7 +195,7 @@ pub(crate) fn read_callee(decoder: &mut Decoder<'_, '_>) -> Read<(u32, u8, u32)>
 
 fn read_spawn<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {
     let net_id = decoder.uint("netId")?;
-    let is_owner = read_ownership(decoder, ["isLocalPlayer", "isOwner"])?;
+    let (is_owner, is_local_player) = read_ownership(decoder, ["isLocalPlayer", "isOwner"])?;
     let scene = decoder.ulong("sceneId")?;
     let asset = match decoder.era.since(WireChange::ComponentMask) {
         true => decoder.uint("assetId")?.into(),
@@ -204,17 +205,16 @@ fn read_spawn<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Body<'a>> {
     decoder.quaternion("rotation")?;
     decoder.vector3("scale")?;
     let prefab = if scene == 0 { Prefab::Asset(asset) } else { Prefab::Scene(scene) };
-    Ok(Body::Spawn { net_id, is_owner, prefab, state: decoder.bytes("payload")? })
+    Ok(Body::Spawn { net_id, is_owner, is_local_player, prefab, state: decoder.bytes("payload")? })
 }
 
-/// Whether the receiver is the owner.
-fn read_ownership(decoder: &mut Decoder<'_, '_>, old_flags: [&str; 2]) -> Read<bool> {
-    match decoder.era.since(WireChange::SpawnFlags) {
-        true => Ok(decoder.byte("spawnFlags")? & 1 == 1),
-        false => old_flags
-            .into_iter()
-            .try_fold(false, |is_owner, name| Ok(is_owner | (decoder.flag(name)? && name == "isOwner"))),
+/// Whether the receiver is the owner, and whether the object is its player.
+fn read_ownership(decoder: &mut Decoder<'_, '_>, old_flags: [&str; 2]) -> Read<(bool, bool)> {
+    if decoder.era.since(WireChange::SpawnFlags) {
+        return decoder.byte("spawnFlags").map(|flags| (flags & 1 != 0, flags & 2 != 0));
     }
+    let (first, second) = (decoder.flag(old_flags[0])?, decoder.flag(old_flags[1])?);
+    Ok(if old_flags[0] == "isOwner" { (first, second) } else { (second, first) })
 }
 
 #[inline]
