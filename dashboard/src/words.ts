@@ -15,21 +15,21 @@ export const CAUSES: Record<Cause, CauseWords> = {
   "unknown-message": { title: "The receiver has no handler for a message" },
   "handler-exception": { title: "A handler threw an exception" },
   unauthenticated: { title: "A message came before the login" },
-  refused: { title: "The server turned the player down" },
+  refused: { title: "The server refused the player" },
   "no-answer": { title: "The server never answered" },
   "dead-link": { title: "A reliable message ran out of resends" },
   choked: { title: "A send or receive queue overflowed" },
   oversize: { title: "A message was too large" },
   "protocol-error": { title: "The transport got bytes that it cannot accept" },
-  reset: { title: "One side vanished without a goodbye" },
+  reset: { title: "One side was gone without a disconnect packet" },
   "address-change": { title: "The player's address changed" },
-  "mtu-black-hole": { title: "Large packets vanish on the way" },
+  "mtu-black-hole": { title: "Large packets are lost on the way" },
   unknown: { title: "The packets do not say why" },
 };
 
 export const CONFIDENCES: Record<Confidence, string> = {
   certain: "The packets prove it.",
-  likely: "Other stories fit too.",
+  likely: "Other causes are possible.",
   possible: "Only a lead.",
 };
 
@@ -53,7 +53,7 @@ export function markdown(report: ConnectionReport, findings: Finding[], capture:
     plain(end.summary),
     code(end.details),
     end.evidence.map(({ frame, time, text }) => `- ${clock(time, 3)}, frame ${frame}: ${plain(text)}`).join("\n"),
-    end.also.length > 0 ? `Also fits: ${end.also.join(", ")}.` : "",
+    end.also.length > 0 ? `Also possible: ${end.also.join(", ")}.` : "",
     whatToDo(end.advice),
     ...findings.flatMap(({ severity, rule, message, summary, details, advice }) => [
       `**Finding, ${severity}: ${plain(rule)}**${message === null ? "" : ` on ${plain(message)}`}`,

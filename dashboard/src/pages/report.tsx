@@ -25,8 +25,13 @@ export function Report({
 }): VNode {
   const { pathname } = useStore(route);
   useEffect(() => document.getElementById(pathname)?.scrollIntoView(), [pathname]);
-  const storyLink = (id: number, frame?: number): string | undefined =>
-    stories.some((story) => story.connection.id === id) ? link(`/connections/${id}`, { frame }) : undefined;
+  // Only to what the report holds.
+  const storyLink = (id: number, frame?: number, name?: string | null): string | undefined => {
+    const story = stories.find(({ connection }) => connection.id === id);
+    const detail = story?.details.find((one) => one.frame === frame && (!name || one.message?.name === name));
+    if (!story || (frame !== undefined && !detail)) return undefined;
+    return link(`/connections/${id}`, { frame, message: detail?.message?.index });
+  };
   return (
     <>
       <header class="bar">
@@ -65,7 +70,7 @@ export function Report({
           <FindingCard key={finding.id} finding={finding} connectionLink={storyLink} />
         ))}
         <h2>
-          {count(connections.total, "connection")}, the gravest first <LeftOut page={connections} />
+          {count(connections.total, "connection")}, the worst first <LeftOut page={connections} />
         </h2>
         <div class="card flush">
           <LongTable

@@ -90,7 +90,7 @@ export function Lanes({ overview, href }: { overview: Overview; href: (id: numbe
         )}
         Connections{" "}
         {lanes.length < connections && (
-          <span class="faint">{`${lanes.length} of ${connections}: the gravest and the latest`}</span>
+          <span class="faint">{`${lanes.length} of ${connections}: the worst and the latest`}</span>
         )}
       </h3>
       {lanes.map(lane)}
