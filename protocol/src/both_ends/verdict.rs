@@ -43,6 +43,9 @@ impl Ends<'_> {
         if self.comparison.round_trip.is_none() {
             return verdict.and("Two captures hold this connection, and both seem to be from the same place.");
         }
+        if verdict.advice.starts_with("Capture at the other end") {
+            verdict.advice.clear();
+        }
         if verdict.cause != Cause::Open {
             let end = self.ended_at(place);
             let first = verdict.silent.or(verdict.by.map(Side::other)).unwrap_or(Side::Client);
@@ -118,19 +121,21 @@ impl Ends<'_> {
             outages.iter().find(|it| it.silence >= it.length * SILENT_SHARE && verdict.silent == Some(it.from));
         let cuts: Vec<_> = outages.iter().filter(is_cut).collect();
         let is_timeout = verdict.cause == Cause::Timeout;
-        if let Some(Outage { from, silence, last_arrival, .. }) = frozen.filter(|_| is_timeout) {
+        if let Some(Outage { from, .. }) = frozen.filter(|_| is_timeout && !cuts.is_empty()) {
+            verdict = verdict
+                .and(format!("Nothing left the {from}'s machine or reached it, so it slept or lost its network."));
+        } else if let Some(Outage { from, silence, last_arrival, .. }) = frozen.filter(|_| is_timeout) {
             // One capture leaves open whether it was the link.
             verdict.summary =
-                sentences(&verdict.summary).filter(|it| !it.contains(" link")).collect::<Vec<_>>().join(" ");
+                sentences(&verdict.summary).filter(|it| !it.contains("went down")).collect::<Vec<_>>().join(" ");
             verdict = verdict.and(format!(
                 "The {from} itself stopped: the capture at its end shows that it sent nothing for {}. The link was not at fault.",
                 seconds(*silence)
             ));
             verdict.advice = verdict.advice.replace(" or link", "");
             cite(&mut verdict, last_arrival, format!("the {from}'s last packet, in the capture at its end"));
-            return self.settled(verdict, *from);
-        }
-        if let (Some(cut), Some(by)) = (cuts.first().filter(|_| is_timeout), verdict.by) {
+            verdict = self.settled(verdict, *from);
+        } else if let (Some(cut), Some(by)) = (cuts.first().filter(|_| is_timeout), verdict.by) {
             let way = if cuts.len() > 1 {
                 "both ways".into()
             } else {
