@@ -346,6 +346,17 @@ fn another_runs_log_that_fits_by_chance_proves_nothing() {
 }
 
 #[test]
+fn an_exception_in_another_call_or_over_another_transport_proves_nothing() {
+    const CASE: &str = "mirror/rpc-exception-client";
+    let over_telepathy = logged(CASE, "client") + "Telepathy.Client:Tick (int)\n";
+    for (log, source) in [(rpc_threw("Mirror.NetworkConnectionToServer"), &[][..]), (over_telepathy, &CARDS)] {
+        let report = beside(CASE, &log, source);
+        assert_ne!(report["connections"][2]["end"]["confidence"], "certain", "{log}");
+        assert_ne!(report["capture"]["logs"][0]["belongs"], true, "{log}");
+    }
+}
+
+#[test]
 fn the_hosts_own_client_becomes_a_finding_numbered_with_the_rest() {
     let report = beside("mirror/host-frozen", &rpc_threw("Mirror.LocalConnectionToServer"), &[]);
     let findings = items(&report["findings"]);

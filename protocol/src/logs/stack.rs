@@ -34,8 +34,10 @@ pub(super) fn quote(line: u64, text: &str) -> LogLine {
     if text.len() <= TEXT_BYTES {
         return LogLine { line, text: text.into() };
     }
+    let start = start_of(&text, TEXT_BYTES / 2);
     let end = (text.len() - TEXT_BYTES / 2..).find_map(|start| text.get(start..)).unwrap_or_default();
-    LogLine { line, text: format!("{} … {end}", start_of(&text, TEXT_BYTES / 2)) }
+    let (start, end) = (start.rsplit_once(' ').map_or(start, |it| it.0), end.split_once(' ').map_or(end, |it| it.1));
+    LogLine { line, text: format!("{start} … {end}") }
 }
 
 /// The exception in a line such as `System.IO.IOException: the text`.

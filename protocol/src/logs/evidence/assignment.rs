@@ -55,6 +55,7 @@ impl LogEvidence {
                         source.client = Some((id, connection.report.client.clone()));
                     }
                     source.take(drop, id);
+                    source.is_proven |= grade > Grade::Possible;
                     connection.proof = Some(Proof::Entry {
                         log: source.log.name.clone(),
                         account: account.clone().into(),
@@ -69,6 +70,7 @@ impl LogEvidence {
         for Placing { source, drop, fits, .. } in placings {
             let settled = fits.iter().filter(|(_, fit)| fit.grade >= Grade::Agreed).map(|&(id, _)| id).next();
             settled.into_iter().for_each(|id| self.sources[source].take(drop, id));
+            self.sources[source].is_proven |= settled.is_some();
         }
         proven
     }
@@ -76,6 +78,8 @@ impl LogEvidence {
     /// The waiting drops that fit any of these connections.
     fn placings(&mut self, ids: &[u64]) -> Vec<Placing> {
         let mut placings = Vec::new();
+        let telling = self.sources.iter().map(|it| &it.log.contents).filter(|it| self.clients.are_known_to(it));
+        let is_vouched_for = telling.map(|log| self.clients.are_named_in(log)).reduce(|all, one| all && one);
         for (place, source) in self.sources.iter().enumerate().filter(|(_, source)| !source.waiting.is_empty()) {
             let contents = &source.log.contents;
             let are_known = self.clients.are_known_to(contents);
@@ -94,6 +98,7 @@ impl LogEvidence {
                         account,
                         verdict,
                         is_named: is_about == Some(true),
+                        is_vouched_for: is_vouched_for == Some(true),
                         written_at: drop.written_at,
                     };
                     if !is_about.unwrap_or(!is_stale) || !claim.may_fit(report) {

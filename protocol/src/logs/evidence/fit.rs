@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::traffic::{Seen, is_trigger, may_carry};
 use crate::base::side::Side;
 use crate::base::time::{Moment, Time, millis, secs};
-use crate::model::log::{Account, Entry};
+use crate::model::log::{Account, Entry, Trigger};
 use crate::model::report::{Cause, Confidence, ConnectionReport, Verdict};
+use crate::transport::{self, Transport};
 
 /// Beside two round trips, the longest from a message to the disconnect that it causes: room for a few resends.
 const REACTION: Duration = secs(2);
@@ -16,8 +17,10 @@ const FRAME_OR_SO: Duration = millis(250);
 const TWO_SLOW_FRAMES: Duration = millis(100);
 /// A player who leaves at a random moment does so just after such a message less often than this. It is a judgement.
 const RARELY: f64 = 0.05;
-/// Stands for the time between messages of a kind that came only once: few players stay for less.
-const SHORT_SESSION: Duration = secs(60);
+/// A slow disconnect after a message that comes so often says nothing. It is a judgement.
+const OFTEN: f64 = 0.25;
+/// Stands for the time between messages of a kind that came only once, where the connection was shorter still.
+const SHORT_SESSION: Duration = secs(10);
 /// A followed log's entry is written this near the disconnect, if it is about it; and never further than `LATEST`.
 const PROMPTLY: Duration = secs(3);
 const LATEST: Duration = secs(60);
@@ -29,7 +32,7 @@ const TIMEOUT_SLACK_S: f64 = 1.5;
 pub(super) enum Grade {
     /// Nothing speaks against it, but a log of another run could fit as well.
     Possible,
-    /// The message that it blames seldom comes, and came just before the end.
+    /// The message that it blames came just before the end, and seldom comes, or another log vouches for this one.
     Rare,
     /// The packets point the same way by themselves, or hold the entry's own bytes or value.
     Agreed,
@@ -49,6 +52,8 @@ pub(super) struct Claim<'a> {
     pub account: &'a Account,
     pub verdict: &'a Verdict,
     pub is_named: bool,
+    /// Whether it came with a log that is proven to be of this run, and with none that is of another.
+    pub is_vouched_for: bool,
     pub written_at: Option<Time>,
 }
 
@@ -73,6 +78,7 @@ impl Claim<'_> {
         // Where the disconnect packet is lost, the capture shows the other side giving up later.
         let was_unheard = matches!(end.cause, Cause::Timeout | Cause::Unknown) || explains_timeout(end.cause);
         end.cause != Cause::Open
+            && !self.came_over_another_transport(report)
             && (is_same_side
                 || (was_unheard && (self.is_named || !blames_a_message(claimed.cause) && end.cause != Cause::Timeout)))
             && self.lag(report).is_none_or(|lag| lag < LATEST)
@@ -84,6 +90,14 @@ impl Claim<'_> {
             false if self.is_named => Some(Fit { grade: Grade::Named, trigger: None }),
             false => self.fits_link(report).then_some(Fit { grade: Grade::Agreed, trigger: None }),
         }
+    }
+
+    fn came_over_another_transport(&self, report: &ConnectionReport) -> bool {
+        let is_in_stack = |transport: &Transport| {
+            self.entry.frames().any(|frame| transport.log.namespaces.iter().any(|it| frame.class.starts_with(it)))
+        };
+        let own = transport::ALL.iter().find(|it| it.library.name == report.transport && !it.log.namespaces.is_empty());
+        own.is_some_and(|own| !is_in_stack(own)) && transport::ALL.iter().any(is_in_stack)
     }
 
     fn fits_link(&self, report: &ConnectionReport) -> bool {
@@ -137,16 +151,21 @@ impl Claim<'_> {
             <= (round_trip_to(Some(Side::Client), report) + round_trip_to(Some(Side::Server), report)) * 2 + REACTION;
         let is_prompt = delay <= round_trips_to(claimed.by, report).1 * 2 + TWO_SLOW_FRAMES;
         let period = if blamed.count == 1 {
-            SHORT_SESSION
+            Duration::try_from_secs_f64(report.duration_s).unwrap_or_default().max(SHORT_SESSION)
         } else {
             latest.at.time.since(blamed.first).div_f64((blamed.count - 1) as f64)
         };
+        let chance = delay.saturating_sub(round_trip_to(claimed.by, report)).max(FRAME_OR_SO).div_duration_f64(period);
+        let is_suspected = is_agreed || end.also.contains(&claimed.cause);
+        let is_agreed = is_agreed && end.message.as_deref().is_none_or(|message| may_be(message, trigger));
+        let is_far_fetched = (!is_prompt && chance > OFTEN) || (!is_exact && trigger.field.is_some());
         let has_other_bytes = proven.is_none() && self.entry.dump().is_some_and(|dump| dump.position.is_some());
         let grade = match () {
             () if !is_near && !self.is_named && end.message != claimed.message => return None,
             () if has_other_bytes => Grade::Possible,
             () if proven.is_some() || is_agreed || self.lag(report).is_some_and(|lag| lag < PROMPTLY) => Grade::Agreed,
-            () if is_exact && is_prompt && delay.max(FRAME_OR_SO) < period.mul_f64(RARELY) => Grade::Rare,
+            () if is_exact && is_prompt && (chance < RARELY || self.is_vouched_for) => Grade::Rare,
+            () if is_far_fetched && !is_suspected && !self.is_named && !self.is_vouched_for => return None,
             () => Grade::Possible,
         };
         let name = trigger.name.clone().filter(|_| is_exact).unwrap_or_else(|| blamed.description.title());
@@ -166,6 +185,18 @@ impl Claim<'_> {
 
     fn lag(&self, report: &ConnectionReport) -> Option<Duration> {
         self.written_at.map(|written| written.since(ended_at(report)).max(ended_at(report).since(written)))
+    }
+}
+
+/// Whether a verdict that blames `message` may mean the trigger. Without source, it has an id or a hash for a name.
+fn may_be(message: &str, trigger: &Trigger) -> bool {
+    let Some(name) = &trigger.name else { return true };
+    let hashes = trigger.field.as_ref().map(|(_, hashes)| hashes);
+    match message.rsplit_once("0x").and_then(|(_, digits)| u64::from_str_radix(digits, 16).ok()) {
+        Some(number) if trigger.carrier.is_none() => trigger.ids.contains(&(number as i64)),
+        Some(number) => hashes.is_none_or(|hashes| hashes.contains(&number)),
+        // A hook throws in one of the library's messages, and a verdict may name its component instead.
+        None => message == name || trigger.carrier.as_deref() == Some(message) || name.starts_with("Mirror."),
     }
 }
 

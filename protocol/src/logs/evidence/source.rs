@@ -23,6 +23,8 @@ pub(super) struct Source {
     /// What each of the log's groups means.
     accounts: Vec<Account>,
     pub connections: BTreeSet<u64>,
+    /// Whether one of those fits better than by chance.
+    pub is_proven: bool,
     /// The client that it is of, where one connection alone fits.
     pub client: Option<(u64, String)>,
 }
@@ -30,7 +32,7 @@ pub(super) struct Source {
 impl Source {
     pub fn new(log: Log, is_followed: bool) -> Self {
         let (waiting, accounts, connections) = Default::default();
-        Self { log, is_followed, waiting, drops_read: 0, accounts, connections, client: None }
+        Self { log, is_followed, waiting, drops_read: 0, accounts, connections, is_proven: false, client: None }
     }
 
     /// Takes in the entries that the log has gained.
@@ -85,13 +87,15 @@ impl Source {
     pub fn belongs(&self, clients: &Clients, catalogue: &Catalogue) -> Option<bool> {
         let contents = &self.log.contents;
         let shown: Vec<Option<bool>> = self.faults(catalogue).map(|(.., is_shown)| is_shown).collect();
-        if !self.connections.is_empty() || clients.are_named_in(contents) {
+        if self.is_proven || clients.are_named_in(contents) {
             return Some(true);
         }
         if !self.is_followed && clients.are_known_to(contents) {
             return Some(false);
         }
-        let is_refuted = !self.is_followed && (!self.waiting.is_empty() || shown.contains(&Some(false)));
+        let is_refuted = !self.is_followed
+            && self.connections.is_empty()
+            && (!self.waiting.is_empty() || shown.contains(&Some(false)));
         (is_refuted || shown.contains(&Some(true))).then_some(!is_refuted)
     }
 
@@ -135,6 +139,9 @@ impl Source {
                 format!("{name} is {whose} that matches the capture.{unplaced}")
             }
             (Some(true), None) => format!("{name} is {whose}, and explains the end of {numbers}.{unplaced}"),
+            (None, _) if !numbers.is_empty() => {
+                format!("{name} is {whose} that may explain the end of {numbers}, if it is of the same run.")
+            }
             (None, _) if self.log.contents.libraries.is_empty() => format!("{name} has nothing about networking."),
             (None, _) => format!("{name} is {whose} with nothing that ties it to a connection."),
         };
