@@ -28,7 +28,7 @@ const LISTED: [&str; 10] = [
 ];
 
 /// Model-labelled from each story. Any other has one root cause, or none if it is healthy.
-const ROOT_CAUSES: [(&str, usize); 18] = [
+const ROOT_CAUSES: [(&str, usize); 19] = [
     // A late claim is accepted, and nothing keeps the round from ending twice. Two rules are broken.
     ("mirror/out-of-phase", 2),
     ("mirror/rpc-parameters-changed", 2),
@@ -39,9 +39,10 @@ const ROOT_CAUSES: [(&str, usize); 18] = [
     ("ucnetwork/truncated-release", 3),
     ("ucnetwork/unknown-type", 2),
     ("ucnetwork/wrong-channel", 2),
-    // A truth file lists neither a kick nor a lossy link as a fault.
+    // A truth file lists neither a kick nor a bad link as a fault.
     ("ucnetwork/kick", 2),
     ("ucnetwork/reconnect-same-port", 1),
+    ("field/kcp-cookie-zero", 1),
     ("lidgren/methods-lossy-client", 1),
     ("mirror/big-messages-loss", 1),
     ("mirror/loss-at-client", 1),

@@ -7,6 +7,9 @@ use crate::model::report::{Cause, Finding, Severity};
 
 /// Any app layer's name for two sides that run different releases of it.
 const RELEASE_MISMATCH: &str = "release-mismatch";
+/// Any transport's names for a link that its own resends fill, and for a packet that it cannot read.
+const RESEND_FLOOD: &str = "resend-flood";
+const MALFORMED_PACKET: &str = "malformed-packet";
 
 /// As much of a bad ending as is needed here.
 pub(super) struct Ending {
@@ -45,6 +48,8 @@ pub(super) fn belongs_with(finding: &Finding, ending: &Ending, root: &Root) -> b
         Ok(FindingKind::BadLink) => is_link,
         Ok(FindingKind::StuckStream) => is_lack_of_traffic(ending.cause),
         Ok(FindingKind::TimeoutMismatch) => ending.cause == Cause::Timeout,
+        _ if finding.rule == RESEND_FLOOD => is_link,
+        _ if finding.rule == MALFORMED_PACKET => matches!(ending.cause, Cause::Oversize | Cause::ProtocolError),
         _ => finding.message.is_some() && finding.message == ending.message,
     }
 }
