@@ -84,6 +84,11 @@ impl Grouper {
             if self.forgotten.range(..=id).next_back().is_none_or(|(_, &last)| last < id) {
                 let findings = &mut self.connections.entry(id).or_default().findings;
                 match findings.binary_search_by_key(&finding.id, |known| known.id) {
+                    // A loop's finding is revised with each attempt, which changes nothing for the earlier ones.
+                    Ok(place) if links::link_alike(&findings[place], &finding) => {
+                        findings[place] = Arc::clone(&finding);
+                        continue;
+                    }
                     Ok(place) => findings[place] = Arc::clone(&finding),
                     Err(place) => findings.insert(place, Arc::clone(&finding)),
                 }

@@ -54,6 +54,12 @@ pub(super) fn belongs_with(finding: &Finding, ending: &Ending, root: &Root) -> b
     }
 }
 
+/// Whether two revisions of a finding go with the same endings.
+pub(super) fn link_alike(a: &Finding, b: &Finding) -> bool {
+    let is_stall = a.rule == <&str>::from(FindingKind::HostStall);
+    (a.rule, a.severity, &a.message) == (b.rule, b.severity, &b.message) && (!is_stall || a.frames == b.frames)
+}
+
 fn is_lack_of_traffic(cause: Cause) -> bool {
     use Cause::{AddressChange, Choked, DeadLink, MtuBlackHole, Reset, Timeout, Unknown};
     matches!(cause, Timeout | DeadLink | Choked | MtuBlackHole | AddressChange | Reset | Unknown)
