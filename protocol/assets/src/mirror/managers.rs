@@ -59,11 +59,13 @@ fn transports(scripts: &Scripts, file: File<'_>, hierarchy: &Hierarchy, top: Opt
     for at in 0..MAX_TRANSPORTS {
         let Some(&script) = pending.get(at) else { break };
         let inner = INNER_FIELDS.iter().filter_map(|name| script.field(name)).flat_map(Value::items);
-        let before = pending.len();
-        pending.extend(inner.filter_map(|item| hierarchy.script_at(item.reference()?)));
+        let mut wrapped: Vec<_> = inner.filter_map(|item| hierarchy.script_at(item.reference()?)).collect();
+        let is_wrapper = !wrapped.is_empty();
+        wrapped.retain(|inner| !pending.iter().any(|seen| std::ptr::eq(*seen, *inner)));
+        pending.extend(wrapped);
         let class = scripts.class(script);
         let kind = class.map_or(TransportKind::Other, kind);
-        if pending.len() == before || kind == TransportKind::Encryption {
+        if !is_wrapper || kind == TransportKind::Encryption {
             found.push(Transport {
                 class: class.map(|class| class.name().to_owned()),
                 script: script.script.guid.map(|guid| guid.to_string()).unwrap_or_default(),

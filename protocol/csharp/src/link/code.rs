@@ -57,18 +57,19 @@ impl<'a> Bodies<'a> {
                 candidates.entry(subscription.event.split_last().1).or_default().push((part, method, subscription));
             }
         }
-        let mut subscribers = BTreeMap::<_, Vec<Code>>::new();
+        let (mut subscribers, mut by_event) = (BTreeMap::<_, Vec<Code>>::new(), HashMap::<_, Vec<_>>::new());
         while let Some(event) = self.next_fired() {
             if subscribers.contains_key(&event) {
                 continue;
             }
-            let mut found = Vec::new();
-            let own_name = event.rsplit('.').next().unwrap_or(&event);
-            for (part, method, subscription) in candidates.get(own_name).into_iter().flatten() {
-                if self.event(&subscription.event, part).as_ref() == Some(&event) {
-                    found.push(self.callback_code(&subscription.callback, None, part, method));
-                }
+            // Many classes have an event of one name, so each subscription is resolved only once.
+            for candidate in candidates.remove(event.rsplit('.').next().unwrap_or(&event)).into_iter().flatten() {
+                by_event.entry(self.event(&candidate.2.event, candidate.0)).or_default().push(candidate);
             }
+            let subscriptions = by_event.remove(&Some(event.clone())).into_iter().flatten();
+            let mut found = Vec::from_iter(
+                subscriptions.map(|(part, method, it)| self.callback_code(&it.callback, None, part, method)),
+            );
             found.dedup();
             subscribers.insert(event, found);
         }

@@ -162,7 +162,14 @@ impl<'a> Shapes<'a> {
 
     /// The game's methods that the call may mean, and that are handed the stream.
     pub fn helpers(&self, call: &StreamCall, part: &Declaration) -> Vec<Located<'a>> {
-        let mut helpers = if call.is_on_stream {
+        // A game may have hundreds of overloads of one name, of which the value's own writer is the one that is meant.
+        let own_writer = || self.serializers.for_type(&self.value_type(call, part)?)?.writer;
+        let is_meant = |(part, it): &Located<'a>| it.name == call.target.split_last().1 && !self.program.is_stock(part);
+        let mut helpers = if let Some(writer) =
+            (call.is_on_stream && call.arguments == 1).then(own_writer).flatten().filter(is_meant)
+        {
+            vec![writer]
+        } else if call.is_on_stream {
             self.serializers.extensions.get(call.target.split_last().1).cloned().unwrap_or_default()
         } else {
             self.program.methods_at(&call.target, part)

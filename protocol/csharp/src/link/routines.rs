@@ -14,6 +14,8 @@ use super::types::Type;
 use crate::syntax::{Declaration, Method, Root, StreamCall, Transfer};
 
 const MAX_ROUTINES: usize = 1024;
+/// With more, a method's name says nothing about which is meant.
+const MAX_NAMESAKES: usize = 32;
 
 pub(super) struct Routines<'a> {
     program: &'a Program<'a>,
@@ -110,15 +112,19 @@ impl<'a> Routines<'a> {
             return Vec::new();
         }
         let owners = if call.is_on_stream { Vec::new() } else { self.program.owners(&receiver, inside) };
-        let may_run = |(part, method): &Located<'a>| {
+        let namesakes = self.by_name.get(name).map_or(&[][..], Vec::as_slice);
+        if owners.iter().all(|owner| self.program.declaration(owner).is_none()) {
+            let guessed = namesakes.iter().filter(|_| namesakes.len() <= MAX_NAMESAKES);
+            return guessed.filter(|(_, method)| method.is_extension || !call.is_on_stream).copied().collect();
+        }
+        let may_run = |(part, method): &&Located<'a>| {
             let is_related = |owner: &Type| {
                 self.program.implements(owner, &part.name)
                     || !is_base && self.program.implements(&own_type(part), owner.name())
             };
-            let is_unknown = owners.iter().all(|owner| self.program.declaration(owner).is_none());
-            method.is_extension || !call.is_on_stream && (is_unknown || owners.iter().any(is_related))
+            method.is_extension || owners.iter().any(is_related)
         };
-        self.by_name.get(name).into_iter().flatten().copied().filter(may_run).collect()
+        namesakes.iter().filter(may_run).copied().collect()
     }
 
     /// Overloads are told apart by their parameters.

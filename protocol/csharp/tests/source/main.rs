@@ -7,6 +7,7 @@ mod effects;
 mod handlers;
 mod hostile;
 mod shapes;
+mod usage;
 
 use dropscope_schema::{Layout, Member, Schema, Shape};
 
