@@ -6,12 +6,14 @@ mod both_ends;
 mod capture_files;
 mod decode;
 mod diff;
+mod diff_assets;
 mod extract;
 mod filter;
 mod incidents;
 mod logs;
 mod output_files;
 mod poor_captures;
+mod project_verdicts;
 mod real_captures;
 mod replay;
 mod rules;
@@ -21,6 +23,7 @@ mod stats;
 mod transports;
 mod truth;
 mod ucnetwork;
+mod unity_project;
 
 /// These start a server or wait on the real clock, so `make check` skips them.
 #[path = "."]

@@ -15,7 +15,7 @@ use crate::output::alerts::{AlertArgs, Alerts};
 use crate::output::file::{Kind, OutputFile};
 use crate::output::report::{FinalReport, Form};
 use crate::pipeline::playback::{Playback, parse_speed};
-use crate::pipeline::{Analysis, Revision};
+use crate::pipeline::{Analysis, Revision, other_build};
 use crate::storage::history::{HistoryArgs, HistorySink, Pace};
 use crate::storage::session::{Progress, Session};
 use crate::system::{log, signals};
@@ -35,6 +35,9 @@ pub struct Args {
     /// A player's or the server's Unity log, as evidence beside the packets; may be repeated
     #[arg(long = "player-log", value_name = "FILE")]
     player_logs: Vec<PathBuf>,
+    /// With one --source in git: how many of its revisions to try as the other side's build; 0 for none
+    #[arg(long, value_name = "N")]
+    search_revisions: Option<usize>,
     /// Write one JSON document
     #[arg(long)]
     json: bool,
@@ -68,7 +71,10 @@ pub fn run(args: Args) -> Result<Status> {
         .as_deref()
         .map(|path| OutputFile::check(path, Kind::HtmlReport, &[&args.files[..], &args.player_logs].concat()))
         .transpose()?;
-    let options = args.game.options()?;
+    let mut options = args.game.options()?;
+    if let Some(history) = args.game.history() {
+        options = other_build::search(options, &history, &args.files, args.search_revisions)?;
+    }
     let mut files = FileSet::plan(&args.files, &options)?;
     let revision = Revision::with_logs(&args.player_logs, &options)?.joining(files.joiner.take());
     let mut alerts = args.alerts.start(args.history.node())?;

@@ -12,7 +12,7 @@ use dropscope_protocol::report::Severity;
 use dropscope_protocol::{GameAddress, GameRules, Options, Pipeline};
 
 use crate::cli::Status;
-use crate::unity::{self, BuildOptions, SourceOptions};
+use crate::unity::{self, BuildOptions, History, SourceOptions};
 
 /// What the user knows of the game, and the traffic does not tell.
 #[derive(clap::Args)]
@@ -26,7 +26,8 @@ pub struct Game {
     /// Follow this server's traffic even where it is sealed or never answered: IP:PORT, IP or :PORT; may be repeated
     #[arg(long = "game", value_name = "ADDR")]
     games: Vec<GameAddress>,
-    /// The timeout that the game is meant to have, such as 10s; a measured one that differs is a finding
+    /// The timeout that the game is meant to have, such as 10s, in place of the one in its inspector; a measured one that
+    /// differs is a finding
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     expect_timeout: Option<Duration>,
     /// The stages of a Unity Transport pipeline, in place of inferring them, such as 3=fragmentation,reliable; may be
@@ -38,6 +39,10 @@ pub struct Game {
 impl Game {
     pub fn building(&self) -> &BuildOptions {
         &self.sources.build
+    }
+
+    pub fn history(&self) -> Option<History> {
+        self.sources.history()
     }
 
     pub fn options(&self) -> Result<Options> {

@@ -151,9 +151,9 @@ fn builds(report: &ConnectionReport) -> String {
     let other = "a build that was not given";
     match [&report.to_client, &report.to_server].map(|way| way.build.as_deref()) {
         [None, None] => String::new(),
-        [Some(server), Some(client)] if server == client => format!("both sides fit {server}"),
+        [Some(server), Some(client)] if server == client => format!("what both sides sent matches {server}"),
         [server, client] => {
-            format!("the server fits {}, the client {}", server.unwrap_or(other), client.unwrap_or(other))
+            format!("the server's messages match {}, the client's {}", server.unwrap_or(other), client.unwrap_or(other))
         }
     }
 }

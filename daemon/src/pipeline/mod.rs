@@ -2,6 +2,7 @@
 
 mod analysis;
 pub mod live;
+pub mod other_build;
 pub mod playback;
 mod revision;
 mod stored_connection;

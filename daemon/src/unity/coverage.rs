@@ -41,8 +41,9 @@ fn not_read(sources: &[&Source]) -> String {
         _ => (*name).to_owned(),
     }));
     names.extend((unread.len() > MOST_NAMES).then(|| format!("{} more (see the warnings)", unread.len() - MOST_NAMES)));
-    if let Some(source) = sources.iter().find(|source| !source.project.has_assets()) {
-        let why = if source.project.usage.is_none() { "is an older schema file" } else { "has none that can be read" };
+    let has_unread_assets = unread.iter().any(|(kind, _)| *kind == UnreadKind::Asset);
+    if let Some(source) = sources.iter().find(|source| !source.project.has_assets() && !has_unread_assets) {
+        let why = if source.project.usage.is_none() { "is an older schema file" } else { "has none" };
         names.push(format!("prefabs and scenes, as {} {why}", source.label));
     }
     let libraries = sources.iter().map(|source| source.project.coverage.libraries).max().filter(|most| *most > 0);

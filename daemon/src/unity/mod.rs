@@ -5,6 +5,7 @@ mod assets;
 pub mod coverage;
 mod examples;
 mod folder;
+mod history;
 mod layout;
 mod mirror;
 mod options;
@@ -24,6 +25,7 @@ use dropscope_schema::project::{Project, UnreadKind};
 use dropscope_schema::{Release, Schema};
 
 use self::examples::Examples;
+pub use self::history::History;
 pub use self::options::{BuildOptions, SourceOptions};
 use self::scripts::Scripts;
 use self::symbols::{Defines, Settings};

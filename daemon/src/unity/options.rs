@@ -1,6 +1,7 @@
 //! The options that name the game's builds, and say how they are built.
 
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
 use anyhow::Result;
 use dropscope_protocol::{Build, Builds, Side};
@@ -8,7 +9,7 @@ use dropscope_schema::Release;
 use dropscope_schema::project::OnlyIn;
 
 use super::symbols::{self, Defines, SERVER};
-use super::{Recipe, Source};
+use super::{History, Recipe, Source};
 use crate::system::log::warn;
 
 #[derive(clap::Args)]
@@ -40,10 +41,17 @@ impl SourceOptions {
         }
         builds(server, clients)
     }
+
+    /// Set where one project stands for both sides, which the user may only assume.
+    pub fn history(&self) -> Option<History> {
+        let spec = self.source.as_ref().filter(|_| self.client_source.is_empty() && !self.build.has_sides())?;
+        let root = if Path::new(spec).is_dir() { Path::new(spec) } else { super::split_revision(spec).ok()?.0 };
+        Some(History { root: root.into(), recipe: self.build.recipe(Side::Client) })
+    }
 }
 
 /// With their prefabs, scenes and settings.
-pub(super) fn builds(server: Option<Source>, clients: Vec<Source>) -> Result<Builds> {
+fn builds(server: Option<Source>, clients: Vec<Source>) -> Result<Builds> {
     let mut builds = Builds::new(server.clone().map(Build::from), clients.iter().cloned().map(Build::from).collect())?;
     for source in server.into_iter().chain(clients) {
         builds.add_project(&source.clone().into(), source.project);
@@ -104,7 +112,7 @@ impl BuildOptions {
         !self.server_defines.is_empty() || !self.client_defines.is_empty()
     }
 
-    pub(super) fn recipe(&self, side: Side) -> Recipe {
+    fn recipe(&self, side: Side) -> Recipe {
         let with =
             |own: &[String]| Vec::from_iter(self.defines.iter().chain(own).flat_map(|list| symbols::split(list)));
         let (mut server, mut client) = (with(&self.server_defines), with(&self.client_defines));

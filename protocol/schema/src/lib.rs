@@ -11,7 +11,7 @@ mod reading;
 mod release;
 mod sample;
 
-pub use diff::{Change, Effect, Outcome, diff, diff_projects};
+pub use diff::{Change, Effect, Outcome, diff, diff_object, diff_projects};
 pub use handling::{Effects, Handling, Hook, How, Registrar, Use};
 pub use methods::PublicMethod;
 pub use model::*;

@@ -77,7 +77,11 @@ impl Schema {
 
     /// The behaviour of this name, and then its bases as far as they are the game's.
     pub fn lineage<'a>(&'a self, class: &str) -> impl Iterator<Item = &'a Behaviour> + use<'a> {
-        let named = |name: &str| self.behaviours.iter().find(|behaviour| behaviour.name == name);
+        // They are sorted, unless the schema was made by hand.
+        let named = |name: &str| match self.behaviours.binary_search_by(|it| it.name.as_str().cmp(name)) {
+            Ok(at) => self.behaviours.get(at),
+            Err(_) => self.behaviours.iter().find(|behaviour| behaviour.name == name),
+        };
         std::iter::successors(named(class), move |derived| named(derived.base.as_ref()?)).take(MAX_BASES)
     }
 

@@ -81,6 +81,11 @@ impl Release {
         self >= Self(79, 0, 0)
     }
 
+    /// Whether `NetworkTransform` is only another name for `NetworkTransformUnreliable`.
+    pub fn has_unreliable_transform(self) -> bool {
+        self >= Self(80, 0, 0)
+    }
+
     pub fn has_transform_client_authority(self) -> bool {
         self < Self(83, 0, 0)
     }

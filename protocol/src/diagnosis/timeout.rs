@@ -36,7 +36,11 @@ pub(super) fn after_silence(observed: &Observed<'_>) -> Option<Candidate> {
         None if wait.was_deaf => unheard(wait, disconnect, observed),
         None => in_silence(wait, confidence, disconnect, observed),
     };
-    let verdict = Verdict { silent: Some(silent), timeout_s: wait.timeout().map(in_seconds), ..verdict };
+    let mut verdict = Verdict { silent: Some(silent), timeout_s: wait.timeout().map(in_seconds), ..verdict };
+    let inspector = observed.timers.inspector[by].iter();
+    verdict
+        .details
+        .extend(inspector.map(|it| format!("in the project, {} is {}   {}", it.setting, span(it.length), it.place)));
     let weight = if is_stated { STATED_TIMEOUT } else { wait.weight(observed) };
     Some(Candidate::new(weight, verdict, format!("the {by} has a timeout of {}", span(wait.length))))
 }

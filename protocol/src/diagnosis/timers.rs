@@ -8,6 +8,7 @@ use super::weights::{PLAY_TIME, setting};
 use crate::base::ids::ConnectionId;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{millis, secs};
+use crate::model::builds::AuthoredTimeout;
 
 /// A measured round trip holds a frame's wait that the disconnect may not have had.
 const EARLY: Duration = millis(50);
@@ -23,6 +24,8 @@ const READINGS_KEPT: usize = 16;
 pub(crate) struct Timers {
     /// What the project or the user says that each side's timeout is.
     pub authored: PerSide<Option<Duration>>,
+    /// The project's own setting for each side.
+    pub inspector: PerSide<Option<AuthoredTimeout>>,
     /// The latest last.
     readings: VecDeque<Reading>,
     longest_wait: PerSide<Duration>,

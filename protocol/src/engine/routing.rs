@@ -214,7 +214,10 @@ impl Engine {
         }
         self.stats.has_game = true;
         let server = self.servers.join(flow.target);
-        self.servers[&server].timers.authored = PerSide([self.options.expected_timeout; 2]);
+        let (timers, options) = (&mut self.servers[&server].timers, &self.options);
+        timers.inspector = PerSide(Side::BOTH.map(|side| options.builds.authored_timeout(side, detected.library.name)));
+        let authored = |side| options.expected_timeout.or(timers.inspector[side].as_ref().map(|it| it.length));
+        timers.authored = PerSide(Side::BOTH.map(authored));
         let slot = self.connections.insert(|id| Connection::new(id, flow, server, detected, first));
         let connection = &mut self.connections[slot];
         connection.gap = self.gap;

@@ -1,9 +1,10 @@
 //! The builds of the game whose source the user has given.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use dropscope_schema::Schema;
-use dropscope_schema::project::Project;
+use dropscope_schema::project::{Project, TransportKind};
 
 use crate::base::limits;
 use crate::base::side::Side;
@@ -21,6 +22,14 @@ pub struct Builds {
     clients: Vec<Build>,
     projects: Vec<(Arc<Schema>, Arc<Project>)>,
     guess: Option<Arc<Schema>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct AuthoredTimeout {
+    pub length: Duration,
+    /// Such as `Timeout on the KcpTransport`.
+    pub setting: String,
+    pub place: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +71,28 @@ impl Builds {
 
     pub fn project(&self, build: &Build) -> Option<&Arc<Project>> {
         self.projects.iter().find(|(schema, _)| Arc::ptr_eq(schema, &build.schema)).map(|(_, project)| project)
+    }
+
+    /// What the inspector says of one side's timeout on a transport, where all of that side's builds agree.
+    pub(crate) fn authored_timeout(&self, side: Side, transport: &str) -> Option<AuthoredTimeout> {
+        let kind = match transport {
+            "kcp2k" => TransportKind::Kcp2k,
+            "telepathy" => TransportKind::Telepathy,
+            "websocket" | "tls" => TransportKind::Websocket,
+            "utp1" | "utp2" | "dtls" => TransportKind::Utp,
+            _ => return None,
+        };
+        let of = |build: &Build| {
+            let (setting, place, ms) = self.project(build)?.timeout(kind, side == Side::Server)?;
+            Some(AuthoredTimeout {
+                length: Duration::from_millis(ms.into()),
+                setting,
+                place: format!("{}/{place}", build.label),
+            })
+        };
+        let mut all = if side == Side::Server { self.server.as_slice() } else { &self.clients }.iter().map(of);
+        let first = all.next()??;
+        all.all(|other| other.is_some_and(|other| other.length == first.length)).then_some(first)
     }
 
     /// The server's first.

@@ -4,6 +4,7 @@ pub mod cards;
 mod case;
 mod clickhouse;
 mod data;
+mod emotes;
 mod game;
 mod http;
 mod live;

@@ -111,10 +111,10 @@ fn conclusion(Comparison { old, new, entries, recorded }: &Comparison) -> Vec<St
     ];
     let others: String =
         others.iter().filter(|(number, _)| *number > 0).map(|(n, what)| format!(", {n} {what}")).collect();
-    let found = if entries.is_empty() {
-        "no wire changes".to_owned()
-    } else {
-        count(tally(|entry| entry.fails), "break") + &others
+    let found = match [old, new].iter().all(|source| source.project.coverage.unread.is_empty()) {
+        _ if !entries.is_empty() => count(tally(|entry| entry.fails), "break") + &others,
+        true => "no wire changes".to_owned(),
+        false => "no wire changes in what could be read".to_owned(),
     };
     let mut lines = vec![format!("From {} to {}: {found}.", old.label, new.label)];
     if !entries.is_empty() && old.schema.mirror_version.is_none() && new.schema.mirror_version.is_none() {

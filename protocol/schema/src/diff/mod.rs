@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::project::{Project, Usage};
+use crate::project::{NetworkObject, Project, Usage};
 use crate::{Place, Release, Schema};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -126,6 +126,15 @@ pub fn diff_projects((old, old_project): (&Schema, &Project), (new, new_project)
     unread::correct(builds, &mut changes);
     changes.sort_by_key(|change| Reverse(change.effect));
     changes
+}
+
+/// The changes to one object's components and their options.
+pub fn diff_object(
+    (old, old_project, before): (&Schema, &Project, &NetworkObject),
+    (new, new_project, after): (&Schema, &Project, &NetworkObject),
+) -> Vec<Change> {
+    let builds = Builds { old, new, old_project, new_project, release: Release::of(old) };
+    components::changes(builds, &after.name, before, after)
 }
 
 #[derive(Clone, Copy)]

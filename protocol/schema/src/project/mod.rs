@@ -16,8 +16,8 @@ pub use self::managers::{Manager, Transport, TransportKind};
 pub(crate) use self::objects::hashed_path;
 pub use self::objects::{Component, NetworkObject, Origin, Scene};
 pub use self::usage::{OneSided, OnlyIn, Routine, Usage};
-use crate::Schema;
 use crate::hash::{fnv, h31};
+use crate::{Place, Schema};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -81,6 +81,19 @@ impl Project {
             && !self.managers.is_empty()
             && self.coverage.unread.iter().all(|unread| unread.kind != UnreadKind::Asset);
         is_list_whole.then_some(false)
+    }
+
+    /// The inspector's field that drops a silent peer first, its place, and its milliseconds.
+    pub fn timeout(&self, kind: TransportKind, on_server: bool) -> Option<(String, &Place, u32)> {
+        let transport = self.transport(kind)?;
+        let (field, ms) = (transport.timeout_field()?, transport.timeout_ms()?);
+        let inactivity = self.managers.iter().filter(|_| on_server).find_map(|manager| {
+            manager.settings.get("disconnectInactiveConnections").filter(|is_on| **is_on != 0.0)?;
+            let limit = (manager.settings.get("disconnectInactiveTimeout")? * 1000.0) as u32;
+            (limit < ms)
+                .then(|| ("Disconnect Inactive Timeout on the NetworkManager".to_owned(), &manager.place, limit))
+        });
+        Some(inactivity.unwrap_or_else(|| (format!("{field} on the {}", transport.short_name()), &transport.place, ms)))
     }
 
     /// The transport of this kind, where every NetworkManager that has one gives it the same timeout.

@@ -95,6 +95,11 @@ impl NetworkObject {
         }
     }
 
+    /// Whether the scenes of both have one path, which is part of a scene object's id.
+    pub fn has_path_of(&self, other: &Self) -> bool {
+        hashed_path(&self.place.file) == hashed_path(&other.place.file)
+    }
+
     /// The name of its prefab's or scene's file, without folders and extension.
     pub fn file_stem(&self) -> &str {
         let name = self.place.file.rsplit('/').next().unwrap_or_default();

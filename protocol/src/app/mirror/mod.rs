@@ -128,7 +128,10 @@ impl App for Mirror {
         match session.release_finding(end) {
             // Between two releases, the game's own payloads go wrong whatever the source says.
             Some(finding) => findings.restate(&session.parties, finding),
-            None => session.comparison.raise_findings(plan, &session.parties, end.is_some(), findings),
+            None => {
+                session.comparison.raise_findings(plan, &session.parties, end.is_some(), findings);
+                session.raise_object_findings(&self.common, end.is_some(), findings);
+            }
         }
         if let Some(finding) = end.and_then(|end| session.unknown_object(end, plan)) {
             findings.restate(&session.parties, finding);

@@ -97,7 +97,13 @@ impl Rule for Timeouts {
         if reading.is_timeout || matches!(signal, Signal::Ended(_)) || reading.length >= library.default_timeout / 3 {
             findings.set(timeout.incident, timeout.note(&who, side, library));
         }
-        if let Some(mismatch) = self.expected.and_then(|expected| timeout.mismatch(expected, &who, library)) {
+        let inspector = subject.server.timers.inspector[side].as_ref().filter(|_| self.expected.is_none());
+        let expected = self.expected.or(inspector.map(|it| it.length));
+        if let Some(mut mismatch) = expected.and_then(|expected| timeout.mismatch(expected, &who, library)) {
+            if let Some(it) = inspector {
+                mismatch.summary += &format!(" That is {} in the project.", it.setting);
+                mismatch.details.push(it.place.clone());
+            }
             findings.set(timeout.incident, mismatch);
         }
     }

@@ -26,6 +26,8 @@ pub(crate) struct Explanation {
     /// What the receiver makes of the bytes.
     pub summary: String,
     pub details: Vec<String>,
+    /// Where the usual advice for its carrier does not apply.
+    pub advice: Option<&'static str>,
 }
 
 /// Such as `game@v2/Net/Messages.cs:9`.
@@ -129,7 +131,7 @@ pub(crate) fn explanation(
         _ => format!("{what} has the length that the {receiver}'s build reads, but its values land in other fields."),
     };
     let details = details(&mismatch, payload.from, harm, is_secret);
-    Explanation { name, carrier, is_explained: mismatch.sender.is_some(), summary, details }
+    Explanation { name, carrier, is_explained: mismatch.sender.is_some(), summary, details, advice: None }
 }
 
 pub(crate) fn of_unknown(plan: &Plan, kind: Kind, client: usize) -> Explanation {
@@ -141,6 +143,7 @@ pub(crate) fn of_unknown(plan: &Plan, kind: Kind, client: usize) -> Explanation 
         is_explained: false,
         summary: format!("Nothing in the {receiver}'s build, {label}, has the id of {}.", Unnamed(kind).mention()),
         details: Vec::new(),
+        advice: None,
     }
 }
 

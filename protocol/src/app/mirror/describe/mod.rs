@@ -116,9 +116,18 @@ impl<'p> Draft<'p> {
         self.description.name = Some(builtin.name().into());
         self.description.problem = result.as_ref().err().map(|&misread| tree.explain(misread));
         let mut fields = tree.fields;
+        if let Ok(Body::Spawn { prefab, .. }) = result {
+            // Pasted bytes come with no context.
+            self.context.object = self.context.object.or_else(|| self.plan.find_object(prefab, SERVER));
+        }
+        let object = self.context.object.and_then(|id| self.plan.object(id)).filter(|_| builtin != Builtin::RpcBuffer);
+        fields.extend(object.map(|object| Field::new("prefab", Value::Text(object.title()), 0..0)));
         let (life, mut facts) = match result {
             Ok(Body::Call(call)) => {
                 self.description.call = self.call(call, 0);
+                if self.description.call.as_ref().is_some_and(|call| call.method.starts_with(HYBRID_BASE)) {
+                    fields.extend(self.updates.iter().flat_map(|update| update.fields.iter().cloned()));
+                }
                 (Life::Changed, Vec::new())
             }
             Ok(Body::Calls(reader)) => {
@@ -154,12 +163,17 @@ impl<'p> Draft<'p> {
 
     /// `place` is its position among the message's calls.
     fn call(&mut self, call: builtin::Call<'_>, place: usize) -> Option<Call> {
-        let (method, mut args) = self.by_id(true, call.function, call.arguments.clone())?;
+        let (method, args) = self.by_id(true, call.function, call.arguments.clone())?;
         let class = self.context.classes.get(place).copied().flatten();
-        if method.starts_with(HYBRID_BASE) {
-            args.extend(class.and_then(|class| self.hybrid_values(class, call.arguments)).into_iter().flatten());
-        }
-        self.updates.extend(Update::of_transform_call(&method, &args, call.net_id, call.component, class));
+        let packed =
+            class.filter(|_| method.starts_with(HYBRID_BASE)).and_then(|it| self.hybrid_values(it, call.arguments));
+        self.updates.extend(Update::of_transform_call(
+            &method,
+            packed.as_ref().unwrap_or(&args),
+            call.net_id,
+            call.component,
+            class,
+        ));
         Some(Call { method, args })
     }
 
@@ -182,7 +196,10 @@ impl<'p> Draft<'p> {
             let unknown = Field::new(&format!("component {index}"), Value::Bytes(bytes.rest().into()), range.clone());
             match class.and_then(|class| Some((class, self.read(class, bytes.clone(), is_full)?))) {
                 Some((class, fields)) => {
-                    components.push(Field::new(&self.plan.subjects[class].name, Value::Struct(fields.clone()), range));
+                    // A class with its own OnSerialize has a name, and no fields that are known.
+                    let is_opaque = fields.is_empty() && !bytes.is_empty();
+                    let value = if is_opaque { unknown.value } else { Value::Struct(fields.clone()) };
+                    components.push(Field::new(&self.plan.subjects[class].name, value, range));
                     self.updates.push(Update { net_id, index, class: Some(class), fields, builtin });
                 }
                 None if bytes.is_empty() => {}
@@ -232,6 +249,7 @@ fn spawn_facts(fields: &[Field], prefab: Prefab, is_owner: bool) -> Vec<Field> {
         (_, Value::UInt(id)) => Field::new("prefab", Value::Text(format!("asset 0x{id:x}")), field.bytes.clone()),
         (_, guid) => Field::new("prefab", guid.clone(), field.bytes.clone()),
     });
+    let prefab = named("prefab").cloned().or(prefab);
     prefab.into_iter().chain(ownership(fields, is_owner)).chain(named("position").cloned()).collect()
 }
 

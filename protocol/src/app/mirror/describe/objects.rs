@@ -132,19 +132,22 @@ impl Component {
         if matches!(update.builtin, Builtin::Spawn | Builtin::Baseline) && is_transform {
             self.bases[from] = update.fields.clone();
         }
+        let transform = self.class.and_then(|class| plan.transform(class));
+        let precision = |of: &str| transform.map_or(PRECISION, |it| it.precision(of));
         let mut results = Vec::new();
         for field in update.fields {
             let changed = field.name.strip_suffix(CHANGES);
-            let value =
-                match changed.filter(|name| is_transform || class.is_some_and(|class| class.has_collection(name))) {
-                    Some(name) if is_transform => self.moved(name, &field.value, from, update.builtin),
-                    Some(name) => self.edited(name, &field.value),
-                    None if is_transform => Some(self.merged(&field)),
-                    None => {
-                        set(&mut self.values, field);
-                        continue;
-                    }
-                };
+            let value = match changed
+                .filter(|name| is_transform || class.is_some_and(|class| class.has_collection(name)))
+            {
+                Some(name) if is_transform => self.moved((name, precision(name)), &field.value, from, update.builtin),
+                Some(name) => self.edited(name, &field.value),
+                None if is_transform => Some(self.merged(&field)),
+                None => {
+                    set(&mut self.values, field);
+                    continue;
+                }
+            };
             if let Some(value) = value {
                 let result = Field::new(changed.unwrap_or(&field.name), value, field.bytes.clone());
                 results.extend((result != field).then(|| result.clone()));
@@ -162,7 +165,7 @@ impl Component {
     }
 
     /// Without the spawn there is movement, but no position.
-    fn moved(&mut self, name: &str, steps: &Value, from: Side, builtin: Builtin) -> Option<Value> {
+    fn moved(&mut self, (name, step): (&str, f32), steps: &Value, from: Side, builtin: Builtin) -> Option<Value> {
         let base = find(&self.bases[from], name).map(Value::children);
         // An owner counts its first change from zero.
         let was_spawned = find(&self.bases[Side::Server], name).is_some();
@@ -170,7 +173,7 @@ impl Component {
         let axes = steps.children().iter().map(|axis| {
             let number = |value: Option<&Value>| if let Some(&Value::F32(number)) = value { number } else { 0.0 };
             let sum = number(find(base, &axis.name)) + number(Some(&axis.value));
-            let value = if name == "rotation" { sum } else { (sum / PRECISION).round_ties_even() * PRECISION };
+            let value = if name == "rotation" { sum } else { (sum / step).round_ties_even() * step };
             Field { value: Value::F32(value), ..axis.clone() }
         });
         let value = Value::Struct(axes.collect());

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use dropscope_schema::project::stock_format;
+use dropscope_schema::project::{Component, Project, stock_format};
 use dropscope_schema::{
-    Behaviour, CallKind, CollectionKind, Handler, Layout, Member, Release, Schema, Shape, misreads,
+    Behaviour, CallKind, CollectionKind, Handler, Layout, Member, Message, Release, Schema, Shape, misreads,
 };
 use foldhash::HashMap;
 
+use super::projects::Objects;
 use super::state::{self, CHANGES, Class, Serializer, SyncVars};
 use super::values::{Node, Record, Slot};
 use super::{Body, Carrier, Form, Plan, SERVER, Subject, stock};
@@ -21,8 +22,10 @@ const MOST_ANCESTORS: usize = 64;
 impl Plan {
     pub fn new(given: &Builds) -> Self {
         let mut plan = Self::without_subjects(given);
-        let (builds, stock) = (plan.builds.clone(), stock::schema());
-        let units: Vec<_> = builds.iter().map(|build| Unit::new(&build.schema, &stock, &mut plan.records)).collect();
+        let builds = plan.builds.clone();
+        let stocks = Vec::from_iter((0..builds.len()).map(|build| with_examples(stock::schema(), plan.project(build))));
+        let units = builds.iter().zip(&stocks).map(|(build, stock)| Unit::new(&build.schema, stock, &mut plan.records));
+        let units: Vec<_> = units.collect();
         let mut table = Table { plan, units: &units, releases: Eras::releases().collect(), places: HashMap::default() };
         for (build, unit) in units.iter().enumerate() {
             table.add_messages(build, unit);
@@ -30,6 +33,7 @@ impl Plan {
         }
         let first_class = table.plan.subjects.len();
         units.iter().enumerate().for_each(|(build, unit)| table.add_classes(build, unit));
+        (0..units.len()).for_each(|build| table.add_objects(build));
         table.plan.classes = first_class..table.plan.subjects.len();
         table.finish()
     }
@@ -37,7 +41,8 @@ impl Plan {
     fn without_subjects(given: &Builds) -> Self {
         let mut builds: Vec<Build> = Vec::new();
         let mut place_of = |build: &Build| {
-            builds.iter().position(|known| known.schema == build.schema).unwrap_or_else(|| {
+            let is_same = |known: &Build| known.schema == build.schema && given.project(known) == given.project(build);
+            builds.iter().position(is_same).unwrap_or_else(|| {
                 builds.push(build.clone());
                 builds.len() - 1
             })
@@ -50,7 +55,8 @@ impl Plan {
             masks[Side::Client] |= 1 << client;
         }
         candidates.extend((!candidates.contains(&SERVER)).then_some(SERVER));
-        if let Some(guess) = builds.iter().position(|build| given.is_guess(build)) {
+        let guess = builds.iter().position(|build| given.is_guess(build));
+        if let Some(guess) = guess {
             masks = PerSide(masks.0.map(|mask| mask & !(1 << guess)));
         }
         if builds.is_empty() {
@@ -58,7 +64,9 @@ impl Plan {
         }
         let preferred = Release::named_by(&builds[SERVER].schema).map_or(Eras::ANY, Eras::of);
         let (subjects, records, ids) = Default::default();
-        Self { builds, candidates, given: masks, subjects, classes: 0..0, records, ids, preferred }
+        let objects = |build| Some(Objects { project: given.project(build)?.clone(), classes: Vec::new() });
+        let projects = builds.iter().map(objects).collect();
+        Self { builds, candidates, given: masks, guess, projects, subjects, classes: 0..0, records, ids, preferred }
     }
 }
 
@@ -226,6 +234,40 @@ impl<'a> Table<'a> {
         }
     }
 
+    fn add_objects(&mut self, build: usize) {
+        let Some(Objects { project, .. }) = self.plan.projects[build].take() else { return };
+        let classes =
+            project.objects.iter().map(|it| it.components.iter().map(|it| self.authored(build, it)).collect());
+        let classes = classes.collect();
+        self.plan.projects[build] = Some(Objects { project, classes });
+    }
+
+    /// The subject of a prefab's component. A transform gets one for each way in which a prefab sets it.
+    fn authored(&mut self, build: usize, component: &Component) -> Option<usize> {
+        let is_renamed = || Release::of(self.units[build].schemas[0]).has_unreliable_transform();
+        let name = match stock_format(component.class.as_deref()?) {
+            "Mirror.NetworkTransform" if is_renamed() => "Mirror.NetworkTransformUnreliable",
+            name => name,
+        };
+        let usual = *self.places.get(&format!("{name} 0"))?;
+        let Some(transform) = self.plan.transform(usual).map(|it| it.as_authored(component)) else {
+            return Some(usual);
+        };
+        let subject =
+            self.subject(&format!("{name} {transform:?}"), name, Carrier::State, self.plan.subjects[usual].is_stock);
+        if self.plan.subjects[subject].lineage.is_empty() {
+            self.plan.subjects[subject].lineage = self.plan.subjects[usual].lineage.clone();
+            for (build, unit) in self.units.iter().enumerate() {
+                let Some(class) = unit.behaviours.get(name) else { continue };
+                let lineage = unit.lineage(class);
+                let body = Body::State(unit.class(&lineage, Serializer::Transform(transform)));
+                let (members, place) = (state_members(&lineage), class.place.clone());
+                self.set(subject, build, Form { body, members, place, handlers: Vec::new() });
+            }
+        }
+        Some(subject)
+    }
+
     fn subject(&mut self, key: &str, name: &str, carrier: Carrier, is_stock: bool) -> usize {
         let subjects = &mut self.plan.subjects;
         *self.places.entry(key.into()).or_insert_with(|| {
@@ -269,6 +311,16 @@ impl<'a> Table<'a> {
         }
         self.plan
     }
+}
+
+/// Mirror's examples name ids as its own components do. They have no say in what the game handles.
+fn with_examples(mut stock: Schema, project: Option<&Project>) -> Schema {
+    if let Some(examples) = project.and_then(|project| project.examples.clone()) {
+        stock.messages.extend(examples.messages.into_iter().map(|it| Message { handlers: Vec::new(), ..it }));
+        stock.behaviours.extend(examples.behaviours);
+        stock.types.extend(examples.types);
+    }
+    stock
 }
 
 /// A class's whole state in wire order, with each collection as a list.

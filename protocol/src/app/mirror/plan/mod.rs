@@ -2,6 +2,7 @@
 
 mod compile;
 mod primitives;
+mod projects;
 mod state;
 mod stock;
 mod transform;
@@ -22,9 +23,10 @@ use crate::base::side::{PerSide, Side};
 use crate::diagnosis::blame::{Meaning, Number};
 use crate::model::builds::Build;
 pub(super) use primitives::parts as primitive_parts;
+pub(super) use projects::ObjectId;
 pub(super) use state::{CHANGES, Serializer};
 pub(super) use stock::schema as stock_schema;
-pub(super) use transform::PRECISION;
+pub(super) use transform::{PRECISION, Transform};
 use values::{Record, Walk};
 pub(super) use write::Origin;
 
@@ -38,6 +40,10 @@ pub(super) struct Plan {
     pub candidates: Vec<usize>,
     /// A bit for each build that the user gave for that side. Any other is only assumed.
     given: PerSide<u16>,
+    /// The build that is from the project's history, and that one side is only suspected to run.
+    pub guess: Option<usize>,
+    /// By build.
+    projects: Vec<Option<projects::Objects>>,
     pub subjects: Vec<Subject>,
     /// The subjects that are components.
     pub classes: Range<usize>,

@@ -31,7 +31,7 @@ pub(super) struct SyncVars {
 }
 
 /// Whose `OnSerialize` runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Serializer {
     Weaver,
     /// As the Weaver's, and the animation's state after a whole one.

@@ -1,8 +1,11 @@
 //! Mirror's NetworkTransforms (`Components/NetworkTransform/`).
 //!
-//! Their inspector switches are not on the wire. Each setting is a class of its own here, and the traffic picks one.
+//! Their inspector switches are not on the wire. Each setting is a class of its own here, which the prefab picks, or else
+//! the traffic.
 
 use std::f32::consts::FRAC_1_SQRT_2;
+
+use dropscope_schema::project::Component;
 
 use crate::app::mirror::wire::decoder::{Decoder, Misread, Read};
 use crate::app::mirror::wire::era::WireChange;
@@ -16,13 +19,15 @@ const AXES: [&str; 4] = ["x", "y", "z", "w"];
 /// Integers and text, read as floats, nearly always lie outside this.
 const PLAUSIBLE_SIZE: std::ops::Range<f32> = 1e-20..1e7;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Transform {
     flavour: Flavour,
     has_position: bool,
     /// Whether the rotation is packed, if there is one.
     rotation: Option<bool>,
     has_scale: bool,
+    /// The steps of position, rotation and scale, where a prefab gives the settings.
+    precisions: Option<[f32; 3]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,9 +46,53 @@ impl Transform {
         let can_pack = matches!(flavour, Flavour::Reliable | Flavour::Hybrid);
         switches
             .flat_map(move |(has_position, has_scale)| {
-                [Some(true), Some(false), None].map(|rotation| Self { flavour, has_position, rotation, has_scale })
+                [Some(true), Some(false), None].map(|rotation| Self {
+                    flavour,
+                    has_position,
+                    rotation,
+                    has_scale,
+                    precisions: None,
+                })
             })
             .filter(move |it| (can_pack || it.rotation != Some(true)) && (it.has_position || it.rotation.is_some()))
+    }
+
+    /// The same kind of transform, as a prefab sets it.
+    pub(super) fn as_authored(self, component: &Component) -> Self {
+        let step = |name, usual| component.options.get(name).map_or(usual, |step| *step as f32);
+        Self {
+            flavour: self.flavour,
+            has_position: component.is_on("syncPosition"),
+            rotation: component.is_on("syncRotation").then(|| component.is_on("compressRotation")),
+            has_scale: component.is_on("syncScale"),
+            precisions: Some([
+                step("positionPrecision", PRECISION),
+                step("rotationPrecision", ROTATION_PRECISION),
+                step("scalePrecision", PRECISION),
+            ]),
+        }
+    }
+
+    pub(crate) fn is_authored(self) -> bool {
+        self.precisions.is_some()
+    }
+
+    /// The step of `position`, `rotation` or `scale`.
+    pub(crate) fn precision(self, of: &str) -> f32 {
+        let [position, rotation, scale] = self.precisions.unwrap_or([PRECISION, ROTATION_PRECISION, PRECISION]);
+        match of {
+            "position" => position,
+            "rotation" => rotation,
+            _ => scale,
+        }
+    }
+
+    /// The inspector's switches that `other` has the other way, each as this one has it.
+    pub(crate) fn switches_unlike(self, other: Self) -> Vec<(&'static str, bool)> {
+        let switches = |it: Self| [Some(it.has_position), Some(it.rotation.is_some()), it.rotation, Some(it.has_scale)];
+        let names = ["Sync Position", "Sync Rotation", "Compress Rotation", "Sync Scale"];
+        let pairs = names.into_iter().zip(switches(self).into_iter().zip(switches(other)));
+        pairs.filter_map(|(name, (ours, theirs))| (ours? != theirs?).then_some((name, ours?))).collect()
     }
 
     pub(super) fn read(self, is_full: bool, decoder: &mut Decoder<'_, '_>) -> Read<()> {
@@ -67,31 +116,36 @@ impl Transform {
         }
     }
 
+    /// Odd values help to guess the settings. They do not contradict a prefab.
+    fn accept(self, read: Read<()>) -> Read<()> {
+        if self.is_authored() && read == Err(Misread::Implausible) { Ok(()) } else { read }
+    }
+
     fn read_whole(self, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         if self.has_position {
-            vector("position", decoder)?;
+            self.accept(vector("position", decoder))?;
         }
         match self.rotation {
-            Some(true) if self.flavour == Flavour::Reliable => packed("rotation", decoder)?,
-            Some(_) => quaternion(decoder)?,
+            Some(true) if self.flavour == Flavour::Reliable => self.accept(packed("rotation", decoder))?,
+            Some(_) => self.accept(quaternion(decoder))?,
             None => {}
         }
-        if self.has_scale { vector("scale", decoder) } else { Ok(()) }
+        if self.has_scale { self.accept(vector("scale", decoder)) } else { Ok(()) }
     }
 
     fn read_changes(self, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         if self.has_position {
-            steps("positionChanges", &AXES[..3], PRECISION, decoder)?;
+            steps("positionChanges", &AXES[..3], self.precision("position"), decoder)?;
         }
         match self.rotation {
-            Some(true) => packed("rotation", decoder)?,
+            Some(true) => self.accept(packed("rotation", decoder))?,
             Some(false) if self.flavour == Flavour::Hybrid => {
-                steps("rotationChanges", &AXES, ROTATION_PRECISION, decoder)?
+                steps("rotationChanges", &AXES, self.precision("rotation"), decoder)?
             }
-            Some(false) => quaternion(decoder)?,
+            Some(false) => self.accept(quaternion(decoder))?,
             None => {}
         }
-        if self.has_scale { steps("scaleChanges", &AXES[..3], PRECISION, decoder) } else { Ok(()) }
+        if self.has_scale { steps("scaleChanges", &AXES[..3], self.precision("scale"), decoder) } else { Ok(()) }
     }
 }
 

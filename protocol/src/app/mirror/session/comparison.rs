@@ -23,6 +23,8 @@ pub(crate) struct Comparison {
     pub conflicts: Vec<Conflict>,
     /// When each side last sent anything, before the disconnect.
     pub last_heard: PerSide<Time>,
+    /// The server has spawned an object that its project does not have in that form.
+    pub server_differs: bool,
     /// The one of `conflicts` that the disconnect answers.
     pub fatal: Option<usize>,
 }
@@ -78,7 +80,7 @@ impl Comparison {
             let exchange = plan.exchange(payload, client);
             payload.dialect.preferred = exchange.preferred;
             if !exchange.is_explained && payload.from == Side::Client {
-                self.misfits[client] = self.misfits[client].saturating_add(1);
+                self.handle_misfit(client);
             }
             if let Some(harm) = exchange.harm {
                 let is_fatal = harm.is_fatal(plan.subjects[payload.subject].carrier, payload.from, transit.has_sizes);
@@ -98,7 +100,7 @@ impl Comparison {
     pub fn handle_unknown(&mut self, kind: Kind, transit: Transit, plan: &Plan) {
         for &client in &plan.candidates {
             if kind.from == Side::Client {
-                self.misfits[client] = self.misfits[client].saturating_add(1);
+                self.handle_misfit(client);
             }
             let explanation = || mismatch::of_unknown(plan, kind, client);
             self.note(
@@ -109,6 +111,11 @@ impl Comparison {
                 explanation,
             );
         }
+    }
+
+    /// The client has sent what this build could not have.
+    pub fn handle_misfit(&mut self, build: usize) {
+        self.misfits[build] = self.misfits[build].saturating_add(1);
     }
 
     /// The builds that the client's own payloads fit best, the likeliest first.
@@ -137,7 +144,7 @@ impl Comparison {
 
     /// Whether the server has sent only what its source says.
     pub fn explains_server(&self) -> bool {
-        self.conflicts.iter().all(|conflict| conflict.from == Side::Client || conflict.explanation.is_explained)
+        !self.server_differs && self.conflicts.iter().all(|it| it.from == Side::Client || it.explanation.is_explained)
     }
 
     pub fn was_survived(&self, conflict: &Conflict) -> bool {
@@ -153,7 +160,7 @@ impl Comparison {
     }
 
     #[cold]
-    fn note(
+    pub(super) fn note(
         &mut self,
         key: (Topic, Side, usize),
         harm: Harm,

@@ -1,17 +1,12 @@
-//! Which class sits at which component index. That comes from the prefab, so only the traffic can tell.
+//! Which class sits at one component index, where no prefab says so.
 //!
 //! A remote call names a class that the component derives from, and its state fits only some classes.
 
-use foldhash::HashMap;
-
 use crate::app::mirror::plan::{Body, Fit, Payload, Plan, Role, SERVER, Serializer};
-use crate::app::mirror::wire::builtin::Prefab;
 use crate::app::mirror::wire::era::{Eras, WireChange};
 use crate::app::mirror::wire::varint;
-use crate::base::limits;
 use crate::base::reader::Reader;
 
-const MOST_COMPONENTS: usize = 64;
 /// After this many payloads that rule nothing out, the classes that remain are alike on the wire.
 const PATIENCE: u8 = 32;
 /// How often all classes are tried again for a component that none of the remaining ones fits.
@@ -65,21 +60,12 @@ fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
     None
 }
 
-/// What has been learnt of each prefab, on any connection.
-#[derive(Default)]
-pub(crate) struct Layouts {
-    places: HashMap<Prefab, Layout>,
-    components: Vec<Vec<Component>>,
-}
-
-/// A prefab's place in [`Layouts`]. Every client keeps one for each of its objects, so it is small.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Layout(u32);
-
 #[derive(Default)]
 pub(crate) struct Component {
     /// Its subject, once the traffic has singled one out.
     pub class: Option<usize>,
+    /// Whether `class` is from the server's project, so that nothing is inferred.
+    pub is_authored: bool,
     /// The classes that it may be, each with whether its state has fitted to the last byte.
     viable: Vec<(usize, bool)>,
     calls: Vec<usize>,
@@ -87,38 +73,28 @@ pub(crate) struct Component {
     fresh_starts: u8,
 }
 
-impl Layouts {
-    /// `None` if there is no room for another prefab.
-    pub fn of(&mut self, prefab: Prefab) -> Option<Layout> {
-        if self.components.len() >= limits::OBJECTS {
-            return self.places.get(&prefab).copied();
-        }
-        Some(*self.places.entry(prefab).or_insert_with(|| {
-            self.components.push(Vec::new());
-            Layout(self.components.len() as u32 - 1)
-        }))
-    }
-
-    #[inline]
-    pub fn component(&mut self, Layout(place): Layout, index: u8) -> Option<&mut Component> {
-        let (components, index) = (&mut self.components[place as usize], usize::from(index));
-        if index >= MOST_COMPONENTS {
-            return None;
-        }
-        if components.len() <= index {
-            components.resize_with(index + 1, Component::default);
-        }
-        components.get_mut(index)
-    }
-}
-
 impl Component {
+    pub fn authored(class: usize) -> Self {
+        Self { class: Some(class), is_authored: true, ..Self::default() }
+    }
+
     #[inline]
+    pub fn has_seen(&self, call: usize) -> bool {
+        self.calls.contains(&call)
+    }
+
+    /// Whether the traffic so far leaves only classes without this call.
+    pub fn rules_out(&self, call: usize, plan: &Plan) -> bool {
+        let is_without = |&(class, _): &(usize, bool)| !has_call(plan, class, call);
+        !plan.subjects[call].is_stock && !self.viable.is_empty() && self.viable.iter().all(is_without)
+    }
+
+    /// For one that it has not seen.
     pub fn handle_call(&mut self, call: usize, plan: &Plan) {
-        if self.calls.contains(&call) || plan.form(call, SERVER).is_none() {
+        self.calls.push(call);
+        if self.is_authored {
             return;
         }
-        self.calls.push(call);
         self.viable.retain(|&(class, _)| has_call(plan, class, call));
         if self.viable.is_empty() {
             self.viable = classes_with(plan, &[call]).collect();
@@ -184,11 +160,15 @@ fn classes_with<'a>(plan: &'a Plan, calls: &'a [usize]) -> impl Iterator<Item = 
     let is_concrete = |&class: &usize| {
         plan.form(class, SERVER).is_some_and(|form| matches!(&form.body, Body::State(class) if !class.is_abstract))
     };
-    let classes = plan.classes.clone().filter(is_concrete);
+    let is_guessable = move |&class: &usize| {
+        plan.transform(class).is_none_or(|it| !it.is_authored())
+            && (!plan.is_example(class) || calls.iter().any(|&call| plan.is_example(call)))
+    };
+    let classes = plan.classes.clone().filter(is_concrete).filter(is_guessable);
     classes.filter(|&class| calls.iter().all(|&call| has_call(plan, class, call))).map(|class| (class, false))
 }
 
-fn has_call(plan: &Plan, class: usize, call: usize) -> bool {
+pub(super) fn has_call(plan: &Plan, class: usize, call: usize) -> bool {
     plan.subjects[call].lineage.iter().all(|declarer| plan.subjects[class].lineage.contains(declarer))
 }
 

@@ -3,10 +3,14 @@
 pub mod comparison;
 pub mod components;
 pub mod host_client;
+pub mod layouts;
 mod login;
+mod object_faults;
+mod object_findings;
 pub mod payloads;
 mod player;
 mod reading;
+mod transform_options;
 
 use foldhash::{HashMap, HashSet};
 
@@ -20,9 +24,10 @@ use crate::base::time::Time;
 use crate::diagnosis::blame::{History, Kind, ServerMemory, Suspect};
 use crate::transport::Arrival;
 use comparison::Comparison;
-use components::{Layout, Layouts};
 use host_client::HostClient;
+use layouts::{Layout, Layouts};
 use login::Login;
+use object_findings::ObjectFindings;
 use player::PlayerObject;
 
 pub(crate) struct Session {
@@ -45,6 +50,7 @@ pub(crate) struct Session {
     pub host_client: HostClient,
     pub first_builtins: FirstBuiltins,
     pub comparison: Comparison,
+    object_findings: ObjectFindings,
     /// Each side's first batch that Mirror cannot split. If that was survived, it is we who misread them.
     pub malformed: PerSide<Option<Arrival>>,
 }
@@ -94,6 +100,7 @@ impl Session {
             host_client: HostClient::default(),
             first_builtins: FirstBuiltins::default(),
             comparison: Comparison::default(),
+            object_findings: ObjectFindings::default(),
             malformed: PerSide::default(),
         }
     }

@@ -6,7 +6,7 @@ use dropscope_schema::{Code, Effects, Schema};
 use foldhash::HashMap;
 
 use super::Session;
-use super::components::Layout;
+use super::layouts::Layout;
 use crate::app::mirror::plan::{self, Dialect, Payload, Plan, SERVER};
 use crate::app::mirror::wire::builtin::Builtin;
 use crate::app::mirror::wire::decoder::Decoder;

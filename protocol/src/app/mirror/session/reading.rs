@@ -1,7 +1,8 @@
 //! Reads one batch, message by message, into its session.
 
 use super::comparison::Transit;
-use super::components::{Layout, Parts};
+use super::components::Parts;
+use super::layouts::Layout;
 use super::{Server, Session, SharedState};
 use crate::app::Outlet;
 use crate::app::mirror::plan::{Payload, SERVER};
@@ -88,6 +89,7 @@ impl Reading<'_, '_> {
     fn message(&mut self, item: &Item<'_>, delivery: &Delivery<'_>) {
         let (from, arrival) = (self.from, self.transit.arrival);
         self.common.context.classes.clear();
+        self.common.context.object = None;
         self.transit.is_secret = false;
         match item.content {
             Content::Builtin(builtin, Ok(ref body)) => self.builtin(builtin, body, item.bytes),
@@ -185,13 +187,16 @@ impl Reading<'_, '_> {
     }
 
     fn spawn(&mut self, net_id: u32, is_owner: bool, prefab: Prefab, state: Reader<'_>) {
-        let layout = self.common.layouts.of(prefab);
+        let layout = self.common.layouts.of(prefab, &self.common.plan);
         self.session.objects.insert(net_id, layout);
         self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
         if !self.counts {
             return;
         }
         let session = &mut *self.session;
+        if let Some(layout) = layout.filter(|layout| self.common.layouts.entry(*layout).is_notable()) {
+            session.handle_notable(layout, true, self.transit, &self.common.layouts);
+        }
         session.history.handle_spawn(net_id.into(), self.transit.arrival, &mut self.server.memory);
         if is_owner && matches!(prefab, Prefab::Asset(_)) {
             session.host_client.handle_owned(net_id, self.server);
@@ -246,13 +251,23 @@ impl Reading<'_, '_> {
         if session.eras[from].agree_on(WireChange::Fnv) == Some(true) {
             session.eras[from] = eras;
         }
-        let class = layout.and_then(|layout| layouts.component(layout, call.component)).and_then(|component| {
-            component.handle_call(subject, plan);
-            component.class
-        });
-        context.classes.push(class);
+        let class =
+            layout.map_or(Ok(None), |it| layouts.entry_mut(it).handle_call(call.component, subject, from, plan));
+        context.classes.push(*class.as_ref().unwrap_or(&None));
+        context.object = layout.and_then(|layout| layouts.entry(layout).objects.first().copied());
+        let is_stock = plan.subjects[subject].is_stock;
+        match layout.filter(|it| self.counts && (class.is_err() || layouts.entry(*it).is_notable())) {
+            Some(layout) if from == Side::Server => session.handle_notable(layout, false, self.transit, layouts),
+            Some(layout) => session.handle_telling_call(
+                (layout, call.component, subject),
+                class.is_err(),
+                self.transit,
+                self.common,
+            ),
+            None => {}
+        }
         // What comes with Mirror runs none of the game's code, and is the same in every build of one release.
-        if !plan.subjects[subject].is_stock || (from == Side::Client && !session.login_state.is_admitted()) {
+        if !is_stock || (from == Side::Client && !session.login_state.is_admitted()) {
             self.note(kind, call.arguments.rest());
             self.compare(subject, call.arguments.clone(), false);
         }
@@ -262,7 +277,7 @@ impl Reading<'_, '_> {
     #[inline]
     fn layout(&mut self, net_id: u32) -> Option<Layout> {
         let SharedState { plan, layouts, .. } = &mut *self.common;
-        let unseen = || layouts.of(Prefab::Unseen(self.session.parties.server, net_id));
+        let unseen = || layouts.of(Prefab::Unseen(self.session.parties.server, net_id), plan);
         let layout = || self.session.objects.get(&net_id).copied().unwrap_or_else(unseen);
         plan.has_source().then(layout)?
     }
@@ -273,20 +288,40 @@ impl Reading<'_, '_> {
         let (from, dialect) = (self.from, self.session.dialect(self.from));
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let SharedState { plan, layouts, context, .. } = &mut *self.common;
-            let Some(component) = layouts.component(layout, index) else { return false };
+            let (entry, payload) = (layouts.entry_mut(layout), |subject| Payload {
+                subject,
+                bytes: bytes.clone(),
+                from,
+                is_full,
+                dialect,
+            });
             if from == Side::Server {
-                component.handle_state(&Payload { subject: 0, bytes: bytes.clone(), from, is_full, dialect }, plan);
+                entry.handle_state(index, &payload(0), plan);
+            } else if let Some(class) =
+                entry.authored_class(index).filter(|it| self.counts && plan.transform(*it).is_some())
+            {
+                self.session.comparison.handle_transform(entry, index, &payload(class), self.transit, plan);
+                context.classes.push(Some(class));
+                continue;
             }
-            context.classes.push(component.class);
+            context.classes.push(entry.class(index));
             // The server's state has just been found to fit its own build.
-            if let Some(class) = component.class.filter(|_| from == Side::Client || plan.builds.len() > 1) {
+            if let Some(class) = entry.class(index).filter(|_| from == Side::Client || plan.builds.len() > 1) {
                 if from == Side::Client && !plan.subjects[class].is_stock {
                     self.note(Kind { from, form: Form::State, id: class as u32 }, bytes.rest());
                 }
                 self.compare(class, bytes, is_full);
             }
         }
-        self.common.context.classes.iter().all(Option::is_some)
+        let SharedState { layouts, context, .. } = &mut *self.common;
+        context.object = layouts.entry(layout).objects.first().copied();
+        match from {
+            _ if !self.counts || !layouts.entry(layout).is_notable() => {}
+            Side::Client => self.session.object_findings.handle_use(layout),
+            Side::Server if !is_full => self.session.handle_notable(layout, false, self.transit, layouts),
+            Side::Server => {}
+        }
+        context.classes.iter().all(Option::is_some)
     }
 
     #[inline]

@@ -70,6 +70,8 @@ impl Ending<'_> {
             && if by == Side::Server { comparison.explains_server() } else { comparison.explains_client(receiver) };
         let (doubt, rivals): (String, &[Cause]) = if answered.is_none() {
             ("It was loading a scene, and reads nothing meanwhile; it may also have quit.".into(), &[Cause::Quit])
+        } else if let Some(guess) = self.guessed_build(conflict) {
+            (guess + " Also possible: a handler threw an exception.", &[Cause::HandlerException])
         } else if !is_receiver_known || by == Side::Client && !explanation.is_explained {
             let label = &self.plan.builds[receiver].label;
             (format!("The {by} may run another build than {label}."), &[Cause::HandlerException, Cause::Quit])
@@ -80,6 +82,8 @@ impl Ending<'_> {
                 "Nothing else tells the client's build: on another, the player would have quit just then.".into(),
                 &[Cause::Quit],
             )
+        } else if let Some(unread) = self.unread_code(conflict) {
+            (unread, &[Cause::HandlerException])
         } else {
             (String::new(), &[])
         };
@@ -176,6 +180,9 @@ impl Comparison {
 }
 
 fn advice(conflict: &Conflict) -> &'static str {
+    if let Some(advice) = conflict.explanation.advice {
+        return advice;
+    }
     match (conflict.harm, conflict.explanation.carrier) {
         (Harm::Unknown, Carrier::Message) if matches!(conflict.topic, Topic::Id(_)) => {
             "Mirror takes a message's id from its type's full name. Check whether the sender's build has a new message, \

@@ -130,7 +130,7 @@ impl Ending<'_> {
     }
 
     fn in_valid_message(&self, suspect: &Suspect, &Reception { subject, build, .. }: &Reception<'_>) -> Verdict {
-        let (message, by, label) = (&suspect.message, self.disconnect.by, &self.plan.builds[build].label);
+        let (message, label) = (&suspect.message, &self.plan.builds[build].label);
         let (mention, code) = (self.payloads.mention(message.kind), self.payloads.code(message.kind));
         let place = match message.kind.form {
             Form::Call => mention,
@@ -152,12 +152,7 @@ impl Ending<'_> {
                 "The bytes are valid for {label} as far as its source shows; a custom reader may have failed."
             )),
         };
-        if self.plan.is_given(by, build) {
-            return verdict;
-        }
-        let may_be_unknown = message.kind.form == Form::Message && suspect.own.total == 0;
-        let rivals = [Cause::PayloadMismatch].into_iter().chain(may_be_unknown.then_some(Cause::UnknownMessage));
-        verdict.and(format!("The {by} may run another build; give its source with --{by}-source.")).also(rivals)
+        self.unvouched(verdict, suspect, build)
     }
 
     /// Without the source, only lengths tell a message whose fields differ from one whose handler throws.

@@ -8,6 +8,7 @@ pub mod host_restarts;
 mod login;
 mod no_handler;
 mod notice;
+mod other_builds;
 pub mod releases;
 
 use dropscope_schema::Place;
