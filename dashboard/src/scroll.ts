@@ -1,6 +1,8 @@
 // Back and Forward return to where the page and its tables were scrolled. A browser's own attempt comes too early,
 // since a view first has to load.
 
+import { route } from "./route";
+
 /** By a table's label, and under "" for the page. */
 type Positions = Map<string, number>;
 
@@ -22,15 +24,18 @@ function currentEntry(): number {
 
 function restore(positions: Positions, { signal }: AbortController): void {
   const deadline = performance.now() + PATIENCE_MS;
+  let reachedAtHeight: number | undefined;
   const attempt = (): void => {
-    if (signal.aborted) return;
-    const found = new Map(scrollers());
-    const missed = [...positions].filter(([name, top]) => {
-      const scroller = found.get(name);
-      scroller?.scrollTo({ top });
-      return Math.abs((scroller?.scrollTop ?? 0) - top) > 1;
-    });
-    if (missed.length > 0 && performance.now() < deadline) requestAnimationFrame(attempt);
+    if (signal.aborted || performance.now() > deadline) return;
+    // Each part that loads later moves the rest.
+    const height = document.documentElement.scrollHeight;
+    if (height !== reachedAtHeight) {
+      const found = new Map(scrollers());
+      positions.forEach((top, name) => found.get(name)?.scrollTo({ top }));
+      const isReached = [...positions].every(([name, top]) => Math.abs((found.get(name)?.scrollTop ?? 0) - top) <= 1);
+      reachedAtHeight = isReached ? height : undefined;
+    }
+    requestAnimationFrame(attempt);
   };
   // By the second frame the old view is gone.
   requestAnimationFrame(() => requestAnimationFrame(attempt));
@@ -38,16 +43,18 @@ function restore(positions: Positions, { signal }: AbortController): void {
 
 export function keepScrollPositions(): void {
   history.scrollRestoration = "manual";
-  let entry = currentEntry();
-  const path = (url: string): string => new URL(url).hash.split("?")[0]!;
-  addEventListener("hashchange", ({ oldURL, newURL }) => {
+  let [entry, path] = [currentEntry(), route.value.pathname];
+  // The old view is still on the page at this point.
+  route.addEventListener("change", () => {
+    if (currentEntry() === entry) return;
     restoring.abort();
     restoring = new AbortController();
     saved.set(entry, new Map(scrollers().map(([name, scroller]) => [name, scroller.scrollTop])));
     entry = currentEntry();
     const positions = saved.get(entry);
     if (positions) restore(positions, restoring);
-    else if (path(oldURL) !== path(newURL)) scrollTo(0, 0);
+    else if (route.value.pathname !== path) scrollTo(0, 0);
+    path = route.value.pathname;
   });
   for (const name of ["wheel", "keydown", "pointerdown"]) addEventListener(name, () => restoring.abort());
 }

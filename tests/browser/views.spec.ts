@@ -62,7 +62,7 @@ test("pings are folded away, and the arrow keys walk the messages", async ({ pag
   await expect(inspector.getByRole("heading", { level: 2 })).toHaveText("Mirror.AddPlayerMessage");
   await page.getByLabel("Show pings").check();
   await expect(list).toContainText("NetworkPingMessage");
-  await list.evaluate((scroller) => scroller.scrollTo(0, scroller.scrollHeight));
+  await list.evaluate((scroller) => [scroller.scrollIntoView(false), scroller.scrollTo(0, scroller.scrollHeight)]);
   const last = await list.locator("table").getAttribute("aria-rowcount");
   expect(Number(last)).toBeGreaterThan(200);
   await expect(list.locator(`tr[aria-rowindex="${last}"]`)).toBeInViewport();

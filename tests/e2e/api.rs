@@ -155,6 +155,17 @@ fn a_download_without_the_others_says_what_it_replays_as() {
 }
 
 #[test]
+fn a_link_opens_the_message_that_it_names() {
+    let server = Live::serving(&["ucnetwork/rpc-two-builds.pcap"]);
+    let detail = server.get("/connections/3/frames/330?name=TakeDamage");
+    assert_eq!(detail["message"]["name"], "TakeDamage");
+    // A frame is found from any connection's page.
+    for id in 1..=3 {
+        assert_eq!(server.get(&format!("/connections/{id}/frames/330"))["connection"], detail["connection"]);
+    }
+}
+
+#[test]
 fn no_run_answers_to_the_keys_of_another() {
     let file = std::fs::read(bundled("mirror/no-server-silent.pcap")).unwrap();
     let start = || {

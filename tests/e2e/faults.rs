@@ -224,11 +224,15 @@ fn a_frozen_telepathy_client_times_out_by_our_fault() {
 
 #[test]
 fn packets_that_a_freeze_held_are_no_sign_of_life() {
-    let server = Peer::server(Rules { timeouts: [20, 2], ..Rules::USUAL });
-    let (mut proxy, entrance) = Live::proxy(server.address, &["--fault", "freeze after=1s for=4s"]);
-    let _client = Peer::client(Rules { timeouts: [20, 2], ..Rules::USUAL }, entrance);
-    let before = proxy.await_event(|event| event["end"]["cause"] == "timeout");
-    std::thread::sleep(Duration::from_secs(3));
+    let rules = Rules { timeouts: [20, 4], ..Rules::USUAL };
+    let server = Peer::server(rules);
+    let (mut proxy, entrance) = Live::proxy(server.address, &["--http", "0", "--fault", "freeze after=1s"]);
+    let _client = Peer::client(rules, entrance);
+    let before = proxy.await_event(|event| event["end"]["by"] == "server");
+    // Longer than a peer takes to answer a disconnect.
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(proxy.request("DELETE /api/v1/faults/1", &[], &[]).status, 204);
+    crate::harness::eventually(|| (proxy.get("/faults")["held_bytes"] == 0).then_some(()));
     let (_, report, _) = proxy.stop();
     let after = &report["connections"][0];
     assert!(after["to_server"]["packets"].as_u64() > before["to_server"]["packets"].as_u64());

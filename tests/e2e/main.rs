@@ -52,4 +52,5 @@ mod real_time {
     #[cfg(all(feature = "sniff", target_os = "linux"))]
     mod sniff;
     mod tcp_proxy;
+    mod views_agree;
 }

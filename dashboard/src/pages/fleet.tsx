@@ -51,7 +51,7 @@ const INCIDENTS: Column<FleetIncident>[] = [
 ];
 
 const GROUPS: Column<FleetGroup>[] = [
-  { title: "First bad", width: 125, cell: ({ since, drops }) => (drops > 0 ? dayAndMinute(since) : "–") },
+  { title: "First drop", width: 125, cell: ({ since, drops }) => (drops > 0 ? dayAndMinute(since) : "–") },
   { title: "Bad", width: 75, isNumber: true, cell: ({ drops }) => whole(drops) },
   { title: "Endings", width: 85, isNumber: true, isMinor: true, cell: ({ endings }) => whole(endings) },
 ];

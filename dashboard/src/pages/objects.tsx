@@ -29,7 +29,7 @@ const where = ({ server, run }: ObjectRow): string => (run > 1 ? `${server}, run
 const COLUMNS: Column<ObjectRow>[] = [
   { title: "Object", width: 80, cell: ({ id }) => id },
   { title: "Prefab", cell: ({ prefab }) => prefab ?? "–" },
-  { title: "Last owner", width: 180, cell: ({ owner }) => owner ?? "–" },
+  { title: "Owner", width: 180, cell: ({ owner }) => owner ?? "–" },
   { title: "Areas", width: 80, isMinor: true, cell: ({ areas }) => areas ?? "–" },
   { title: "Status", width: 115, cell: Status },
   { title: "Server", width: 190, cell: where },

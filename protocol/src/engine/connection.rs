@@ -188,7 +188,8 @@ impl Connection {
         let app = self.session().and_then(|(layer, session)| apps[layer].version(session, sender));
         let versions: Vec<&str> = app.as_deref().into_iter().chain(peer.version).collect();
         let end = self.record.disconnect.as_ref().map_or(self.record.last, |disconnect| disconnect.at);
-        let unfinished = self.record.stall(sender, end).map(|stall| stall.length()).unwrap_or_default();
+        let heard = peer.last.filter(|&last| self.record.saw_all_since(sender, last));
+        let unfinished = heard.map(|last| end.since(last)).unwrap_or_default();
         DirectionReport {
             sender: (!versions.is_empty()).then(|| versions.join(", ")),
             build: self.session().and_then(|(layer, session)| apps[layer].build(session, sender)),

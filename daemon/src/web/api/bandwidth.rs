@@ -25,7 +25,12 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
     let count = |ids: &[u64]| {
         let (mut bandwidth, mut describer) = (Bandwidth::default(), Describer::new(&session.options));
         for mut kept in ids.iter().filter_map(|&id| Spooled::of(session, id).ok()) {
-            let period = session.contents.read().runs.period_of(kept.report.id).unwrap_or_default();
+            let period = session
+                .contents
+                .read()
+                .runs
+                .period_of(kept.report.same_as.unwrap_or(kept.report.id))
+                .unwrap_or_default();
             kept.messages.retain(overlaps);
             kept.packets.retain(overlaps);
             for buffer in kept.message_buffers() {

@@ -44,9 +44,10 @@ pub(super) fn answer(session: &Session, id: u64, span: Span) -> Answer<Charts> {
     let kept = Spooled::of(session, id)?;
     let report = &kept.report;
     let end = if report.end.cause == Cause::Open { session.contents.read().now } else { time(end_of(report)) };
-    // The report counts the packets that follow the disconnect too.
+    // The report also counts the packets before the handshake, as of a discovery, and those after the disconnect.
+    let first = kept.packets.iter().map(|chunk| chunk.extent.earliest.time).fold(time(report.start), Time::min);
     let last = kept.packets.iter().map(|chunk| chunk.extent.latest.time).fold(end, Time::max);
-    let (from, to) = span.or(time(report.start) - Duration::from_micros(1), last);
+    let (from, to) = span.or(first, last);
     let axis = Axis::new(from, to, STEPS, FINEST_STEP);
 
     let listed = session.contents.read().connections.get(&id).map_or(0, |connection| connection.listed_losses);

@@ -186,8 +186,8 @@ pub(super) fn of_message(session: &Session, (id, index): (u64, u64), _: Nothing)
 
 pub(super) fn of_frame(session: &Session, (id, frame): (u64, u64), wanted: Wanted) -> Answer<Detail> {
     let (kept, packet) = frame_lookup::holder(session, id, frame)?.ok_or_else(|| not_kept("frame", frame))?;
-    let connection = kept.report.id;
-    if let Some(row) = frame_lookup::message(session, &kept, frame, wanted.name.as_deref()) {
+    let (connection, citing) = (kept.report.id, Spooled::of(session, id)?.report);
+    if let Some(row) = frame_lookup::message(session, &kept, frame, &citing.end, wanted.name.as_deref()) {
         return of_message(session, (connection, row.index), Nothing {});
     }
     Ok(Detail {

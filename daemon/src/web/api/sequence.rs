@@ -20,7 +20,7 @@ const MESSAGES_SHOWN: usize = 6;
 
 #[derive(Serialize, TS, JsonSchema)]
 pub(super) struct Step {
-    /// The entry that has the frame and the message. It is another where a second capture holds the connection.
+    /// The entry that has the frame and the message. A verdict can cite another than its own.
     pub connection: u64,
     pub frame: u64,
     time: f64,
@@ -59,16 +59,12 @@ pub(super) fn answer(session: &Session, id: u64, _: Nothing) -> Answer<Vec<Step>
     }
     let rows = last_messages(session, &kept, end, None);
     let mut steps = Vec::from_iter(rows.into_iter().map(|row| Step::new(id, row.frame, row.time, Some(row))));
-    add_evidence(session, &mut steps, &kept, |_| &kept);
+    add_evidence(session, &mut steps, &kept);
     steps.sort_by_key(|step| (step.frame, step.message.as_ref().map(|row| row.index)));
     for packet in kept.packets() {
         let place = steps.partition_point(|step| step.frame < packet.at.frame);
-        match steps.get_mut(place) {
-            Some(step) if step.frame > packet.at.frame => step.passed[packet.from as usize] += u64::from(place > 0),
-            _ => steps[place..]
-                .iter_mut()
-                .take_while(|step| step.frame == packet.at.frame)
-                .for_each(|step| step.from = packet.from),
+        if let Some(step) = steps.get_mut(place).filter(|step| place > 0 && step.frame > packet.at.frame) {
+            step.passed[packet.from as usize] += 1;
         }
     }
     Ok(steps)
@@ -84,19 +80,14 @@ fn of_both_ends(session: &Session, both: &BothEnds, end: f64) -> Answer<Vec<Step
         let rows = last_messages(session, kept, end + ahead, Some(from)).into_iter().rev().take(MESSAGES_SHOWN / 2);
         steps.extend(rows.map(|row| Step::new(kept.report.id, row.frame, row.time - ahead, Some(row))));
     }
-    let (earlier, later) =
-        if both.at_client < both.at_server { (&at_client, &at_server) } else { (&at_server, &at_client) };
-    let holder = |frame| if frame >= later.report.first_frame { later } else { earlier };
-    add_evidence(session, &mut steps, &at_server, holder);
+    add_evidence(session, &mut steps, &at_server);
     for step in &mut steps {
         let is_its = |frame| frame == step.frame;
         let passage =
             both.packets.iter().find(|it| is_its(it.frame) || it.arrived.is_some_and(|(frame, _)| is_its(frame)));
         let arrived = passage.and_then(|passage| passage.arrived).map(|(_, time)| time);
         step.ends = Some(StepEnds { is_lost: passage.is_some() && arrived.is_none(), arrived, passed_lost: [0; 2] });
-        let own =
-            || holder(step.frame).packets().find(|packet| packet.at.frame == step.frame).map(|packet| packet.from);
-        step.from = passage.map(|passage| passage.from).or_else(own).unwrap_or(step.from);
+        step.from = passage.map_or(step.from, |passage| passage.from);
         step.time = passage.map_or(step.time, |passage| passage.sent);
     }
     let index_of = |step: &Step| step.message.as_ref().map(|row| row.index);
@@ -118,15 +109,18 @@ fn of_both_ends(session: &Session, both: &BothEnds, end: f64) -> Answer<Vec<Step
     Ok(steps)
 }
 
-/// `holder` gives the entry that has a frame.
-fn add_evidence<'a>(session: &Session, steps: &mut Vec<Step>, judged: &Spooled, holder: impl Fn(u64) -> &'a Spooled) {
-    for evidence in &judged.report.end.evidence {
-        let kept = holder(evidence.frame);
-        let message = frame_lookup::message(session, kept, evidence.frame, None);
+/// A cited frame may be of another connection, such as the first that was told of an object's end.
+fn add_evidence(session: &Session, steps: &mut Vec<Step>, judged: &Spooled) {
+    let (id, verdict) = (judged.report.id, &judged.report.end);
+    for evidence in &verdict.evidence {
+        let holder = frame_lookup::holder(session, id, evidence.frame).ok().flatten();
+        let kept = holder.as_ref().map_or(judged, |(kept, _)| kept);
+        let message = frame_lookup::message(session, kept, evidence.frame, verdict, None);
         let index_of = |message: &Option<MessageRow>| message.as_ref().map(|row| row.index);
         steps.retain(|known| index_of(&known.message) != index_of(&message) || known.frame != evidence.frame);
         let step = Step::new(kept.report.id, evidence.frame, evidence.time, message);
-        steps.push(Step { evidence: Some(evidence.text.clone()), ..step });
+        let from = holder.as_ref().map_or(step.from, |(_, packet)| packet.from);
+        steps.push(Step { from, evidence: Some(evidence.text.clone()), ..step });
     }
 }
 

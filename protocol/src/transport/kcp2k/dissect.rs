@@ -13,7 +13,7 @@ pub(super) fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {
         Vec::from_iter(datagram.cookie.map(|cookie| Field::new("cookie", Value::Text(format!("{cookie:08x}")), 1..5)));
     let mut payloads = Vec::new();
     let title = match datagram.body {
-        Body::Unreliable { kind: Some(kind::UNRELIABLE_GOODBYE), .. } => "kcp2k goodbye",
+        Body::Unreliable { kind: Some(kind::UNRELIABLE_GOODBYE), .. } => "kcp2k disconnect",
         Body::Unreliable { kind: None, payload } if !tops_a_clock(payload, 7) => return None,
         Body::Unreliable { payload, .. } => {
             payloads.push(payload);
@@ -42,7 +42,7 @@ fn describe(Segment { header, data }: Segment<'_>, bytes: std::ops::Range<usize>
         (Command::Data, [kind::HELLO, ..]) if number == 0 => "hello",
         (Command::Data, [kind::PING] | [kind::PING, _, _, _, _]) => "ping",
         (Command::Data, [kind::PONG, _, _, _, _]) => "pong",
-        (Command::Data, [kind::RELIABLE_GOODBYE]) => "goodbye",
+        (Command::Data, [kind::RELIABLE_GOODBYE]) => "disconnect",
         (Command::Data, _) => "data",
         (Command::Ack, _) => "ack",
         (Command::AskWindow, _) => "window probe",

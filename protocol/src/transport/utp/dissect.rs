@@ -29,7 +29,7 @@ pub(super) fn dissect(
     let name = match datagram.body {
         Body::Request(_) => "request",
         Body::Accept(_) => "acceptance",
-        Body::Disconnect => "goodbye",
+        Body::Disconnect => "disconnect",
         Body::Heartbeat => "heartbeat",
         Body::Pong => "pong",
         Body::MtuCheck { .. } => "MTU probe",

@@ -30,7 +30,7 @@ pub(super) struct Object {
     pub messages: u64,
     pub bytes: u64,
     pub prefab: Option<String>,
-    pub areas: Option<String>,
+    pub areas: Option<Value>,
     /// Each from when on, in order.
     pub owners: Vec<(Time, Option<Connection>)>,
     pub viewers: Vec<Viewer>,
@@ -180,7 +180,7 @@ impl Object {
             (Some(false), _) if is_owner || self.owners.is_empty() => self.set_owner(now, None),
             (Some(false), _) => {}
             (None, owner) => {
-                self.areas = fact("areas").map(text).or(self.areas.take());
+                self.areas = fact("areas").cloned().or(self.areas.take());
                 match owner {
                     Some(Value::Text(client)) if *client == connection.client => self.set_owner(now, Some(connection)),
                     Some(Value::Null) => self.set_owner(now, None),
@@ -191,7 +191,7 @@ impl Object {
     }
 
     fn set_owner(&mut self, mut from: Time, owner: Option<&Connection>) {
-        self.note_owners_leaving(from);
+        self.handle_owner_gone(from);
         // One client is told that it has lost the object, and in the same frame another that it has gained it.
         if let Some((since, _)) =
             self.owners.pop_if(|(since, last)| last.is_none() && owner.is_some() && from.since(*since) < BROADCAST)
@@ -205,7 +205,7 @@ impl Object {
     }
 
     /// An object that is still there at `now`, well after its owner has left, is nobody's.
-    fn note_owners_leaving(&mut self, now: Time) {
+    fn handle_owner_gone(&mut self, now: Time) {
         if let Some(left) = self.owner().and_then(|owner| ended(owner)).filter(|&left| now.since(left) > CLEAN_UP) {
             self.owners.push((left, None));
         }
@@ -219,7 +219,7 @@ impl Object {
     }
 
     fn finish(&mut self) {
-        self.note_owners_leaving(self.destroyed.unwrap_or(self.span.1));
+        self.handle_owner_gone(self.destroyed.unwrap_or(self.span.1));
         for viewer in &mut self.viewers {
             let left = ended(&viewer.connection).map(|end| (end, ViewEnd::Disconnected));
             let destroyed = self.destroyed.map(|at| (at, ViewEnd::Destroyed));

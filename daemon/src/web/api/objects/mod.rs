@@ -133,10 +133,11 @@ pub(super) fn one(session: &Session, (server, id): (String, i64), choice: Choice
 
     let row = row(run, id, object);
     let mut state = state::latest(session, id, object, &mentioning);
-    let known = [("owner", row.owner.clone().map_or(Value::Null, Value::Text), !object.owners.is_empty())];
-    for (name, value, _) in known.into_iter().filter(|(_, _, is_known)| *is_known) {
-        state.insert(state.len().min(1), Field { name: name.into(), value, bytes: 0..0 });
-    }
+    let owner = (!object.owners.is_empty()).then(|| ("owner", row.owner.clone().map_or(Value::Null, Value::Text)));
+    let known = owner.into_iter().chain(object.areas.clone().map(|areas| ("areas", areas)));
+    let after_prefab = state.len().min(1);
+    state
+        .splice(after_prefab..after_prefab, known.map(|(name, value)| Field { name: name.into(), value, bytes: 0..0 }));
     Ok(ObjectDetail {
         object: row,
         destroyed_at: object.destroyed.map(Time::seconds),

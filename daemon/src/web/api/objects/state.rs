@@ -1,6 +1,6 @@
 //! An object's latest values, as the engine's describer works them out for the clients that had it last.
 
-use dropscope_protocol::{Describer, Field, Kind, Moment, ObjectEvent, Time};
+use dropscope_protocol::{Describer, Field, Kind, Moment, ObjectEvent, Time, Value};
 use foldhash::HashMap;
 
 use super::lifecycle::Object;
@@ -16,7 +16,9 @@ const FACTS: [&str; 4] = ["prefab", "position", "rotation", "data"];
 pub(super) fn latest(session: &Session, id: i64, object: &Object, mentioning: &[u64]) -> Vec<Field> {
     let (mut describer, mut holds_calls) = (Describer::new(&session.options), HashMap::<Kind, bool>::default());
     let (mut facts, mut components) = (Vec::<(Moment, Field)>::new(), Vec::new());
+    let mut undecoded = Vec::new();
     for kept in sources(object, mentioning).into_iter().filter_map(|source| Spooled::of(session, source).ok()) {
+        undecoded.clear();
         for buffer in kept.message_buffers() {
             for message in buffer.iter().filter(|message| message.fate.is_delivered() && !message.label.routine) {
                 let is_about_it = match message.label.object {
@@ -33,6 +35,14 @@ pub(super) fn latest(session: &Session, id: i64, object: &Object, mentioning: &[
                 }
                 let mut description = describer.follow(&message);
                 description.mask(&mut []);
+                let fields = description.fields.iter().flat_map(Value::children);
+                let parts = fields.filter(|field| field.name == "components").flat_map(|field| field.value.children());
+                for part in parts.filter(|part| matches!(part.value, Value::Bytes(_))) {
+                    set(
+                        &mut undecoded,
+                        Field { name: format!("last bytes of {}, not decoded", part.name), ..part.clone() },
+                    );
+                }
                 let own = description.effect.into_iter().flat_map(|effect| effect.facts);
                 for fact in own.filter(|fact| FACTS.contains(&fact.name.as_str())) {
                     match facts.iter_mut().find(|(_, known)| known.name == fact.name) {
@@ -46,13 +56,15 @@ pub(super) fn latest(session: &Session, id: i64, object: &Object, mentioning: &[
         components.extend(describer.state(kept.report.id, id));
     }
     let mut fields = Vec::from_iter(facts.into_iter().map(|(_, fact)| fact));
-    for field in components {
-        match fields.iter_mut().find(|known| known.name == field.name) {
-            Some(known) => *known = field,
-            None => fields.push(field),
-        }
-    }
+    components.into_iter().chain(undecoded).for_each(|field| set(&mut fields, field));
     fields
+}
+
+fn set(fields: &mut Vec<Field>, new: Field) {
+    match fields.iter_mut().find(|known| known.name == new.name) {
+        Some(known) => *known = new,
+        None => fields.push(new),
+    }
 }
 
 /// The connections to read, the best informed last.
