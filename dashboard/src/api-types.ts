@@ -129,14 +129,18 @@ export type Column = "start" | "end" | "client" | "stack" | "verdict" | "duratio
  */
 export type Comparison = { hex: string, size: number, sender: ShapeReading | null, receiver: ShapeReading | null, };
 
-/**
- * Findings of one rule and message.
- */
-export type Concern = { count: number, gravest: Finding, };
-
 export type Confidence = "possible" | "likely" | "certain";
 
 export type Confidences = { certain: number, likely: number, possible: number, };
+
+/**
+ * A connection that ended badly, or is an incident's example.
+ */
+export type ConnectionDetail = { connection: ConnectionReport, steps: Array<Step>, charts: Charts, 
+/**
+ * The frames of `steps`.
+ */
+details: Array<Detail>, };
 
 export type ConnectionReport = { id: number, 
 /**
@@ -240,6 +244,15 @@ silence_ms: Distribution | null, longest_silence_s: number, };
 
 export type Distribution = { samples: number, min: number, p50: number, p90: number, p99: number, max: number, };
 
+/**
+ * Connections that ended badly in the same way.
+ */
+export type EndingGroup = { count: number, since: number, 
+/**
+ * The clients' build, if they all seem to run the same.
+ */
+build: string | null, latest: ConnectionReport, };
+
 export type Endings = { cause: Cause, 
 /**
  * At each step of `series`.
@@ -317,15 +330,20 @@ client: string | null, message: string | null, count: number, summary: string, d
 connections: Array<number>, };
 
 /**
- * Findings of one rule, severity and message.
+ * Findings of one rule and message.
  */
-export type FleetConcern = { rule: string, severity: Severity, message: string, findings: number, nodes: number, example: string, };
+export type FindingGroup = { count: number, gravest: Finding, };
 
 export type FleetDrop = { at: number, node: string, 
 /**
  * Its id in that node's history.
  */
 connection: number, build: string, client: string, player: string, cause: Cause, severity: Severity, confidence: Confidence, message: string, summary: string, };
+
+/**
+ * Findings of one rule, severity and message.
+ */
+export type FleetFindingGroup = { rule: string, severity: Severity, message: string, findings: number, nodes: number, example: string, };
 
 export type FleetGroup = { name: string, endings: number, drops: number, 
 /**
@@ -353,9 +371,9 @@ drops: number,
  */
 time: Array<number>, drops_over_time: Array<number>, 
 /**
- * The gravest first.
+ * The most severe first.
  */
-incidents: Array<FleetIncident>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetConcern>, };
+incidents: Array<FleetIncident>, by_cause: Array<FleetGroup>, by_message: Array<FleetGroup>, by_build: Array<FleetGroup>, by_client_build: Array<FleetGroup>, by_node: Array<FleetGroup>, latest: Array<FleetDrop>, findings: Array<FleetFindingGroup>, };
 
 /**
  * The message that a forwarded one is a copy of.
@@ -579,7 +597,7 @@ history: Page<ObjectStep>, };
 /**
  * Without a client, it is the server's, or that of a client who is not in the capture.
  */
-export type ObjectOwner = { from: number, connection: number | null, client: string | null, };
+export type ObjectOwner = { from: number, connection: number | null, client: string | null, player: string | null, };
 
 export type ObjectRow = { server: string, 
 /**
@@ -604,7 +622,7 @@ copies: number, };
 /**
  * A time in which one client had the object.
  */
-export type ObjectViewer = { connection: number, client: string, from: number, 
+export type ObjectViewer = { connection: number, client: string, player: string | null, from: number, 
 /**
  * This and `end` are null while it still has it.
  */
@@ -617,7 +635,7 @@ export type Opened = { capture: number, connection: number, frame: number | null
 
 export type Overview = { connections: number, open: number, 
 /**
- * Those that happened in the time shown, the gravest first. Their figures are of the whole capture.
+ * Those that happened in the time shown, the most severe first. Their figures are of the whole capture.
  */
 incidents: Array<Incident>, 
 /**
@@ -627,7 +645,7 @@ closed_by_server: number,
 /**
  * With `concerns`, an older and coarser grouping than `incidents`.
  */
-troubles: Array<Trouble>, concerns: Array<Concern>, series: Series, 
+troubles: Array<EndingGroup>, concerns: Array<FindingGroup>, series: Series, 
 /**
  * The connections that were open, at each step of `series`.
  */
@@ -698,9 +716,9 @@ export type Snapshot = { capture: Capture, overview: Overview,
  */
 incidents: Array<IncidentDetail>, 
 /**
- * The gravest first.
+ * The most severe first.
  */
-connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<Story>, 
+connections: Page<ConnectionReport>, findings: Page<Finding>, stories: Array<ConnectionDetail>, 
 /**
  * The connections that would have a story, but for the room.
  */
@@ -793,15 +811,6 @@ time: Array<number>, step_s: number, bytes_per_s_to_server: Array<number>, bytes
 round_trip_ms: Array<number | null>, };
 
 /**
- * A connection that ended badly, or is an incident's example.
- */
-export type Story = { connection: ConnectionReport, steps: Array<Step>, charts: Charts, 
-/**
- * The frames of `steps`.
- */
-details: Array<Detail>, };
-
-/**
  * Tells apart the faults that share a cause.
  */
 export type Subcause = "kick" | "shutdown" | "unreachable" | "ignored";
@@ -818,15 +827,6 @@ side: Side | null, seconds: number,
  * `measured`, on this connection or another of its server's; `expected`, by the user; `project`; or `default`.
  */
 source: string, };
-
-/**
- * Connections that ended badly in the same way.
- */
-export type Trouble = { count: number, since: number, 
-/**
- * The clients' build, if they all seem to run the same.
- */
-build: string | null, latest: ConnectionReport, };
 
 export type Verdict = { cause: Cause, by: Side | null, confidence: Confidence, 
 /**

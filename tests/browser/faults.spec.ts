@@ -12,13 +12,13 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
   const proxy = await dropscope("proxy", "--listen", "127.0.0.1:0", "--upstream", `127.0.0.1:${server.address().port}`);
   const entrance = Number(/Relaying \S+:(\d+)/.exec(proxy.greeting)![1]);
 
-  // One player of a recorded game, slowed down. Its server says goodbye once it has heard nothing for a while.
+  // One player of a recorded game, slowed down. Its server disconnects once it has heard nothing for a while.
   const game = datagrams("mirror/timeout-4s.pcap");
   const player = game.findLast(({ target }) => target === game[0].target)!.source;
   const toServer = game.filter(({ source }) => source === player);
   const toClient = game.filter(({ target }) => target === player);
   const cookie = toClient[0].payload.subarray(1, 5);
-  const goodbye = { payload: Buffer.from([UNRELIABLE, ...cookie, DISCONNECT]) };
+  const disconnect = { payload: Buffer.from([UNRELIABLE, ...cookie, DISCONNECT]) };
   client.send(toServer.shift()!.payload, entrance, "127.0.0.1");
   const seenAs: number = (await once(server, "message"))[1].port;
   let heard = Date.now();
@@ -26,7 +26,7 @@ test("freezing a client from its page ends in a verdict that names the freeze", 
   const frames = setInterval(() => {
     const silence = Date.now() - heard;
     const isOver = silence >= TIMEOUT_MS;
-    const { payload } = isOver ? goodbye : toClient.shift()!;
+    const { payload } = isOver ? disconnect : toClient.shift()!;
     // The recorded acknowledgements would claim that the withheld packets had arrived.
     if (payload[0] === UNRELIABLE || silence < FRAME_MS * 1.5) server.send(payload, seenAs, "127.0.0.1");
     client.send(toServer.shift()!.payload, entrance, "127.0.0.1");

@@ -42,7 +42,7 @@ test("an upload that is no capture, or too large, gets a clear message", async (
   await expect(page.getByRole("alert")).toContainText("huge.pcap is over 2 GiB");
 });
 
-test("markup in a goodbye's reason stays text, in the HTML report too", async ({ page, dropscope }, info) => {
+test("markup in the reason for a disconnect stays text, in the HTML report too", async ({ page, dropscope }, info) => {
   const [capture, report] = [info.outputPath("markup.pcap"), info.outputPath("report.html")];
   const { connections } = JSON.parse(readFileSync(join(CAPTURES, "ucnetwork/wrong-app-id.truth.json"), "utf8"));
   const { reason } = connections.find((one) => one.end.cause === "refused").end;
@@ -68,6 +68,6 @@ test("the HTML report stands alone, down to the field", async ({ page }, info) =
   await page.getByRole("link", { name: /dropped by EmoteMessage/ }).click();
   await expect(page.getByRole("region", { name: "Mismatch" })).toContainText("cards-v1/Net/Messages.cs:12");
   await expectAccessible(page);
-  await page.getByRole("link", { name: "Frame 318: the server said goodbye" }).click();
-  await expect(page.getByText("kcp2k goodbye")).toBeVisible();
+  await page.getByRole("link", { name: "Frame 318: the server disconnected" }).click();
+  await expect(page.getByText("kcp2k disconnect")).toBeVisible();
 });

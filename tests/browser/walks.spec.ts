@@ -18,9 +18,9 @@ test("an emote mismatch leads to its field and line", async ({ page, context, dr
   await frame.locator(".digits span").nth(2).hover();
   await expect(frame.locator(".field.lit")).toContainText("cookie");
 
-  await page.getByRole("link", { name: "Frame 318: the server said goodbye" }).click();
+  await page.getByRole("link", { name: "Frame 318: the server disconnected" }).click();
   await page.reload();
-  await expect(page.getByRole("complementary")).toContainText("kcp2k goodbye");
+  await expect(page.getByRole("complementary")).toContainText("kcp2k disconnect");
 
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.getByRole("button", { name: "Copy as Markdown" }).click();
@@ -44,7 +44,7 @@ test("a frozen host shows with its victims", async ({ page, dropscope }) => {
   await expect(page.getByRole("region", { name: "Last moments" })).toContainText("nothing from the server");
 
   const chart = page.getByRole("img", {
-    name: /^Silence: .*server up to 10\.\d s, timeout \(measured\) up to 10\.0 s/,
+    name: /^Silence: .*server up to 10\.\d s, client's timeout \(measured\) up to 10\.0 s/,
   });
   await chart.dragTo(chart, { sourcePosition: { x: 80, y: 40 }, targetPosition: { x: 140, y: 40 }, steps: 4 });
   await expect(page).toHaveURL(/from=.*to=/);

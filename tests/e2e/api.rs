@@ -210,7 +210,8 @@ fn plain_words_find_connections_and_messages() {
         let page = server.get(&format!("/connections?filter={words}"));
         Vec::from_iter(items(&page["items"]).iter().map(|connection| connection["id"].as_u64().unwrap()))
     };
-    for words in ["198.51.100.12", "198.51.100.12:52987", "%20emotemessage", "payload-mismatch", "52987", "%232"] {
+    for words in ["198.51.100.12", "198.51.100.12:52987", "%20emotemessage", "payload-mismatch", "52987", "%232", "bo"]
+    {
         assert_eq!(found(words), [2], "{words}");
     }
     assert_eq!((found("192.0.2.10"), found("ReadyMessage")), (vec![1, 2], vec![1, 2]));

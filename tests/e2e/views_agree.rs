@@ -108,8 +108,13 @@ impl Views {
             };
             // The parts of a transform and of a collection are sent as changes.
             // A newcomer's spawn can leave after another client's change, although it was written before.
-            let latest = |names: [&str; 2]| items(&object["history"]["items"]).iter().find(|step| names.iter().any(|name| step["message"]["name"] == *name));
-            let step = latest(["Mirror.EntityStateMessage", "SyncUpdate"]).or(latest(["Mirror.SpawnMessage", "Instantiate"]));
+            let latest = |names: [&str; 2]| {
+                items(&object["history"]["items"])
+                    .iter()
+                    .find(|step| names.iter().any(|name| step["message"]["name"] == *name))
+            };
+            let step =
+                latest(["Mirror.EntityStateMessage", "SyncUpdate"]).or(latest(["Mirror.SpawnMessage", "Instantiate"]));
             let facts = step.and_then(set_by).unwrap_or_default();
             for fact in facts.iter().filter(|fact| items(&fact["children"]).is_empty() && fact["name"] != "owner") {
                 let shown = items(&object["state"]).iter().find(|node| node["name"] == fact["name"]);

@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { useApi } from "../api";
-import type { FleetConcern, FleetDrop, FleetGroup, FleetIncident, Page, FleetSummary } from "../api-types";
+import type { FleetFindingGroup, FleetDrop, FleetGroup, FleetIncident, Page, FleetSummary } from "../api-types";
 import { epoch } from "../daemon";
 import { count, dateAndClock, dayAndMinute, shortName, whole } from "../format";
 import { Badge } from "../parts/badge";
@@ -72,7 +72,7 @@ const DROPS: Column<FleetDrop>[] = [
   },
 ];
 
-const CONCERNS: Column<FleetConcern>[] = [
+const CONCERNS: Column<FleetFindingGroup>[] = [
   {
     title: "Finding",
     cell: ({ rule, severity, message, example }) => (

@@ -83,7 +83,7 @@ export function HistoryPage(): VNode {
         columns={STORED_COLUMNS}
         connection={({ report }) => report.id}
       />
-      {series && series.time.length > 1 && <Charts series={series} />}
+      {series && series.time.length > 1 && <Charts series={withoutFinalDrop(series)} />}
       <Results
         key={JSON.stringify(["findings", findings])}
         noun="finding"
@@ -199,6 +199,16 @@ function NothingFound({ suggestions }: { suggestions: string[] }): VNode {
       ))}
     </Empty>
   );
+}
+
+/** A series ends with an empty step, which only marks where the one before it ends. It must not read as a fall to zero. */
+function withoutFinalDrop(series: StoredSeries): StoredSeries {
+  if (series.players.at(-1) !== 0 || series.drops.at(-1) !== 0) return series;
+  const held = ["players", "drops", "bytes_per_s_to_server", "bytes_per_s_to_client", "round_trip_ms"] as const;
+  return {
+    ...series,
+    ...Object.fromEntries(held.map((key) => [key, [...series[key].slice(0, -1), series[key].at(-2)]])),
+  };
 }
 
 function Charts({ series }: { series: StoredSeries }): VNode {

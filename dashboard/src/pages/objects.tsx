@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useApi } from "../api";
-import type { ObjectDetail, ObjectRow, ObjectStep, Page, ViewEnd } from "../api-types";
+import type { ObjectDetail, ObjectOwner, ObjectRow, ObjectStep, Page, ViewEnd } from "../api-types";
 import { useCapture } from "../daemon";
 import { clock, count, size, whole } from "../format";
 import { Badge } from "../parts/badge";
@@ -31,9 +31,9 @@ const COLUMNS: Column<ObjectRow>[] = [
   { title: "Prefab", cell: ({ prefab }) => prefab ?? "–" },
   { title: "Owner", width: 180, cell: ({ owner }) => owner ?? "–" },
   { title: "Areas", width: 80, isMinor: true, cell: ({ areas }) => areas ?? "–" },
-  { title: "Status", width: 115, cell: Status },
+  { title: "Status", width: 125, cell: Status },
   { title: "Server", width: 190, cell: where },
-  { title: "First seen", width: 90, cell: ({ first }) => clock(first) },
+  { title: "First seen", width: 100, cell: ({ first }) => clock(first) },
   { title: "Messages", width: 90, isNumber: true, isMinor: true, cell: ({ messages }) => whole(messages) },
   { title: "Bytes", width: 80, isNumber: true, cell: ({ bytes }) => size(bytes) },
 ];
@@ -87,9 +87,6 @@ export function ObjectsPage(): VNode {
 /** `server` and `id` are as they stand in the URL. */
 export function ObjectPage({ server, id }: { server: string; id: string }): VNode {
   const [paging, capture] = [usePaging(), useCapture()];
-  const client = (connection: number, address: string): VNode => (
-    <a href={link(`/connections/${connection}`)}>{address}</a>
-  );
   return (
     <Loaded answer={useApi<ObjectDetail>(`/objects/${server}/${id}`, { run: param("run"), ...paging.params })}>
       {({ object, destroyed_at, state, owners, viewers, history }) => (
@@ -111,14 +108,14 @@ export function ObjectPage({ server, id }: { server: string; id: string }): VNod
                   owner.client === null ? (
                     <span>The server, or a client that is not in this capture</span>
                   ) : (
-                    client(owner.connection!, owner.client)
+                    <Client {...owner} />
                   )
                 }
               </Changes>
               <Changes title="Who saw it" page={viewers}>
                 {(viewer) => (
                   <span>
-                    {client(viewer.connection, viewer.client)}{" "}
+                    <Client {...viewer} />{" "}
                     <span class="faint">
                       {viewer.end === null
                         ? "still has it"
@@ -155,6 +152,10 @@ export function ObjectPage({ server, id }: { server: string; id: string }): VNod
       )}
     </Loaded>
   );
+}
+
+function Client({ connection, player, client }: ObjectOwner): VNode {
+  return <a href={link(`/connections/${connection}`)}>{player === null ? client : `${player}, ${client}`}</a>;
 }
 
 interface ChangesProps<T> {

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { IncidentDetail, Snapshot, Story } from "../api-types";
+import type { IncidentDetail, Snapshot, ConnectionDetail } from "../api-types";
 import { count, dateAndClock, timeZone, whole } from "../format";
 import { Brand, ThemeButton } from "../parts/brand";
 import { CONNECTION_COLUMNS } from "../parts/columns";
@@ -26,7 +26,7 @@ export function Report({
   const { pathname } = useStore(route);
   useEffect(() => document.getElementById(pathname)?.scrollIntoView(), [pathname]);
   // Only to what the report holds.
-  const storyLink = (id: number, frame?: number, name?: string | null): string | undefined => {
+  const sectionLink = (id: number, frame?: number, name?: string | null): string | undefined => {
     const story = stories.find(({ connection }) => connection.id === id);
     const detail = story?.details.find((one) => one.frame === frame && (!name || one.message?.name === name));
     if (!story || (frame !== undefined && !detail)) return undefined;
@@ -49,7 +49,7 @@ export function Report({
             Nothing was checked. Capture on the interface and port that the game uses.
           </Empty>
         ) : (
-          <Summary overview={overview} connectionLink={storyLink} />
+          <Summary overview={overview} connectionLink={sectionLink} />
         )}
         {untold > 0 && (
           <p class="banner warning">
@@ -58,16 +58,16 @@ export function Report({
           </p>
         )}
         {incidents.map((detail) => (
-          <IncidentSection key={detail.incident.id} detail={detail} storyLink={storyLink} />
+          <IncidentSection key={detail.incident.id} detail={detail} sectionLink={sectionLink} />
         ))}
         {stories.map((story) => (
-          <ConnectionStory key={story.connection.id} story={story} />
+          <ConnectionSection key={story.connection.id} story={story} />
         ))}
         <h2 id="/findings">
           {count(findings.total, "finding")} <LeftOut page={findings} />
         </h2>
         {findings.items.map((finding) => (
-          <FindingCard key={finding.id} finding={finding} connectionLink={storyLink} />
+          <FindingCard key={finding.id} finding={finding} connectionLink={sectionLink} />
         ))}
         <h2>
           {count(connections.total, "connection")}, the worst first <LeftOut page={connections} />
@@ -77,7 +77,7 @@ export function Report({
             label="Connections"
             page={connections}
             columns={CONNECTION_COLUMNS}
-            href={({ id }) => storyLink(id)}
+            href={({ id }) => sectionLink(id)}
           />
         </div>
       </main>
@@ -91,14 +91,14 @@ function LeftOut({ page: { total, items } }: { page: { total: number; items: unk
 
 interface SectionProps {
   detail: IncidentDetail;
-  storyLink: (id: number) => string | undefined;
+  sectionLink: (id: number) => string | undefined;
 }
 
-function IncidentSection({ detail: { incident, connections }, storyLink }: SectionProps): VNode {
+function IncidentSection({ detail: { incident, connections }, sectionLink }: SectionProps): VNode {
   return (
     <article class="stack" id={`/incidents/${incident.id}`}>
       <h2>{incident.summary}</h2>
-      <IncidentCard incident={incident} connectionLink={storyLink} />
+      <IncidentCard incident={incident} connectionLink={sectionLink} />
       {connections.total > 0 && (
         <div class="card">
           <h3>
@@ -109,7 +109,7 @@ function IncidentSection({ detail: { incident, connections }, storyLink }: Secti
             label={`Connections of incident ${incident.id}`}
             page={connections}
             columns={CONNECTION_COLUMNS}
-            href={({ id }) => storyLink(id)}
+            href={({ id }) => sectionLink(id)}
           />
         </div>
       )}
@@ -117,7 +117,7 @@ function IncidentSection({ detail: { incident, connections }, storyLink }: Secti
   );
 }
 
-function ConnectionStory({ story: { connection, steps, charts, details } }: { story: Story }): VNode {
+function ConnectionSection({ story: { connection, steps, charts, details } }: { story: ConnectionDetail }): VNode {
   const { id, outcome, end } = connection;
   const path = `/connections/${id}`;
   const [frame, message] = route.value.pathname === path ? [numberParam("frame"), numberParam("message")] : [];

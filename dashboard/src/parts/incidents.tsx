@@ -56,7 +56,7 @@ interface ListProps {
 
 export function IncidentList({ incidents, href = incidentLink, showTime = clock, children }: ListProps): VNode {
   return (
-    <ul class="card troubles" aria-label="Incidents">
+    <ul class="card incident-list" aria-label="Incidents">
       {incidents.map((incident) => (
         <li key={incident.id}>
           <Badge tone={incident.severity} text={incident.kind} />

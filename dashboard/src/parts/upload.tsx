@@ -101,7 +101,9 @@ export function OpenCapture(): VNode {
   };
   return (
     <>
-      <button onClick={() => input.current?.click()}>Open a capture or log…</button>
+      <button onClick={() => input.current?.click()}>
+        Open<span class="minor"> a capture or log</span>…
+      </button>
       <input ref={input} type="file" multiple hidden onChange={choose} />
     </>
   );

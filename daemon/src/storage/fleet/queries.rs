@@ -39,7 +39,7 @@ pub struct FleetSummary {
     /// The start of each step of `drops_over_time`.
     time: Vec<f64>,
     drops_over_time: Vec<u32>,
-    /// The gravest first.
+    /// The most severe first.
     incidents: Vec<FleetIncident>,
     by_cause: Vec<FleetGroup>,
     by_message: Vec<FleetGroup>,
@@ -47,7 +47,7 @@ pub struct FleetSummary {
     by_client_build: Vec<FleetGroup>,
     by_node: Vec<FleetGroup>,
     latest: Vec<FleetDrop>,
-    findings: Vec<FleetConcern>,
+    findings: Vec<FleetFindingGroup>,
 }
 
 #[derive(Serialize, Deserialize, TS, JsonSchema)]
@@ -77,7 +77,7 @@ struct FleetDrop {
 
 /// Findings of one rule, severity and message.
 #[derive(Serialize, Deserialize, TS, JsonSchema)]
-struct FleetConcern {
+struct FleetFindingGroup {
     rule: String,
     severity: Severity,
     message: String,

@@ -36,7 +36,7 @@ pub(super) struct IncidentDetail {
     pub findings: Vec<Finding>,
 }
 
-/// The gravest first.
+/// The most severe first.
 pub(super) fn list(session: &Session, (): (), query: IncidentsOf) -> Answer<Page<Arc<Incident>>> {
     let incidents = &session.contents.read().incidents;
     let mut all = incidents.all();

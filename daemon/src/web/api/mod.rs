@@ -49,7 +49,7 @@ const LARGEST_PAGE: usize = 1000;
 pub(super) fn routes() -> Router<Arc<Captures>> {
     let routes = Routes::new()
         .read("/overview", "What is wrong, and all connections over time", overview::answer)
-        .read("/incidents", "Root causes, the gravest first", incidents::list)
+        .read("/incidents", "Root causes, the most severe first", incidents::list)
         .read("/incidents/{id}", "One incident, with its connections and findings", incidents::one)
         .read("/player", "One player's connections and incidents", players::one)
         .read("/connections", "Connections with their verdicts", connections::list)

@@ -31,13 +31,13 @@ pub(super) struct Window {
 pub(super) struct Overview {
     connections: usize,
     open: usize,
-    /// Those that happened in the time shown, the gravest first. Their figures are of the whole capture.
+    /// Those that happened in the time shown, the most severe first. Their figures are of the whole capture.
     incidents: Vec<Arc<Incident>>,
     /// The connections that the server ended on purpose.
     closed_by_server: usize,
     /// With `concerns`, an older and coarser grouping than `incidents`.
-    troubles: Vec<Trouble>,
-    concerns: Vec<Concern>,
+    troubles: Vec<EndingGroup>,
+    concerns: Vec<FindingGroup>,
     series: Series,
     /// The connections that were open, at each step of `series`.
     players: Vec<u64>,
@@ -48,7 +48,7 @@ pub(super) struct Overview {
 
 /// Connections that ended badly in the same way.
 #[derive(Serialize, TS, JsonSchema)]
-struct Trouble {
+struct EndingGroup {
     count: usize,
     since: f64,
     /// The clients' build, if they all seem to run the same.
@@ -58,7 +58,7 @@ struct Trouble {
 
 /// Findings of one rule and message.
 #[derive(Serialize, TS, JsonSchema)]
-struct Concern {
+struct FindingGroup {
     count: usize,
     gravest: Finding,
 }
@@ -119,13 +119,13 @@ fn grouped<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> 
     groups
 }
 
-fn troubles(shown: &[&Connection]) -> Vec<Trouble> {
+fn troubles(shown: &[&Connection]) -> Vec<EndingGroup> {
     let bad = shown.iter().map(|one| &one.report).filter(|report| report.end.severity.is_some());
     let trouble = |mut group: Vec<&Arc<ConnectionReport>>| {
         group.sort_by(|a, b| end_of(a).total_cmp(&end_of(b)));
         let (first, latest) = (group[0], Arc::clone(group[group.len() - 1]));
         let is_one_build = group.iter().all(|report| report.to_server.build == first.to_server.build);
-        Trouble {
+        EndingGroup {
             count: group.len(),
             since: end_of(first),
             build: first.to_server.build.clone().filter(|_| is_one_build),
@@ -133,13 +133,13 @@ fn troubles(shown: &[&Connection]) -> Vec<Trouble> {
         }
     };
     let groups = grouped(bad, |&report| (report.end.cause, report.end.silent, report.end.message.as_deref()));
-    let mut troubles: Vec<Trouble> = groups.into_iter().map(trouble).collect();
+    let mut troubles: Vec<EndingGroup> = groups.into_iter().map(trouble).collect();
     troubles.sort_by_key(|trouble| Reverse((trouble.latest.end.severity, trouble.count)));
     troubles.truncate(GROUPS_SHOWN);
     troubles
 }
 
-fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<Concern> {
+fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<FindingGroup> {
     let verdict = |id: &u64| Some(&shown[shown.binary_search_by_key(id, |one| one.report.id).ok()?].report.end);
     // A mismatch that dropped its player is already listed with the drops.
     let is_news = |finding: &Finding| {
@@ -152,7 +152,11 @@ fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<Concern> {
         (contents.findings.values()).filter(|finding| finding.severity > Severity::Note && is_news(finding)).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let groups = grouped(findings.into_iter(), |&finding| (finding.rule, finding.message.as_deref()));
-    groups.iter().take(GROUPS_SHOWN).map(|group| Concern { count: group.len(), gravest: group[0].clone() }).collect()
+    groups
+        .iter()
+        .take(GROUPS_SHOWN)
+        .map(|group| FindingGroup { count: group.len(), gravest: group[0].clone() })
+        .collect()
 }
 
 fn players(shown: &[&Connection], axis: Axis) -> Vec<u64> {

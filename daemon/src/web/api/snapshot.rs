@@ -31,17 +31,17 @@ pub struct Snapshot {
     overview: Overview,
     /// All of them.
     incidents: Vec<IncidentDetail>,
-    /// The gravest first.
+    /// The most severe first.
     connections: Page<Arc<ConnectionReport>>,
     findings: Page<Finding>,
-    stories: Vec<Story>,
+    stories: Vec<ConnectionDetail>,
     /// The connections that would have a story, but for the room.
     untold: usize,
 }
 
 /// A connection that ended badly, or is an incident's example.
 #[derive(Serialize, TS, JsonSchema)]
-struct Story {
+struct ConnectionDetail {
     connection: Arc<ConnectionReport>,
     steps: Vec<Step>,
     charts: Charts,
@@ -70,13 +70,13 @@ impl Snapshot {
                 .map(|one| Ok(IncidentDetail { findings: Vec::new(), ..detail(&one.id)? }))
                 .collect::<Answer<_>>()?,
             untold,
-            stories: told.into_iter().map(|report| Story::of(session, report)).collect::<Answer<_>>()?,
+            stories: told.into_iter().map(|report| ConnectionDetail::of(session, report)).collect::<Answer<_>>()?,
             connections: Page::of(all, 0..CONNECTIONS, |report| report),
         })
     }
 }
 
-impl Story {
+impl ConnectionDetail {
     fn of(session: &Session, report: &Arc<ConnectionReport>) -> Answer<Self> {
         let steps = sequence::answer(session, report.id, Nothing {})?;
         let detail = |step: &Step| match &step.message {

@@ -75,6 +75,7 @@ struct ObjectOwner {
     from: f64,
     connection: Option<u64>,
     client: Option<String>,
+    player: Option<String>,
 }
 
 /// A time in which one client had the object.
@@ -82,6 +83,7 @@ struct ObjectOwner {
 struct ObjectViewer {
     connection: u64,
     client: String,
+    player: Option<String>,
     from: f64,
     /// This and `end` are null while it still has it.
     to: Option<f64>,
@@ -146,10 +148,12 @@ pub(super) fn one(session: &Session, (server, id): (String, i64), choice: Choice
             from: from.seconds(),
             connection: owner.as_ref().map(|owner| owner.id),
             client: owner.as_ref().map(|owner| owner.client.clone()),
+            player: owner.as_ref().and_then(|owner| owner.player.clone()),
         }),
         viewers: latest(&object.viewers, |viewer| ObjectViewer {
             connection: viewer.connection.id,
             client: viewer.connection.client.clone(),
+            player: viewer.connection.player.clone(),
             from: viewer.from.seconds(),
             to: viewer.until.map(|(at, _)| at.seconds()),
             end: viewer.until.map(|(_, end)| end),
