@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Live, items, run};
+use crate::harness::{Live, bundled, items, run};
+
+/// The wire lags the server's own record by a frame or two.
+const LAG_S: f64 = 0.15;
 
 fn state<'a>(object: &'a Value, name: &str) -> &'a Value {
     items(&object["state"]).iter().find(|node| node["name"] == name).unwrap_or_else(|| panic!("no {name} in {object}"))
@@ -23,6 +26,50 @@ fn assert_near(shown: &Value, wanted: &[f64]) {
         items(shown).len() == wanted.len() && items(shown).iter().zip(wanted).all(is_near),
         "{shown} for {wanted:?}"
     );
+}
+
+#[test]
+fn owners_viewers_and_states_are_those_of_the_real_server() {
+    let server = Live::serving(&["mirror-objects/handover.pcap", "--source", "games/relay-race"]);
+    let truth: Value =
+        serde_json::from_slice(&std::fs::read(bundled("mirror-objects/handover.objects.json")).unwrap()).unwrap();
+    let (held, start) = (truth["objects"].as_object().unwrap(), truth["first_packet_unix_s"].as_f64().unwrap());
+    let is_at = |shown: &Value, real: &Value| (shown.as_f64().unwrap() - start - real.as_f64().unwrap()).abs() < LAG_S;
+    assert_eq!(server.get("/objects")["total"], held.len());
+    for (id, real) in held {
+        let shown = server.get(&format!("/objects/192.0.2.10%3A7777/{id}"));
+        let (owners, real_owners) = (items(&shown["owners"]["items"]), items(&real["owners"]));
+        let column = |rows: &[Value], key: &str| Vec::from_iter(rows.iter().map(|row| row[key].clone()));
+        assert_eq!(column(owners, "client"), column(real_owners, "owner"), "{id}");
+        assert!(owners.iter().zip(real_owners).skip(1).all(|(shown, real)| is_at(&shown["from"], &real["t"])), "{id}");
+
+        assert_eq!(shown["object"]["is_gone"], real["destroyed"], "{id}");
+        assert!(real["destroyed_at"].is_null() || is_at(&shown["destroyed_at"], &real["destroyed_at"]), "{id}");
+        let viewers = items(&shown["viewers"]["items"]);
+        let hidden = Vec::from_iter(viewers.iter().filter(|viewer| viewer["end"] == "hidden").cloned());
+        assert_eq!(column(&hidden, "client"), column(items(&real["hidden"]), "client"), "{id}");
+        for (viewer, real) in hidden.iter().zip(items(&real["hidden"])) {
+            let again = viewers.iter().rfind(|later| later["client"] == viewer["client"]).unwrap();
+            assert!(is_at(&viewer["to"], &real["from"]) && is_at(&again["from"], &real["until"]), "{id}");
+        }
+        assert_eq!(shown["object"]["holders"], if real["destroyed"] == true { 0 } else { 3 }, "{id}");
+
+        let components =
+            ["syncvars", "collections"].into_iter().flat_map(|kind| real["final"][kind].as_object().unwrap());
+        for (name, real) in components.flat_map(|(_, fields)| fields.as_object().unwrap()) {
+            let mut pair = [value(state(&shown, name)), real.clone()];
+            if let Some(dictionary) = real.as_object() {
+                pair[1] = dictionary.iter().map(|(key, item)| json!([key, item])).collect();
+            }
+            // A dictionary and a set have no order.
+            if real.is_object() || name == "busyLanes" {
+                pair.iter_mut().for_each(|list| list.as_array_mut().unwrap().sort_by_key(Value::to_string));
+            }
+            assert_eq!(pair[0], pair[1], "{name} of {id}");
+        }
+        let position = Vec::from_iter(items(&real["final"]["position"]).iter().filter_map(Value::as_f64));
+        assert_near(&value(state(&shown, "position")), &position);
+    }
 }
 
 #[test]
