@@ -5,6 +5,7 @@ use std::time::Duration;
 use dropscope_schema::{Effects, How, Use};
 
 use super::history::{Entry, History, Lengths};
+use super::memory::Odds;
 use super::objects::Absence;
 use super::timing::LastFrame;
 use super::{Game, Kind, Meaning, Number, Reason, ServerMemory};
@@ -29,10 +30,7 @@ pub(crate) struct Suspect {
     pub reason: Option<Reason>,
     /// The weight that it would have if it were sure to be fatal.
     pub if_fatal: f64,
-    /// That its handler threw, before other connections are heard.
-    weight: f64,
-    /// That a quit at a random moment has such a message in its last frame.
-    chance: f64,
+    odds: Odds,
 }
 
 impl History {
@@ -54,7 +52,7 @@ impl History {
                 let suspect = evidence.weigh(message.clone(), timing);
                 match suspects.iter_mut().find(|known| known.message.kind == message.kind) {
                     // A fatal value repeats until the disconnect arrives, so of equals the first is kept.
-                    Some(known) if suspect.weight > known.weight * CLEARLY_HEAVIER => *known = suspect,
+                    Some(known) if suspect.odds.weight > known.odds.weight * CLEARLY_HEAVIER => *known = suspect,
                     Some(_) => {}
                     None => suspects.push(suspect),
                 }
@@ -65,7 +63,8 @@ impl History {
         }
         self.objects = Default::default();
         suspects.sort_by_key(|suspect| suspect.message.serial);
-        let reading = suspects.iter().filter(|it| !it.reaction.acknowledged).map(|it| it.message.kind).collect();
+        let reading = suspects.iter().filter(|it| !it.reaction.acknowledged);
+        let reading = reading.map(|it| (it.message.kind, it.odds)).collect();
         (suspects, server.add_ending(connection, disconnect.by, reading))
     }
 }
@@ -78,18 +77,14 @@ impl Suspect {
 
     /// That its handler threw.
     pub fn weight(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
-        (self.weight * self.agreement(connection, server)).min(HEAVIEST)
+        (self.odds.weight * self.agreement(connection, server)).min(HEAVIEST)
     }
 
-    /// How much likelier the other endings are if this kind ends connections, than if they met it by chance.
     fn agreement(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
-        let (alike, all) = server.agreement(connection, self.message.kind);
-        let share = alike as f64 / (all + 1) as f64;
-        if share <= self.chance || self.reaction.acknowledged {
-            return 1.0;
+        match self.reaction.acknowledged {
+            true => 1.0,
+            false => self.odds.agreement(server.agreement(connection, self.message.kind)),
         }
-        let unlike = ((1.0 - share) / (1.0 - self.chance)).powi((all - alike) as i32);
-        ((share / self.chance).powi(alike as i32) * unlike * AGREEMENT_DOUBT).max(1.0)
     }
 }
 
@@ -139,7 +134,7 @@ impl Evidence<'_> {
             _ => 1.0,
         };
         let weight = (throws.0 * if_fatal + fit * UNSEEN_CAUSE / chance) * code;
-        Suspect { message, reaction, own, survived, reason: throws.1, if_fatal, weight, chance }
+        Suspect { message, reaction, own, survived, reason: throws.1, if_fatal, odds: Odds { weight, chance } }
     }
 
     /// The change, if the message is the first of its kind since then, and not the first of all.

@@ -2,7 +2,7 @@
 
 use super::builtin::{Body, Builtin};
 use super::decoder::{Decoder, Misread, Read};
-use super::era::{Eras, WireChange};
+use super::era::{Era, Eras, WireChange};
 use super::varint;
 use crate::base::reader::Reader;
 use crate::model::message::Label;
@@ -91,7 +91,7 @@ impl<'a> Batch<'a> {
     /// A built-in message narrows `eras` to the releases that it fits.
     ///
     /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(&[u8]) -> Option<usize>) -> Option<Item<'a>> {
         let rest = self.rest.rest();
         if rest.is_empty() {
@@ -137,26 +137,37 @@ fn length_before_builtins(room: &[u8], eras: Eras) -> usize {
 
 type Fitted<'a> = Result<((Body<'a>, usize), Eras), Misread>;
 
-/// The body and its length with the id. Without sizes, more may follow it in `room`.
-#[inline]
-pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Fitted<'_> {
-    let read_if = |ends_well: fn(&[u8], Eras) -> bool| {
-        eras.fit(|era| {
-            let mut decoder = Decoder::new(Reader::new(room), era, None);
-            decoder.reader.take(ID_BYTES)?;
-            let body = builtin.read(&mut decoder)?;
-            if !ends_well(decoder.reader.rest(), eras) {
-                decoder.finish()?;
-            }
-            Ok((body, decoder.reader.offset()))
-        })
+/// The body and its length with the id, and the releases among `eras` that it fits. Without sizes, more may follow it.
+#[inline(always)]
+pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], mut eras: Eras, is_exact: bool) -> Fitted<'_> {
+    let mut is_narrowed = false;
+    loop {
+        let era = eras.newest();
+        let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), &era, None);
+        let body = builtin.read(&mut decoder);
+        if is_narrowed || (decoder.reader.is_empty() && era.answers_for(eras)) {
+            return body.map(|body| ((body, decoder.reader.offset()), eras));
+        }
+        (eras, is_narrowed) = (fitting_eras(builtin, room, eras, is_exact)?, true);
+    }
+}
+
+#[inline(never)]
+fn fitting_eras(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Read<Eras> {
+    let those_that = |may_be_followed_by: &dyn Fn(&[u8]) -> bool| {
+        let trial = |era: &Era| {
+            let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), era, None);
+            builtin.read(&mut decoder)?;
+            if may_be_followed_by(decoder.reader.rest()) { Ok(()) } else { decoder.finish() }
+        };
+        eras.fit(trial).map(|((), fitting)| fitting)
     };
     if is_exact {
-        return read_if(|_, _| false);
+        return those_that(&|_| false);
     }
     // A release that reads less also "fits", so one that ends at the next known id, or at the end, goes first.
-    read_if(|rest, eras| Reader::new(rest).u16().is_ok_and(|id| Builtin::with_id(id, eras).is_some()))
-        .or_else(|_| read_if(|_, _| true))
+    those_that(&|rest| Reader::new(rest).u16().is_ok_and(|id| Builtin::with_id(id, eras).is_some()))
+        .or_else(|_| those_that(&|_| true))
 }
 
 #[inline(always)]

@@ -72,6 +72,12 @@ impl Era {
         self.alike.set(self.alike.get().and(Eras::on_side_of(step, answer)));
         answer
     }
+
+    /// Whether all of `eras` would have given the answers that it gave.
+    #[inline]
+    pub fn answers_for(&self, eras: Eras) -> bool {
+        eras.without(self.alike.get()).is_empty()
+    }
 }
 
 impl Default for Eras {
