@@ -2,7 +2,6 @@
 
 use strum::VariantNames;
 
-use crate::findings::rules::LinkFinding;
 use crate::model::finding_kind::FindingKind;
 use crate::model::log::Meaning;
 use crate::{app, transport};
@@ -12,9 +11,7 @@ const RETIRED: &str = "fan-out";
 
 pub(crate) fn finding_names() -> Vec<&'static str> {
     let own = app::ALL.iter().map(|layer| layer.findings).chain(transport::ALL.iter().map(|it| it.findings));
-    let mut names = Vec::from_iter(
-        own.flatten().chain(FindingKind::VARIANTS).chain(LinkFinding::VARIANTS).copied().chain([RETIRED]),
-    );
+    let mut names = Vec::from_iter(own.flatten().chain(FindingKind::VARIANTS).copied().chain([RETIRED]));
     let formats = app::ALL.iter().map(|layer| layer.log).chain(transport::ALL.iter().map(|it| it.log));
     names.extend(formats.flat_map(|format| format.patterns).filter_map(|pattern| match pattern.meaning {
         Meaning::Fault(rule, _) => Some(rule),

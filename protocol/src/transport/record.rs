@@ -144,6 +144,8 @@ impl Peer {
 
 /// Measured round trips hold up to a frame of waiting that a disconnect may not have had.
 const FRAME_WAIT: Duration = millis(20);
+/// After a longer frame, a disconnect says more about the frame than about any message that waited for it.
+const SLOWEST_FRAME: Duration = secs(2);
 /// A shorter gap in a side's packets moves its timer too little to matter.
 const SHORTEST_PAUSE: Duration = millis(250);
 /// No game times out on its own messages sooner.
@@ -481,12 +483,25 @@ impl Record {
         }
     }
 
+    /// The shortest round trip of what `sender` sent, less what so few samples may have missed.
+    pub fn quickest_round_trip(&self, sender: Side) -> Duration {
+        let measured = &self.peers[sender].stats.round_trip;
+        measured.min() - measured.min() / measured.samples().clamp(1, u32::MAX.into()) as u32
+    }
+
+    /// The time to the disconnect, if that ended a frame which was under way when this reliable message came.
+    fn wait_for_slow_frame(&self, disconnect: &Disconnect, arrival: Arrival) -> Option<Duration> {
+        arrival.position.filter(|_| self.library.acknowledges_after_reading)?;
+        let (woke, delay) = (self.woke_after(disconnect.by, arrival.at)?, disconnect.at.since(arrival.at));
+        (disconnect.at.since(woke) <= self.library.reaction && delay <= SLOWEST_FRAME).then_some(delay)
+    }
+
     /// Set if the disconnect came just when the receiver of this message would have read it.
     pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
         let disconnect =
             self.disconnect.as_ref().filter(|disconnect| disconnect.by != sender && disconnect.at > arrival.at)?;
         let Peer { flight, stats, .. } = &self.peers[sender];
-        let soonest = stats.round_trip.min().saturating_sub(FRAME_WAIT);
+        let soonest = self.quickest_round_trip(sender).saturating_sub(FRAME_WAIT);
         let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
         let delay = [Some(arrival.at), resent]
             .into_iter()
@@ -494,7 +509,8 @@ impl Record {
             .map(|copy| disconnect.at.since(copy))
             // The median takes long to find, and most messages are ruled out without it.
             .filter(|&delay| (soonest..=(stats.round_trip.max() + self.library.reaction) * 2).contains(&delay))
-            .find(|&delay| delay <= self.slowest_reaction(disconnect.by))?;
+            .find(|&delay| delay <= self.slowest_reaction(disconnect.by))
+            .or_else(|| self.wait_for_slow_frame(disconnect, arrival))?;
         let acknowledged = self.library.acknowledges_after_reading
             && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, disconnect.at.time));
         let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(disconnect.by);

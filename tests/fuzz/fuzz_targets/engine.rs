@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(
         // Sealed traffic is followed only on a port that is named.
         options.games.push("7777".parse().unwrap());
         play(recording, &options, show);
-        // Rules read every message, which would keep the engine off its short ways.
+        // Without rules nobody lists messages, as in a plain replay.
         options.rules = None;
         diagnose(recording, &options);
     }

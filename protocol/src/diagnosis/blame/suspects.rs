@@ -45,10 +45,13 @@ impl History {
         let Some(disconnect) = record.disconnect.as_deref() else { return Default::default() };
         server.has_holes |= !record.is_whole();
         let (frame, mut suspects) = (LastFrame::new(self, record, disconnect), Vec::<Suspect>::new());
+        let mut tolerant = Vec::new();
         for message in std::mem::take(&mut self.recent) {
             let timing = frame.fit(&message);
+            let is_tolerant = tolerant.contains(&message.kind);
+            let evidence =
+                Evidence { history: self, record, disconnect, game, server, window: frame.window, is_tolerant };
             if let Some(timing) = timing {
-                let evidence = Evidence { history: self, record, disconnect, game, server, window: frame.window };
                 let suspect = evidence.weigh(message.clone(), timing);
                 match suspects.iter_mut().find(|known| known.message.kind == message.kind) {
                     // A fatal value repeats until the disconnect arrives, so of equals the first is kept.
@@ -58,6 +61,7 @@ impl History {
                 }
             }
             if timing.map_or(!frame.is_unread(&message), |(reaction, _)| reaction.acknowledged) {
+                tolerant.extend(evidence.names_removed_object(&message).then_some(message.kind));
                 self.count_survivor(message, game, server);
             }
         }
@@ -96,6 +100,8 @@ struct Evidence<'a> {
     game: &'a dyn Game,
     server: &'a ServerMemory,
     window: Duration,
+    /// Whether the receiver has just survived a message of this kind that named a missing object.
+    is_tolerant: bool,
 }
 
 impl Evidence<'_> {
@@ -160,10 +166,26 @@ impl Evidence<'_> {
         Some((FIRST_THROWS * strength, reason))
     }
 
+    /// For a message that was survived. Then its handler checks, or else the number is no object's id.
+    fn names_removed_object(&self, message: &Entry) -> bool {
+        let mut is_named = false;
+        self.game.numbers(message, &mut |number| {
+            is_named |= matches!(
+                self.missing_object(message, number, None),
+                Some((_, Reason::MissingObject { absence: Absence::Removed(_, at, _), .. })) if at < message.released
+            );
+        });
+        is_named
+    }
+
     fn missing_object(&self, message: &Entry, number: Number<'_>, usage: Option<&Use>) -> Option<(f64, Reason)> {
         let (object, how) = (number.value, usage.map(|usage| usage.how));
         let is_sure = number.meaning == Meaning::Object || how == Some(How::LooksUpObject);
-        if object == 0 || how == Some(How::Checked) || !(is_sure || number.meaning == Meaning::MaybeObject) {
+        if object == 0
+            || self.is_tolerant
+            || how == Some(How::Checked)
+            || !(is_sure || number.meaning == Meaning::MaybeObject)
+        {
             return None;
         }
         let absence = match message.kind.from {

@@ -19,7 +19,6 @@ pub(super) struct LastFrame<'a> {
     previous_flush: Time,
     /// The median and the 90th percentile, from the point of capture to that side and back.
     round_trip: [Duration; 2],
-    /// The shortest round trip, less what so few samples may have missed.
     quickest: Duration,
     /// The span of time in which a message must have been captured, to be a suspect.
     pub window: Duration,
@@ -34,7 +33,7 @@ impl<'a> LastFrame<'a> {
             0 => [record.library.reaction; 2],
             _ => [0.5, 0.9].map(|share| measured.quantile(share)),
         };
-        let quickest = measured.min().mul_f64(1.0 - 1.0 / measured.samples().max(1) as f64);
+        let quickest = record.quickest_round_trip(disconnect.by.other());
         let frame = disconnect.at.time.since(previous_flush).clamp(FRAME.0, FRAME.1);
         let window = frame + JITTER + measured.quantile(0.5).saturating_sub(measured.min());
         Self { record, disconnect, previous_flush, round_trip, quickest, window }
@@ -59,12 +58,14 @@ impl<'a> LastFrame<'a> {
             time if time <= slow + JITTER || is_unacknowledged => UNUSUAL_TIMING,
             _ => GOT_PAST,
         };
-        Some((Reaction { acknowledged: fit == GOT_PAST, ..reaction }, fit))
+        // A slow frame reads more messages than the window holds.
+        let is_slow = reaction.delay > self.record.slowest_reaction(self.disconnect.by);
+        let share = if is_slow { self.window.div_duration_f64(reaction.delay).min(1.0) } else { 1.0 };
+        Some((Reaction { acknowledged: fit == GOT_PAST, ..reaction }, fit * share))
     }
 
     /// Whether it was sent too late to be read before the disconnect.
     pub fn is_unread(&self, message: &Entry) -> bool {
-        let soonest = self.record.peers[message.kind.from].stats.round_trip.min();
-        message.kind.from != self.disconnect.by && self.disconnect.at.since(message.released) < soonest
+        message.kind.from != self.disconnect.by && self.disconnect.at.since(message.released) < self.quickest
     }
 }

@@ -59,9 +59,12 @@ impl Range {
     pub(super) fn is_broken_by(&self, number: Number<'_>) -> bool {
         let value = comparable(number);
         let beyond = value.abs_diff(value.clamp(self.min, self.max));
-        self.is_narrow()
-            || (number.meaning != Meaning::Byte
-                && (beyond > self.max.abs_diff(self.min) || (value < 0 && self.min >= 0)))
+        let is_leap = beyond > self.max.abs_diff(self.min);
+        match number.meaning {
+            // Choices are counted from zero. A byte that creeps about higher up is part of a float or a wider number.
+            Meaning::Byte => self.is_narrow() && (is_leap || self.min < FEW_CHOICES as i64),
+            _ => self.is_narrow() || is_leap || (value < 0 && self.min >= 0),
+        }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::{LinkFinding, Rule, Signal, Subject};
+use super::{Rule, Signal, Subject};
 use crate::base::side::Side;
 use crate::base::time::millis;
 use crate::base::words::{list, span};
 use crate::findings::store::Findings;
+use crate::model::finding_kind::FindingKind;
 use crate::model::report::{Finding, Severity};
 use crate::transport::Record;
 
@@ -41,7 +42,7 @@ impl Rule for FrameDelay {
         );
         let advice = "Raise the slower side's frame rate: Application.targetFrameRate, and on a headless server the \
                       send rate. A closer server helps only with the network's part.";
-        let finding = Finding::new(LinkFinding::FrameDelay, Severity::Note, summary, advice);
+        let finding = Finding::new(FindingKind::FrameDelay, Severity::Note, summary, advice);
         findings.restate(subject.parties, Finding { frames: vec![record.first.frame], ..finding });
     }
 }

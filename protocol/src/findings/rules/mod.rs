@@ -14,8 +14,6 @@ mod timeouts;
 
 use std::time::Duration;
 
-use strum::{IntoStaticStr, VariantNames};
-
 use super::store::Findings;
 use crate::base::ids::Parties;
 use crate::base::words::span;
@@ -23,14 +21,6 @@ use crate::diagnosis::Server;
 use crate::diagnosis::name_faults;
 use crate::model::report::{Severity, Verdict};
 use crate::transport::{Record, Stall};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum LinkFinding {
-    FrameDelay,
-    ResendFlood,
-    SlowHandshake,
-}
 
 pub(crate) fn all(expected_timeout: Option<Duration>) -> Vec<Box<dyn Rule>> {
     vec![

@@ -1,8 +1,9 @@
 //! `slow-handshake`: the server let a client in, but only after ignoring it for a long time.
 
-use super::{LinkFinding, Rule, Signal, Subject};
+use super::{Rule, Signal, Subject};
 use crate::base::words::{count, span};
 use crate::findings::store::Findings;
+use crate::model::finding_kind::FindingKind;
 use crate::model::report::{Finding, Severity};
 
 pub(super) struct SlowHandshake;
@@ -20,7 +21,7 @@ impl Rule for SlowHandshake {
         );
         let advice = "Compare the number of players with the server's limit: some releases refuse a client without \
                       any answer. A client that has logged a timeout may still get in later.";
-        let finding = Finding::new(LinkFinding::SlowHandshake, Severity::Note, summary, advice);
+        let finding = Finding::new(FindingKind::SlowHandshake, Severity::Note, summary, advice);
         findings.restate(subject.parties, Finding { frames: vec![record.first.frame, answered.frame], ..finding });
     }
 }

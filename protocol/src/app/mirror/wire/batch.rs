@@ -19,6 +19,17 @@ pub(crate) struct Batch<'a> {
     pub has_sizes: bool,
 }
 
+/// A message of which only the id has been read.
+#[derive(Clone, Copy)]
+pub(crate) struct Head<'a> {
+    /// From the id on. Without sizes, all that is left of the batch.
+    room: &'a [u8],
+    id: Option<u16>,
+    pub builtin: Option<Builtin>,
+    /// The releases that could have sent it.
+    eras: Eras,
+}
+
 /// One message of a batch.
 pub(crate) struct Item<'a> {
     /// With the id.
@@ -34,7 +45,7 @@ pub(crate) enum Content<'a> {
 }
 
 impl Item<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn label(&self) -> Label {
         let (builtin, body) = match &self.content {
             Content::Builtin(builtin, body) => (*builtin, body.as_ref().ok()),
@@ -88,11 +99,13 @@ impl<'a> Batch<'a> {
             && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
     }
 
-    /// A built-in message narrows `eras` to the releases that it fits.
-    ///
-    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
-    #[inline(always)]
+    /// [`Batch::next_head`], and then [`Batch::read`].
     pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(&[u8]) -> Option<usize>) -> Option<Item<'a>> {
+        self.next_head(*eras).map(|head| self.read(head, eras, game_length))
+    }
+
+    #[inline(always)]
+    pub fn next_head(&mut self, eras: Eras) -> Option<Head<'a>> {
         let rest = self.rest.rest();
         if rest.is_empty() {
             return None;
@@ -101,12 +114,30 @@ impl<'a> Batch<'a> {
         let room = if self.has_sizes { sized(&mut self.rest) } else { Some(rest) };
         let Some((room, id)) = room.and_then(|room| Some((room, Reader::new(room).u16().ok()?))) else {
             self.rest = Reader::new(&[]);
-            return Some(Item { bytes: rest, content: Content::Malformed });
+            return Some(Head { room: rest, id: None, builtin: None, eras });
         };
-        let (length, content) = match Builtin::with_id(id, framed) {
-            None if self.has_sizes => (room.len(), Content::Game(id)),
-            None => (game_length(room).unwrap_or_else(|| length_before_builtins(room, framed)), Content::Game(id)),
-            Some((builtin, candidates)) => match read_builtin(builtin, room, candidates, self.has_sizes) {
+        let builtin = Builtin::with_id(id, framed);
+        let eras = builtin.map_or(framed, |(_, eras)| eras);
+        Some(Head { room, id: Some(id), builtin: builtin.map(|(builtin, _)| builtin), eras })
+    }
+
+    /// A built-in message narrows `eras` to the releases that it fits.
+    ///
+    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        Head { room, id, builtin, eras: framed }: Head<'a>,
+        eras: &mut Eras,
+        game_length: impl FnOnce(&[u8]) -> Option<usize>,
+    ) -> Item<'a> {
+        let (length, content) = match (builtin, id) {
+            (None, None) => return Item { bytes: room, content: Content::Malformed },
+            (None, Some(id)) if self.has_sizes => (room.len(), Content::Game(id)),
+            (None, Some(id)) => {
+                (game_length(room).unwrap_or_else(|| length_before_builtins(room, framed)), Content::Game(id))
+            }
+            (Some(builtin), _) => match read_builtin(builtin, room, framed, self.has_sizes) {
                 Ok(((body, length), fitting)) => {
                     *eras = fitting;
                     (length, Content::Builtin(builtin, Ok(body)))
@@ -117,7 +148,7 @@ impl<'a> Batch<'a> {
         if !self.has_sizes {
             self.rest = Reader::new(&room[length..]);
         }
-        Some(Item { bytes: &room[..length], content })
+        Item { bytes: &room[..length], content }
     }
 }
 
