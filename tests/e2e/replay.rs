@@ -16,11 +16,11 @@ fn without_source_a_kick_names_the_message_before_it() {
 
 #[test]
 fn fail_on_compares_with_the_worst_verdict_or_finding() {
-    let status = |case: &str, severity| run(["replay", &format!("mirror/{case}.pcap"), "--fail-on", severity]).status;
-    assert_eq!(status("timeout-4s", "error"), 3);
-    assert_eq!(status("loss-at-client", "ERROR"), 0);
-    assert_eq!(status("loss-at-client", "warning"), 3);
-    assert_eq!(status("loss-at-client", "fatal"), 2);
+    let status = |case: &str, severity| run(["replay", &format!("{case}.pcap"), "--fail-on", severity]).status;
+    assert_eq!(status("mirror/timeout-4s", "error"), 3);
+    assert_eq!(status("lidgren/methods-lossy-client", "ERROR"), 0);
+    assert_eq!(status("lidgren/methods-lossy-client", "warning"), 3);
+    assert_eq!(status("lidgren/methods-lossy-client", "fatal"), 2);
 }
 
 #[test]
