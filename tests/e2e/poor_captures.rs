@@ -102,6 +102,8 @@ fn a_short_snap_length_blames_nobody_anew() {
         // It only sums up the endings.
         let findings = findings.filter(|finding| finding["rule"] != "reconnect-loop");
         let drops = items(&report["connections"]).iter().filter(|it| it["end"]["severity"] == "error");
+        // A timeout that a peer states did happen, whatever led to it.
+        let drops = drops.filter(|it| it["end"]["cause"] != "timeout" || it["end"]["reason"].is_null());
         let drops = drops.filter(|it| it["end"]["cause"] != "unknown").map(|it| (&it["end"]["cause"], &it["client"]));
         let all = findings.map(|finding| (&finding["rule"], &finding["client"])).chain(drops);
         Vec::from_iter(all.map(|(what, client)| format!("{what} of {client}")))

@@ -13,6 +13,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     let Upgrade { at, request, if_closed: (cause, why, advice), .. } = record.upgrade.as_deref().filter(|upgrade| {
         upgrade.answered.is_none()
             && !record.handshake.is_unfinished()
+            && record.peers.0.iter().all(|peer| peer.cut.is_none())
             && record.saw_all_since(Side::Server, upgrade.at)
     })?;
     let delay = disconnect.at.since(*at);
