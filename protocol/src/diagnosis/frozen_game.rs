@@ -4,7 +4,7 @@ use super::observed::on_disconnect;
 use super::timeout::can_be_the_librarys;
 use super::timers::Settings;
 use super::wait::{Wait, in_seconds};
-use super::weights::{BOTH_IDLE, HAS_GAME_TIMER};
+use super::weights::{BOTH_IDLE, HAS_GAME_TIMER, LEAVES_WITH_WORDS};
 use super::{Candidate, Observed};
 use crate::base::side::Side;
 use crate::base::words::span;
@@ -43,6 +43,8 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     let verdict = Verdict { silent: Some(silent), timeout_s: Some(in_seconds(length)), ..verdict };
     let weight = Settings::of(by, timer.map(|timer| timer.default), observed).weigh(length, Default::default());
     let weight = if record.was_idle(stall) { weight * BOTH_IDLE } else { weight };
+    let has_words = by == Side::Client && disconnect.reason.as_ref().is_some_and(|reason| !reason.text.is_empty());
+    let weight = if has_words { weight * LEAVES_WITH_WORDS } else { weight };
     let alternative = format!("the game has a timeout of {} for its own messages", span(length));
     Some(Candidate::new(weight * HAS_GAME_TIMER, observed.name_scene(verdict, silent, stall.from), alternative))
 }

@@ -68,9 +68,8 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
 fn trouble(disconnect: &Disconnect, observed: &Observed<'_>) -> Option<(String, Moment)> {
     let (record, by, other) = (observed.record, disconnect.by, disconnect.by.other());
     // A library's timer may run on while packets come that do not restart it.
-    let was_silent = |wait: &Wait| {
-        record.peers[other].last.is_some_and(|last| last.since(wait.since) <= record.library.keep_alive)
-    };
+    let was_silent =
+        |wait: &Wait| record.peers[other].last.is_some_and(|last| last.since(wait.since) <= record.library.keep_alive);
     if let Some(wait) = Wait::before(observed).filter(was_silent) {
         let longest = observed.timers.longest_wait(by);
         let mut sentence = format!("The {by} had received nothing for {}.", span(wait.length));

@@ -138,6 +138,8 @@ pub(super) const UNMEASURED_SILENCE: f64 = 30.0;
 pub(super) const HAS_GAME_TIMER: f64 = 0.3;
 /// A factor: neither game was sending, and a game that can be idle seldom has such a timer.
 pub(super) const BOTH_IDLE: f64 = 0.005;
+/// A factor: the client gave a reason. A timer of its own would mostly say so, and that is weighed by its text.
+pub(super) const LEAVES_WITH_WORDS: f64 = 0.1;
 /// The share of pauses after which a side looks at its timer before it reads what has waited.
 pub(super) const CHECKS_BEFORE_READING: f64 = 0.3;
 
