@@ -52,16 +52,8 @@ pub(crate) struct Layer {
     /// What it prints in a Unity log.
     pub log: &'static LogFormat,
     pub log_interpreter: Option<NewInterpreter>,
-}
-
-impl Layer {
-    pub fn game_timer(&self) -> Option<&'static GameTimer> {
-        const INACTIVITY: GameTimer = GameTimer {
-            setting: "disconnectInactiveTimeout on the NetworkManager, which disconnectInactiveConnections turns on",
-            default: crate::base::time::secs(60),
-        };
-        (self.name == mirror::LAYER.name).then_some(&INACTIVITY)
-    }
+    /// The library's own timer on its messages, beside the transport's.
+    pub game_timer: Option<&'static GameTimer>,
 }
 
 #[derive(Debug, Clone, Copy)]

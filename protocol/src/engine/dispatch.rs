@@ -97,7 +97,7 @@ impl Dispatcher<'_> {
         let held_bytes: usize = held.iter().map(|(_, bytes)| bytes.len()).sum();
         if let Some(layer) = app::ALL.iter().position(|layer| (layer.recognise)(delivery.bytes).is_some()) {
             let session = self.decoders.apps[layer].open(self.parties);
-            record.game_timer = app::ALL[layer].game_timer();
+            record.game_timer = app::ALL[layer].game_timer;
             self.decide(AppLayer::App { layer: layer as u8, session }, record);
         } else if encryption::is_proven_by(held.iter().map(|(delivery, bytes)| (delivery.from, &bytes[..]))) {
             record.encryption = Some(&encryption::ENCRYPTION);

@@ -17,11 +17,12 @@ use super::{App, Layer, Outlet, Recognised};
 use crate::base::address::Address;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::side::Side;
+use crate::base::time::secs;
 use crate::diagnosis::{Candidate, Observed};
 use crate::findings::store::Findings;
 use crate::model::report::{Fact, Verdict};
 use crate::model::vocabulary::Vocabulary;
-use crate::transport::{Delivery, Record};
+use crate::transport::{Delivery, GameTimer, Record};
 pub(crate) use build_trial::BuildTrial;
 use editor::MirrorEditor;
 use plan::{Plan, SERVER};
@@ -45,6 +46,10 @@ pub(super) const LAYER: Layer = Layer {
     findings: MirrorFinding::VARIANTS,
     log: &log::FORMAT,
     log_interpreter: Some(|builds| Box::new(log::MirrorLog::new(builds))),
+    game_timer: Some(&GameTimer {
+        setting: "disconnectInactiveTimeout on the NetworkManager, which disconnectInactiveConnections turns on",
+        default: secs(60),
+    }),
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]

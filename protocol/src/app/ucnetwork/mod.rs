@@ -54,6 +54,7 @@ pub(super) const LAYER: Layer = Layer {
     findings: UcNetworkFinding::VARIANTS,
     log: &log::FORMAT,
     log_interpreter: None,
+    game_timer: None,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantNames)]

@@ -179,7 +179,7 @@ impl Plan {
     }
 
     /// The subject that has this id, and the releases among `eras` that give it that id.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, is_call: bool, id: u32, eras: Eras) -> Option<(usize, Eras)> {
         let mut entries = self.ids.get(&(is_call, id))?.iter();
         entries.find_map(|&(subject, with_id)| Some((subject, eras.and(with_id))).filter(|(_, eras)| !eras.is_empty()))

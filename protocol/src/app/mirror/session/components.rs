@@ -78,9 +78,9 @@ impl Component {
         Self { class: Some(class), is_authored: true, ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has_seen(&self, call: usize) -> bool {
-        self.calls.contains(&call)
+        self.calls.last() == Some(&call) || self.calls.contains(&call)
     }
 
     /// Whether the traffic so far leaves only classes without this call.

@@ -131,7 +131,7 @@ impl Entry {
     }
 
     /// Returns the class of the component that is called.
-    #[inline]
+    #[inline(always)]
     pub fn handle_call(
         &mut self,
         index: u8,

@@ -6,7 +6,7 @@ use super::layouts::Layout;
 use super::{Server, Session, SharedState};
 use crate::app::Outlet;
 use crate::app::mirror::plan::{Payload, SERVER};
-use crate::app::mirror::wire::batch::{Batch, Content, ID_BYTES, Item};
+use crate::app::mirror::wire::batch::{Batch, Content, Head, ID_BYTES, Item};
 use crate::app::mirror::wire::builtin::{self, Body, Builtin, Call, Prefab};
 use crate::app::mirror::wire::decoder::Decoder;
 use crate::app::mirror::wire::era::WireChange;
@@ -71,18 +71,31 @@ impl Reading<'_, '_> {
         let Some(mut batch) = batch else {
             return self.message(&Item { bytes: delivery.bytes, content: Content::Malformed }, delivery);
         };
-        let from = self.from;
-        loop {
-            let (session, plan) = (&*self.session, &self.common.plan);
-            let length = |room: &[u8]| {
-                let sender = if from == Side::Client { session.comparison.client(plan) } else { SERVER };
-                plan.message_length(room, sender, session.dialect(from))
-            };
-            let mut eras = session.eras[from];
-            let Some(item) = batch.next(&mut eras, length) else { break };
-            self.session.eras[from] = eras;
-            self.message(&item, delivery);
+        while let Some(head) = batch.next_head(self.session.eras[self.from]) {
+            match head.builtin {
+                // Most messages are RPCs. Inlined for that one kind, the same code keeps its values in registers.
+                Some(Builtin::Rpc) => self.read(&mut batch, head, delivery),
+                _ => self.read_out_of_line(&mut batch, head, delivery),
+            }
         }
+    }
+
+    #[inline(never)]
+    fn read_out_of_line<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>, delivery: &Delivery<'_>) {
+        self.read(batch, head, delivery);
+    }
+
+    #[inline(always)]
+    fn read<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>, delivery: &Delivery<'_>) {
+        let (from, session, plan) = (self.from, &*self.session, &self.common.plan);
+        let length = |room: &[u8]| {
+            let sender = if from == Side::Client { session.comparison.client(plan) } else { SERVER };
+            plan.message_length(room, sender, session.dialect(from))
+        };
+        let mut eras = session.eras[from];
+        let item = batch.read(head, &mut eras, length);
+        self.session.eras[from] = eras;
+        self.message(&item, delivery);
     }
 
     #[inline(always)]
@@ -251,12 +264,15 @@ impl Reading<'_, '_> {
         if session.eras[from].agree_on(WireChange::Fnv) == Some(true) {
             session.eras[from] = eras;
         }
-        let class =
-            layout.map_or(Ok(None), |it| layouts.entry_mut(it).handle_call(call.component, subject, from, plan));
+        let (mut class, mut is_notable) = (Ok(None), false);
+        if let Some(layout) = layout {
+            let entry = layouts.entry_mut(layout);
+            class = entry.handle_call(call.component, subject, from, plan);
+            (context.object, is_notable) = (entry.objects.first().copied(), class.is_err() || entry.is_notable());
+        }
         context.classes.push(*class.as_ref().unwrap_or(&None));
-        context.object = layout.and_then(|layout| layouts.entry(layout).objects.first().copied());
         let is_stock = plan.subjects[subject].is_stock;
-        match layout.filter(|it| self.counts && (class.is_err() || layouts.entry(*it).is_notable())) {
+        match layout.filter(|_| self.counts && is_notable) {
             Some(layout) if from == Side::Server => session.handle_notable(layout, false, self.transit, layouts),
             Some(layout) => session.handle_telling_call(
                 (layout, call.component, subject),
@@ -274,12 +290,16 @@ impl Reading<'_, '_> {
     }
 
     /// Without the source, no class could be named.
-    #[inline]
+    #[inline(always)]
     fn layout(&mut self, net_id: u32) -> Option<Layout> {
         let SharedState { plan, layouts, .. } = &mut *self.common;
-        let unseen = || layouts.of(Prefab::Unseen(self.session.parties.server, net_id), plan);
-        let layout = || self.session.objects.get(&net_id).copied().unwrap_or_else(unseen);
-        plan.has_source().then(layout)?
+        if !plan.has_source() {
+            return None;
+        }
+        match self.session.objects.get(&net_id) {
+            Some(&layout) => layout,
+            None => layouts.of(Prefab::Unseen(self.session.parties.server, net_id), plan),
+        }
     }
 
     /// Returns whether the class of each component is known.

@@ -25,7 +25,10 @@ impl Ending<'_> {
     pub(super) fn exceptions(&self, suspects: &[&Suspect]) -> Vec<Candidate> {
         let weighed = Vec::from_iter(suspects.iter().map(|&suspect| (suspect, self.weight_of(suspect))));
         let heaviest = weighed.iter().map(|&(_, weight)| weight).fold(0.0, f64::max);
-        let candidates = weighed.iter().flat_map(|&(suspect, weight)| {
+        // Suspects of one cause add up, and only the heaviest of them is put into words.
+        let candidates = [false, true].into_iter().filter_map(|is_mismatch| {
+            let alike = weighed.iter().filter(|(suspect, _)| self.usual_lengths(suspect).is_some() == is_mismatch);
+            let &(suspect, _) = alike.clone().min_by(|a, b| b.1.total_cmp(&a.1))?;
             let kind = suspect.message.kind;
             let rivals = weighed
                 .iter()
@@ -37,9 +40,17 @@ impl Ending<'_> {
                     .and(format!("It read {} in the same frame, which may be the cause instead.", list(rivals, "and")));
             }
             let alternative = format!("it threw an exception in {}", self.payloads.mention(kind));
-            [Some(Candidate::new(weight, verdict, alternative)), self.no_handler(suspect)]
+            Some(Candidate::new(alike.map(|&(_, weight)| weight).sum(), verdict, alternative))
         });
-        candidates.flatten().collect()
+        candidates.chain(suspects.iter().filter_map(|suspect| self.no_handler(suspect))).collect()
+    }
+
+    /// The lengths that other connections had, where a message of unknown layout first came here with another.
+    fn usual_lengths(&self, Suspect { message, own, survived, .. }: &Suspect) -> Option<Vec<u32>> {
+        let is_odd = own.total == 0 && survived.total > 0 && survived.count(message.length) == 0;
+        let is_unknown =
+            || self.payloads.builtin(message.kind).is_none() && self.payloads.reception(message.kind).is_none();
+        (is_odd && is_unknown()).then(|| survived.all())?
     }
 
     fn weight_of(&self, suspect: &Suspect) -> f64 {
@@ -160,9 +171,9 @@ impl Ending<'_> {
         let (Suspect { message, own, survived, .. }, mention) = (suspect, self.payloads.mention(suspect.message.kind));
         let (size, is_usual_length) = (count(message.length, "byte"), survived.count(message.length) > 0);
         let threw = || self.threw_in(suspect, &format!("its handler for {mention}"));
-        let verdict = match survived.all().filter(|lengths| !lengths.is_empty()) {
+        let verdict = match self.usual_lengths(suspect) {
             _ if is_usual_length => threw().and(format!("It had {size}, as others had that did no harm.")),
-            Some(lengths) if own.total == 0 => {
+            Some(lengths) => {
                 let confidence = if lengths.len() == 1 { Confidence::Likely } else { Confidence::Possible };
                 let summary = format!(
                     "{} probably could not read {mention}, because the builds disagree on its fields.",

@@ -24,7 +24,7 @@ macro_rules! builtins {
             }
 
             /// The message with this id, and the releases among `eras` that give it that id.
-            #[inline]
+            #[inline(always)]
             pub fn with_id(id: u16, eras: Eras) -> Option<(Self, Eras)> {
                 let (kind, is_fnv) = match id {
                     $($($h31 => (Builtin::$kind, false),)? $($fnv => (Builtin::$kind, true),)?)*
@@ -181,7 +181,7 @@ pub(crate) fn read_call<'a>(decoder: &mut Decoder<'a, '_>) -> Read<Call<'a>> {
 }
 
 /// A call's object, component and function.
-#[inline]
+#[inline(always)]
 pub(crate) fn read_callee(decoder: &mut Decoder<'_, '_>) -> Read<(u32, u8, u32)> {
     let (net_id, component) = (decoder.uint("netId")?, decoder.byte("componentIndex")?);
     let is_wide = !decoder.era.since(WireChange::NarrowFunctionHash) && decoder.era.since(WireChange::WideFunctionHash);
