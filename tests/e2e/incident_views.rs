@@ -12,7 +12,7 @@ const CASES: [&str; 5] = [
     "mirror/emote-new-to-old.pcap",
     "mirror/host-frozen.pcap",
     "mirror/reconnect-loop.pcap",
-    "mirror/loss-at-client.pcap",
+    "ucnetwork/large-rpc.pcap",
     "ucnetwork/kick.pcap",
 ];
 const BUILDS: [&str; 4] = ["--server-source", "games/cards-v1", "--client-source", "games/cards-v2"];
