@@ -28,7 +28,7 @@ export const CAUSES: Record<Cause, CauseWords> = {
 };
 
 export const CONFIDENCES: Record<Confidence, string> = {
-  certain: "The packets prove it.",
+  certain: "The evidence proves it.",
   likely: "Other causes are possible.",
   possible: "Only a lead.",
 };

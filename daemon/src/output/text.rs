@@ -143,7 +143,8 @@ pub(super) fn details(out: &mut impl Write, lines: &[String]) -> io::Result<()> 
 fn both_ends(report: &ConnectionReport) -> String {
     let Some(both) = &report.both_ends else { return String::new() };
     let (offset, way) = (both.clock_offset_s.abs(), if both.clock_offset_s < 0.0 { "behind" } else { "ahead" });
-    format!("in its own capture the client is {}, and that clock is {offset:.3} s {way}", both.client_address)
+    let clock = if offset < 0.001 { "the clocks agree".into() } else { format!("that clock is {offset:.3} s {way}") };
+    format!("in its own capture the client is {}, and {clock}", both.client_address)
 }
 
 /// Empty without any source.
