@@ -726,7 +726,7 @@ untold: number, };
 
 export type Step = { 
 /**
- * The entry that has the frame and the message. It is another where a second capture holds the connection.
+ * The entry that has the frame and the message. A verdict can cite another than its own.
  */
 connection: number, frame: number, time: number, from: Side, message: MessageRow | null, 
 /**
