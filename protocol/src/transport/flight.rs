@@ -90,6 +90,8 @@ pub(crate) struct Stuck {
     pub last_overtaken: Moment,
     pub largest_passed: u32,
     pub waiting: usize,
+    /// Nothing shows it but a number that the capture lacks.
+    pub is_only_a_gap: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -342,6 +344,7 @@ impl Flight {
             last_overtaken: overtaken.last,
             largest_passed: overtaken.largest_datagram,
             waiting: self.segments.len(),
+            is_only_a_gap: head.is_none() && !self.resends_all,
         })
     }
 }

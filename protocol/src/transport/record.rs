@@ -133,7 +133,11 @@ impl Peer {
     pub fn stuck(&self) -> Option<Stuck> {
         // A flooded link drops segments whatever they are.
         let stuck = std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck);
-        stuck.filter(|stuck| self.flood().is_none_or(|flood| flood.last < stuck.since))
+        let stuck = stuck.filter(|stuck| self.flood().is_none_or(|flood| flood.last < stuck.since))?;
+        // A capture that lacks a run of packets lacks a segment and its acknowledgement alike.
+        let silence = &self.stats.silence;
+        let may_be_uncaptured = stuck.is_only_a_gap && silence.max() >= silence.quantile(0.9) * FREAK_SILENCE;
+        (!may_be_uncaptured).then_some(stuck)
     }
 
     /// Whether the other side may still lack something reliable that left by `moment`.
@@ -146,6 +150,8 @@ impl Peer {
 const FRAME_WAIT: Duration = millis(20);
 /// After a longer frame, a disconnect says more about the frame than about any message that waited for it.
 const SLOWEST_FRAME: Duration = secs(2);
+/// A silence stands out when it is this many times as long as nine in ten.
+const FREAK_SILENCE: u32 = 5;
 /// A shorter gap in a side's packets moves its timer too little to matter.
 const SHORTEST_PAUSE: Duration = millis(250);
 /// No game times out on its own messages sooner.
