@@ -28,7 +28,7 @@ const LISTED: [&str; 10] = [
 ];
 
 /// Model-labelled from each story. Any other has one root cause, or none if it is healthy.
-const ROOT_CAUSES: [(&str, usize); 19] = [
+const ROOT_CAUSES: [(&str, usize); 16] = [
     // A late claim is accepted, and nothing keeps the round from ending twice. Two rules are broken.
     ("mirror/out-of-phase", 2),
     ("mirror/rpc-parameters-changed", 2),
@@ -44,9 +44,6 @@ const ROOT_CAUSES: [(&str, usize); 19] = [
     ("ucnetwork/reconnect-same-port", 1),
     ("field/kcp-cookie-zero", 1),
     ("lidgren/methods-lossy-client", 1),
-    ("mirror/big-messages-loss", 1),
-    ("mirror/loss-at-client", 1),
-    ("ucnetwork/lossy-client", 1),
     ("utp/utp1-raw-window64", 1),
     ("utp/utp2-raw-fragments-lossy", 1),
     ("utp/utp2-raw-options", 1),

@@ -112,7 +112,7 @@ impl Bridge {
                         Ending::Goodbye(reason) => self.endpoints[from].close(&reason, now),
                         Ending::Violation(what) => {
                             actions
-                                .note("the proxy hung up as the real library would", format!("the {from} sent {what}"));
+                                .note("the proxy disconnected as the real library would", format!("the {from} sent {what}"));
                             self.endpoints[from].close("", now);
                         }
                         Ending::TimedOut | Ending::NoAnswer => {}
