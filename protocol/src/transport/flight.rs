@@ -90,8 +90,6 @@ pub(crate) struct Stuck {
     pub last_overtaken: Moment,
     pub largest_passed: u32,
     pub waiting: usize,
-    /// Nothing shows it but a number that the capture lacks.
-    pub is_only_a_gap: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -329,10 +327,11 @@ impl Flight {
         let (overtaken, head) = (self.overtaken?, self.head());
         let lasted = overtaken.last.since(overtaken.first);
         let tries = head.map(|head| head.copies.saturating_sub(overtaken.copies_before));
+        let is_resent_in_vain = |sent: &Sent| sent.copies >= 4 && sent.last.0.since(sent.first.0) >= secs(3);
         let is_stuck = match tries {
             Some(tries) => tries >= 4 && lasted >= millis(500),
             // Otherwise the segment and its acknowledgement may both be missing from the capture alone.
-            None => lasted >= secs(5) && (!self.resends_all || self.segments.iter().any(|sent| sent.copies >= 4)),
+            None => lasted >= secs(5) && (!self.resends_all || self.segments.iter().any(is_resent_in_vain)),
         };
         is_stuck.then(|| Stuck {
             head: head.map(|head| StuckHead {
@@ -344,7 +343,6 @@ impl Flight {
             last_overtaken: overtaken.last,
             largest_passed: overtaken.largest_datagram,
             waiting: self.segments.len(),
-            is_only_a_gap: head.is_none() && !self.resends_all,
         })
     }
 }

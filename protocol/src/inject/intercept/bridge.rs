@@ -111,8 +111,10 @@ impl Bridge {
                     match ending {
                         Ending::Goodbye(reason) => self.endpoints[from].close(&reason, now),
                         Ending::Violation(what) => {
-                            actions
-                                .note("the proxy disconnected as the real library would", format!("the {from} sent {what}"));
+                            actions.note(
+                                "the proxy disconnected as the real library would",
+                                format!("the {from} sent {what}"),
+                            );
                             self.endpoints[from].close("", now);
                         }
                         Ending::TimedOut | Ending::NoAnswer => {}

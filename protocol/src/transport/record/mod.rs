@@ -1,11 +1,14 @@
 //! What happened on a connection, in terms that every transport shares. Observers write it; diagnosis reads it.
 
+mod reaction;
+mod silence;
+
 use std::time::Duration;
 
 use super::Library;
 use super::events::{
-    Abort, Arrival, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reaction, Reason, Stall,
-    Unfinished, Upgrade, Violation,
+    Abort, Bounced, Discard, Disconnect, Encryption, GameTimer, Move, Notice, Reason, Stall, Unfinished, Upgrade,
+    Violation,
 };
 use super::flight::{Flight, Stuck};
 use super::flood::{Flood, FloodWatch};
@@ -133,11 +136,7 @@ impl Peer {
     pub fn stuck(&self) -> Option<Stuck> {
         // A flooded link drops segments whatever they are.
         let stuck = std::iter::once(&self.flight).chain(&self.channels).find_map(Flight::stuck);
-        let stuck = stuck.filter(|stuck| self.flood().is_none_or(|flood| flood.last < stuck.since))?;
-        // A capture that lacks a run of packets lacks a segment and its acknowledgement alike.
-        let silence = &self.stats.silence;
-        let may_be_uncaptured = stuck.is_only_a_gap && silence.max() >= silence.quantile(0.9) * FREAK_SILENCE;
-        (!may_be_uncaptured).then_some(stuck)
+        stuck.filter(|stuck| self.flood().is_none_or(|flood| flood.last < stuck.since))
     }
 
     /// Whether the other side may still lack something reliable that left by `moment`.
@@ -148,18 +147,8 @@ impl Peer {
 
 /// Measured round trips hold up to a frame of waiting that a disconnect may not have had.
 const FRAME_WAIT: Duration = millis(20);
-/// After a longer frame, a disconnect says more about the frame than about any message that waited for it.
-const SLOWEST_FRAME: Duration = secs(2);
-/// A silence stands out when it is this many times as long as nine in ten.
-const FREAK_SILENCE: u32 = 5;
 /// A shorter gap in a side's packets moves its timer too little to matter.
 const SHORTEST_PAUSE: Duration = millis(250);
-/// No game times out on its own messages sooner.
-const SHORTEST_MESSAGE_STALL: Duration = secs(2);
-/// A scene that loads in the background blocks the game when it is activated, up to this much later.
-const SCENE_LOAD: Duration = secs(5);
-/// A handshake and a login take a few round trips.
-const JOINING: Duration = millis(1500);
 
 impl Record {
     pub fn new(library: &'static Library, first: Moment) -> Self {
@@ -233,88 +222,9 @@ impl Record {
         has_stalled
     }
 
-    fn handle_pause(&mut self, side: Side, from: Moment, to: Moment) {
-        let other = &self.peers[side.other()];
-        if other.last.is_some_and(|last| from.since(last) <= other.stats.round_trip.min() + FRAME_WAIT) {
-            self.peers[side].pause = Some((from, to));
-        }
-    }
-
-    /// When `side` next sent, if it may have been paused as the packet at `moment` reached it.
-    pub fn woke_after(&self, side: Side, moment: Moment) -> Option<Moment> {
-        let on_the_way = self.peers[side.other()].stats.round_trip.min() + FRAME_WAIT;
-        let (from, to) = self.peers[side].pause?;
-        (from.since(moment) <= on_the_way && to.since(moment) > on_the_way).then_some(to)
-    }
-
-    /// How long the other side's timer is known to have run in this stall: only while that side was awake and sent.
-    pub fn wait_during(&self, stall: Stall) -> Duration {
-        let (waiting, is_long) = (stall.side.other(), |woke: &Moment| woke.since(stall.from) >= self.library.stall);
-        let woke = self.woke_after(waiting, stall.from).filter(is_long);
-        let lull = self.lull.map(|(_, end)| end).filter(|&end| end > stall.from && end <= stall.to);
-        let talked = self.peers[waiting].last.map_or(stall.from, |last| last.min(stall.to));
-        talked.since(woke.or(lull).unwrap_or(stall.from))
-    }
-
     /// The disconnect, or else the last packet.
     pub fn end(&self) -> Moment {
         self.disconnect.as_ref().map_or(self.last, |disconnect| disconnect.at)
-    }
-
-    /// The scene whose load may have blocked `side` between these moments.
-    pub fn scene_before(&self, side: Side, from: Moment, to: Moment) -> Option<(&str, Moment)> {
-        let (name, at) = self.scene.as_ref()?;
-        // A client that joins is told of the scene that the server already has, and loads it at once.
-        let is_join = self.handshake != Handshake::Unseen && at.since(self.first) <= JOINING;
-        let is_loaded = is_join && (side == Side::Server || from.since(*at) > JOINING);
-        let began_with_it = from.since(*at) <= SCENE_LOAD && at.since(from) <= self.library.keep_alive;
-        // A server that loads in the frame of the announcement sends that only afterwards.
-        let ended_with_it = side == Side::Server && *at >= to && at.since(to) <= self.library.reaction;
-        (!is_loaded && (began_with_it || ended_with_it)).then_some((name, *at))
-    }
-
-    /// A payload for the game came.
-    #[inline]
-    pub fn handle_message(&mut self, from: Side, at: Moment) {
-        if self.disconnect.is_some() {
-            return;
-        }
-        if self.peers[from].messages.stopped(at, self.library.stall).is_some() {
-            self.ended_message_stall = self.message_stall(from, at).filter(|it| !self.was_idle(*it)).map(Box::new);
-        }
-        self.peers[from].messages.handle(at);
-    }
-
-    /// Whether the other game had stopped sending too, as when there is nothing to say.
-    pub fn was_idle(&self, stall: Stall) -> bool {
-        self.peers[stall.side.other()].messages.last().since(stall.from) < stall.length() / 2
-    }
-
-    /// The silence of the game's messages up to `to`, if they had been steady and nothing held them up on the way.
-    pub fn message_stall(&self, side: Side, to: Moment) -> Option<Stall> {
-        let peer = &self.peers[side];
-        let from = peer.messages.stopped(to, SHORTEST_MESSAGE_STALL)?;
-        let is_held_up = peer.stuck().is_some() || peer.has_outstanding_from(from) || peer.cut.is_some();
-        let is_lull = self.lull.is_some_and(|(_, end)| end > from) || peer.stall.is_some_and(|own| own.to > from);
-        (!is_held_up && !is_lull && self.saw_all_since(side, from)).then_some(Stall {
-            side,
-            from,
-            to,
-            kept_pinging: true,
-        })
-    }
-
-    /// The silence of `side` up to `to`, if it is long, wholly captured, and the other side talked well into it.
-    pub fn stall(&self, side: Side, to: Moment) -> Option<Stall> {
-        let stall = Stall { side, from: self.peers[side].last?, to, kept_pinging: false };
-        let talked = self.peers[side.other()].last?.since(stall.from);
-        let unheard = self.lull.map(|(start, end)| end.min(to).since(start.max(stall.from))).unwrap_or_default();
-        (stall.length() >= self.library.stall + unheard
-            && talked >= self.library.stall / 2
-            // Between pings that are far apart, a prompt answer ends no stall.
-            && self.peers[side].asked.is_none_or(|asked| to.since(asked) >= self.library.stall / 4)
-            && self.saw_all_since(side, stall.from))
-        .then_some(stall)
     }
 
     /// Whether nothing suggests that the capture missed a packet of `side` after `moment`.
@@ -474,53 +384,5 @@ impl Record {
             (Bounce::Unreachable, Some(_)) => {}
             (_, None) => _ = self.peers[target].bounced.get_or_insert(bounced),
         }
-    }
-
-    /// The usual time from the point of capture to `side` and back.
-    pub fn round_trip_to(&self, side: Side) -> Duration {
-        self.peers[side.other()].stats.median_round_trip()
-    }
-
-    /// The longest from the capture of a packet to that of the disconnect with which `side` answers it.
-    pub fn slowest_reaction(&self, side: Side) -> Duration {
-        match self.peers[side.other()].stats.round_trip.samples() {
-            0 => self.library.reaction * 2,
-            _ => self.round_trip_to(side) * 2 + self.library.reaction,
-        }
-    }
-
-    /// The shortest round trip of what `sender` sent, less what so few samples may have missed.
-    pub fn quickest_round_trip(&self, sender: Side) -> Duration {
-        let measured = &self.peers[sender].stats.round_trip;
-        measured.min() - measured.min() / measured.samples().clamp(1, u32::MAX.into()) as u32
-    }
-
-    /// The time to the disconnect, if that ended a frame which was under way when this reliable message came.
-    fn wait_for_slow_frame(&self, disconnect: &Disconnect, arrival: Arrival) -> Option<Duration> {
-        arrival.position.filter(|_| self.library.acknowledges_after_reading)?;
-        let (woke, delay) = (self.woke_after(disconnect.by, arrival.at)?, disconnect.at.since(arrival.at));
-        (disconnect.at.since(woke) <= self.library.reaction && delay <= SLOWEST_FRAME).then_some(delay)
-    }
-
-    /// Set if the disconnect came just when the receiver of this message would have read it.
-    pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
-        let disconnect =
-            self.disconnect.as_ref().filter(|disconnect| disconnect.by != sender && disconnect.at > arrival.at)?;
-        let Peer { flight, stats, .. } = &self.peers[sender];
-        let soonest = self.quickest_round_trip(sender).saturating_sub(FRAME_WAIT);
-        let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
-        let delay = [Some(arrival.at), resent]
-            .into_iter()
-            .flatten()
-            .map(|copy| disconnect.at.since(copy))
-            // The median takes long to find, and most messages are ruled out without it.
-            .filter(|&delay| (soonest..=(stats.round_trip.max() + self.library.reaction) * 2).contains(&delay))
-            .find(|&delay| delay <= self.slowest_reaction(disconnect.by))
-            .or_else(|| self.wait_for_slow_frame(disconnect, arrival))?;
-        let acknowledged = self.library.acknowledges_after_reading
-            && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, disconnect.at.time));
-        let read_by = resent.unwrap_or(arrival.at).max(arrival.at).time + self.round_trip_to(disconnect.by);
-        let carried_on = self.peers[disconnect.by].survived.is_some_and(|until| until > read_by);
-        Some(Reaction { delay, acknowledged: acknowledged || carried_on })
     }
 }
