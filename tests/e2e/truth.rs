@@ -134,7 +134,8 @@ impl Replay<'_> {
         let is_off =
             |timeout: f64| (got["timeout_s"].as_f64().unwrap_or(0.0) - timeout).abs() > (timeout / 20.0).max(0.7);
         let keys = [
-            ("reason", true),
+            // An empty reason is reported as none.
+            ("reason", want["reason"] != "" || !got["reason"].is_null()),
             ("silent", true),
             ("by", !is_among(&want["cause"], &WITHOUT_ENDER)),
             ("message", !self.is_blind()),

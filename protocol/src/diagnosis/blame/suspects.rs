@@ -17,6 +17,8 @@ use crate::transport::{Disconnect, Reaction, Record};
 
 /// A plain integer is taken for an object's id only if that object went this shortly before.
 const JUST_REMOVED: Duration = millis(1500);
+/// Counts and choices are below this too, and so meet a removed object's id by chance.
+const COMMON_NUMBERS: i64 = 16;
 
 /// The likeliest message of one kind.
 #[derive(Debug)]
@@ -192,10 +194,13 @@ impl Evidence<'_> {
             Side::Client => self.server.destroyed.absence(object, self.disconnect.at)?,
             Side::Server => self.history.objects.absence(object, message, self.game.client_has(object), self.record)?,
         };
+        // For those it takes a race: the removal and the message crossed on their way.
+        let race = || Side::BOTH.map(|side| self.record.slowest_reaction(side)).into_iter().sum();
+        let lately = if object < COMMON_NUMBERS { JUST_REMOVED.min(race()) } else { JUST_REMOVED };
         let chance = match (is_sure, absence) {
             (true, _) if usage.is_some() => MISSING_OBJECT_THROWS * USED_UNCHECKED,
             (true, _) => MISSING_OBJECT_THROWS,
-            (false, Absence::Removed(_, _, ago)) if ago <= JUST_REMOVED => MISSING_OBJECT_THROWS * UNKNOWN_FIELD,
+            (false, Absence::Removed(_, _, ago)) if ago <= lately => MISSING_OBJECT_THROWS * UNKNOWN_FIELD,
             (false, Absence::NotYetSpawned(_)) => MISSING_OBJECT_THROWS * UNKNOWN_FIELD,
             (false, _) => return None,
         };
