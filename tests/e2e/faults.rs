@@ -60,7 +60,7 @@ fn each_fault_that_a_connection_survives_is_a_finding() {
         ("delay=200ms", "bad-link", "median round trip"),
         ("rate=5kbit from=server", "bad-link", "`rate=5kbit from=server` was on"),
         ("freeze after=1s for=3500ms", "client-stall", "own fault withheld its packets"),
-        ("mtu=600", "stuck-stream", "stood still"),
+        ("mtu=600", "stuck-stream", "channel was blocked"),
     ];
     std::thread::scope(|scope| {
         for (fault, rule, words) in cases {

@@ -59,6 +59,8 @@ pub(crate) mod blame {
     pub const BAD_MESSAGE: f64 = 5000.0;
     /// A server that ends a connection before it has accepted the login has nearly always refused that.
     pub const REFUSED_LOGIN: f64 = 300.0;
+    /// A refusal follows the login. After a long silence of the client, it is no more common than a quit.
+    pub const REFUSED_IN_SILENCE: f64 = 1.0;
     /// The chance that a message finds no handler, where the source has none for that side, or none as yet.
     pub const NO_HANDLER: f64 = 0.5;
     /// The share of that which is left where the object that registers it may well exist.

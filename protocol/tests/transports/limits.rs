@@ -49,10 +49,10 @@ fn a_peer_that_never_acknowledges_is_warned_of_only_past_the_cap() {
 fn kinds_of_message_past_the_cap_are_still_listed() {
     let mut packets = handshake();
     let of_kind = |id: u16| [&[3][..], &1.5f64.to_le_bytes(), &[2], &id.to_le_bytes()].concat();
-    packets.extend((0..16_500).map(|id| segment(1, Client, (u32::from(id) + 2, 1), &of_kind(id))));
+    packets.extend((0..18_000).map(|id| segment(1, Client, (u32::from(id) + 2, 1), &of_kind(id))));
     let outcome = replay(&packets);
     assert_says(&outcome.capture.warnings[0], "16384 kinds of message");
-    assert_eq!(outcome.messages[&(1, Client)].len(), 16_500);
+    assert_eq!(outcome.messages[&(1, Client)].len(), 18_000);
 }
 
 #[test]

@@ -23,8 +23,8 @@ use super::wire::decoder::Decoder;
 use crate::base::side::Side;
 use crate::base::words::{count, span};
 use crate::diagnosis::blame::{Form, Kind, Suspect};
-use crate::diagnosis::weights::blame::{BAD_MESSAGE, MAYBE_OTHER_RELEASE, REFUSED_LOGIN};
-use crate::diagnosis::{Candidate, Observed};
+use crate::diagnosis::weights::blame::{BAD_MESSAGE, MAYBE_OTHER_RELEASE, REFUSED_IN_SILENCE, REFUSED_LOGIN};
+use crate::diagnosis::{Candidate, Observed, Wait};
 use crate::model::report::{Cause, Confidence, Verdict};
 use crate::transport::Disconnect;
 use host_restarts::Shutdowns;
@@ -47,7 +47,8 @@ impl Ending<'_> {
             return vec![Candidate::new(BAD_MESSAGE, verdict, "it could not read a message")];
         }
         if let Some(verdict) = self.refused_login() {
-            return vec![Candidate::new(REFUSED_LOGIN, verdict, "the login was refused")];
+            let weight = if Wait::before(self.observed).is_some() { REFUSED_IN_SILENCE } else { REFUSED_LOGIN };
+            return vec![Candidate::new(weight, verdict, "the login was refused")];
         }
         let other_release = self.other_release(false);
         let suspects = self.session.suspects.iter();
