@@ -2,11 +2,21 @@
 
 use std::time::Duration;
 
-use super::Observed;
+use super::weights::WITHHELD_ON_PURPOSE;
+use super::{Candidate, Observed};
 use crate::base::side::Side;
 use crate::base::words::{count, list, span};
 use crate::model::report::{Cause, Verdict};
 use crate::transport::{Injected, Record, Withheld};
+
+/// For a silence that the proxy itself made.
+pub(super) fn favour_timeouts(candidates: &mut [Candidate], record: &Record) {
+    for Candidate { verdict, weight, .. } in candidates {
+        if verdict.cause == Cause::Timeout && verdict.silent.is_some_and(|side| muted(side, record).is_some()) {
+            *weight *= WITHHELD_ON_PURPOSE;
+        }
+    }
+}
 
 /// Names the faults that were on at the end, as the cause where the packets bear that out.
 pub(super) fn attribute(verdict: Verdict, observed: &Observed<'_>) -> Verdict {

@@ -66,7 +66,8 @@ pub(crate) fn judge(observed: &Observed<'_>, mut from_app: Vec<Candidate>) -> Ve
         let unproven = from_app.iter_mut().filter(|candidate| candidate.verdict.confidence < Confidence::Certain);
         unproven.for_each(|candidate| candidate.weight *= weights::PARTLY_CAPTURED);
     }
-    let candidates = CAUSES.iter().filter_map(|weigh| weigh(observed)).chain(from_app).collect();
+    let mut candidates = Vec::from_iter(CAUSES.iter().filter_map(|weigh| weigh(observed)).chain(from_app));
+    injected::favour_timeouts(&mut candidates, observed.record);
     let verdict = candidate::decide(candidates).unwrap_or_else(|| open::verdict(observed));
     let verdict = unexplained::qualify(verdict, observed);
     let verdict = flooded_link::explain(verdict, observed);

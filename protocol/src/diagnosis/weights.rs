@@ -136,6 +136,8 @@ pub(super) const PLAY_TIME: f64 = 600.0;
 pub(super) const IMPATIENCE: f64 = 10.0;
 /// The silence began before the capture, so its length says nothing. Most long silences end in a timeout.
 pub(super) const UNMEASURED_SILENCE: f64 = 30.0;
+/// A factor: someone who has the proxy withhold packets is testing a timeout, and seldom quits meanwhile.
+pub(super) const WITHHELD_ON_PURPOSE: f64 = 10.0;
 /// The share of games that time out on their own messages, beside the transport.
 pub(super) const HAS_GAME_TIMER: f64 = 0.3;
 /// A factor: neither game was sending, and a game that can be idle seldom has such a timer.
