@@ -37,6 +37,18 @@ impl Record {
         (disconnect.at.since(woke) <= self.library.reaction && delay <= SLOWEST_FRAME).then_some(delay)
     }
 
+    /// Whether its receiver disconnected soon after this reliable message, and shows no frame that it lived through
+    /// after reading it. On a busy machine, that holds where the measured round trips mislead.
+    pub fn may_have_ended_on(&self, sender: Side, arrival: Arrival) -> bool {
+        let (Some(disconnect), Some(position)) = (&self.disconnect, arrival.position) else { return false };
+        let last_frame = disconnect.at.time - self.library.reaction;
+        self.library.acknowledges_after_reading
+            && disconnect.by != sender
+            && disconnect.at > arrival.at
+            && disconnect.at.since(arrival.at) <= SLOWEST_FRAME
+            && !self.peers[sender].flight.was_acknowledged_before(position, last_frame)
+    }
+
     /// Set if the disconnect came just when the receiver of this message would have read it.
     pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
         let disconnect =

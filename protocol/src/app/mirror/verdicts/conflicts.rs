@@ -41,6 +41,7 @@ impl Session {
                 .record
                 .reaction_to(conflict.from, arrival)
                 .is_some_and(|reaction| !(is_in_doubt && reaction.acknowledged))
+                || conflict.explanation.is_explained && observed.record.may_have_ended_on(conflict.from, arrival)
         };
         [conflict.first].into_iter().chain(may_be_lost.then_some(conflict.last)).find(is_answered)
     }
