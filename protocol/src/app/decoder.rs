@@ -127,8 +127,18 @@ impl<'a, 'e, E> Decoder<'a, 'e, E> {
     }
 
     /// Gathers the fields that `read` reads under one name. What came before a failure is kept.
-    #[inline]
+    #[inline(always)]
     pub fn group<T>(
+        &mut self,
+        name: &str,
+        gather: fn(Vec<Field>) -> Value,
+        read: impl FnOnce(&mut Self) -> Read<T>,
+    ) -> Read<T> {
+        if self.builds_tree() { self.show_group(name, gather, read) } else { read(self) }
+    }
+
+    #[cold]
+    fn show_group<T>(
         &mut self,
         name: &str,
         gather: fn(Vec<Field>) -> Value,
@@ -150,7 +160,7 @@ impl<'a, 'e, E> Decoder<'a, 'e, E> {
     }
 
     /// Reads a count, mask or flag that is no field of its own. `name` is for a failure.
-    #[inline]
+    #[inline(always)]
     pub fn hidden<T>(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
         let (start, tree) = (self.reader.offset(), self.tree.take());
         let result = read(self);
@@ -222,11 +232,16 @@ impl<'a, 'e, E> Decoder<'a, 'e, E> {
     }
 
     /// One `f32` for each of `parts`.
-    #[inline]
+    #[inline(always)]
     pub fn floats(&mut self, name: &str, parts: &[&str]) -> Read<()> {
-        if !self.builds_tree() {
-            return Ok(self.reader.take(parts.len() * 4).map(drop)?);
+        match self.builds_tree() {
+            true => self.show_floats(name, parts),
+            false => Ok(self.reader.take(parts.len() * 4).map(drop)?),
         }
+    }
+
+    #[cold]
+    fn show_floats(&mut self, name: &str, parts: &[&str]) -> Read<()> {
         self.group(name, Value::Struct, |this| parts.iter().try_for_each(|part| this.float(part)))
     }
 

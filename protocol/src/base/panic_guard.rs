@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 /// `None` if `work` panicked. The caller must then stop trusting whatever it was changing.
 ///
 /// In the builds that tests and fuzzers use, the panic goes on, so that none of them can pass on one.
-#[inline]
+#[inline(always)]
 pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(pass_on_in_tests).ok()
 }

@@ -18,7 +18,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
     if never_connected || disconnect.states(Cause::Timeout) || reset::is_sudden(observed) {
         return None;
     }
-    let (client, others) = (observed.whom(Side::Client), observed.others);
+    let others = observed.others;
     let is_kick = disconnect.by == Side::Server && !observed.server_stopped();
     let (summary, alternative) = match disconnect.by {
         Side::Client => (
@@ -30,6 +30,7 @@ pub(super) fn weigh(observed: &Observed<'_>) -> Option<Candidate> {
             "the server shut down",
         ),
         _ if !is_kick => {
+            let client = observed.whom(Side::Client);
             (format!("The server shut down: it disconnected {client} and closed its port."), "the server shut down")
         }
         _ if others.stayed > 0 => (

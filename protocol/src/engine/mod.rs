@@ -24,17 +24,18 @@ mod server_table;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::convert::Infallible;
+use std::slice;
 
 use crate::app;
 use crate::base::ids::ConnectionId;
 use crate::base::limits::{Limit, LimitsReached};
 use crate::base::panic_guard::guarded;
-use crate::base::time::Time;
+use crate::base::time::{Moment, Time};
 use crate::game_rules::RuleRunner;
 use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{CaptureReport, Event};
-use crate::net::frame_buffer::FrameRun;
+use crate::net::frame_buffer::{Entry, FrameRun};
 use crate::net::{self, Content, Frame, LinkType, PlainDatagram};
 use crate::transport::Bounced;
 use capture_stats::CaptureStats;
@@ -49,6 +50,8 @@ pub use options::Options;
 use output::Output;
 use route_table::RouteTable;
 use server_table::ServerTable;
+
+const LOOKED_UP_TOGETHER: usize = 32;
 
 /// Frames and time in; verdicts, findings and messages out.
 ///
@@ -97,12 +100,22 @@ impl Engine {
     }
 
     pub fn handle_frame(&mut self, frame: &Frame<'_>) {
-        self.route_frame(frame, PlainDatagram::of(frame));
+        self.guard(|engine| {
+            let at = engine.advance_to(frame.time, || *frame);
+            match PlainDatagram::of(frame) {
+                Some(plain) => engine.route(&plain.packet(plain.payload(frame.data), at, frame.proxied)),
+                None => engine.decode_and_route(frame, at),
+            }
+        });
     }
 
     /// Does what [`Engine::handle_frame`] does for each, without reading their headers again.
     pub fn handle_frames(&mut self, frames: FrameRun<'_>) {
-        frames.entries.iter().for_each(|entry| self.route_frame(&frames.frame(entry), entry.plain));
+        let mut entries = frames.entries.iter();
+        while entries.len() > 0 {
+            // A panic costs only the frame in hand.
+            self.guard(|engine| engine.route_next(frames, &mut entries));
+        }
     }
 
     /// Every packet up to `now` has been given.
@@ -125,7 +138,7 @@ impl Engine {
 
     /// The same, with the chance to poll after each connection, so that thousands of reports do not pile up.
     pub fn finish_polling<E>(&mut self, poll: impl FnMut(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        self.guard_detection(|engine| engine.open_overdue(None));
+        self.guard(|engine| engine.open_overdue(None));
         self.forget_all(self.clock.now(), poll)?;
         self.faults = Faults::default();
         (self.clock, self.net) = Default::default();
@@ -166,17 +179,33 @@ impl Engine {
         self.stats.unsupported_link()
     }
 
-    #[inline]
-    fn route_frame(&mut self, frame: &Frame<'_>, plain: Option<PlainDatagram>) {
-        let at = self.advance_to(frame.time, || *frame);
-        if let Some(plain) = plain {
-            let packet = plain.packet(plain.payload(frame.data), at, frame.proxied);
-            return self.guard_detection(|engine| engine.route(&packet));
+    /// Looks up the routes of several frames first, so that the waits for the table's memory overlap.
+    #[inline(always)]
+    fn route_next(&mut self, frames: FrameRun<'_>, entries: &mut slice::Iter<'_, Entry>) {
+        let (mut routes, changes) = ([None; LOOKED_UP_TOGETHER], self.routes.changes());
+        for (route, entry) in routes.iter_mut().zip(entries.clone()) {
+            *route = entry.plain.and_then(|plain| self.routes.get(plain.flow()));
         }
+        for (route, entry) in routes.into_iter().zip(entries) {
+            let at = self.advance_to(entry.time, || frames.frame(entry));
+            let Some(plain) = entry.plain else {
+                self.decode_and_route(&frames.frame(entry), at);
+                continue;
+            };
+            let packet = plain.packet(plain.payload(frames.bytes_from(entry)), at, entry.proxied);
+            match route.filter(|_| self.routes.changes() == changes) {
+                Some(route) => self.route_by(route, &packet),
+                None => self.route(&packet),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn decode_and_route(&mut self, frame: &Frame<'_>, at: Moment) {
         let mut whole = Vec::new();
         match self.net.decode(frame, at, &mut whole, &mut self.decoders.reached) {
-            Ok(Content::Packet(packet)) => self.guard_detection(|engine| engine.route(&packet)),
-            Ok(Content::Withheld(packet)) => self.guard_detection(|engine| engine.route_withheld(&packet)),
+            Ok(Content::Packet(packet)) => self.route(&packet),
+            Ok(Content::Withheld(packet)) => self.route_withheld(&packet),
             Ok(Content::Bounce { bounce, flow }) => {
                 self.route_bounce(flow, Bounced { bounce, at, hidden: frame.proxied })
             }
@@ -190,14 +219,13 @@ impl Engine {
     fn catch_up(&mut self) {
         let now = self.clock.now();
         if self.detection.has_overdue(now) {
-            self.guard_detection(|engine| engine.open_overdue(Some(now)));
+            self.guard(|engine| engine.open_overdue(Some(now)));
         }
         self.review_due(now);
     }
 
-    /// Detection tries the decoders on a flow's first packets, before there is a connection to guard them.
-    #[inline(always)]
-    fn guard_detection(&mut self, work: impl FnOnce(&mut Self)) {
+    /// A connection guards its own decoders, but detection tries them before there is one.
+    fn guard(&mut self, work: impl FnOnce(&mut Self)) {
         if guarded(|| work(self)).is_none() {
             self.decoders.reached.note(Limit::DecoderPanic);
         }

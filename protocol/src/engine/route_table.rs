@@ -23,9 +23,16 @@ pub(super) struct RouteTable {
     /// The slots by server and token, for a client that changes its address.
     pub tokens: HashMap<(Address, u64), usize>,
     pub carriers: Carriers,
+    changes: u64,
 }
 
 impl RouteTable {
+    /// While this stays the same, so does what [`RouteTable::get`] gives.
+    #[inline(always)]
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
     #[inline(always)]
     pub fn get(&self, flow: Flow) -> Option<Route> {
         match short_key(flow) {
@@ -36,6 +43,7 @@ impl RouteTable {
 
     /// `flow` runs from the client.
     pub fn insert(&mut self, flow: Flow, slot: usize, address: u8) -> Route {
+        self.changes += 1;
         let route = Route { slot, from: Side::Client, address };
         match short_key(flow) {
             Some((key, is_reversed)) => self.short.insert(key, route.turned_if(is_reversed)),
@@ -45,6 +53,7 @@ impl RouteTable {
     }
 
     pub fn remove(&mut self, flow: Flow) {
+        self.changes += 1;
         match short_key(flow) {
             Some((key, _)) => self.short.remove(&key),
             None => self.long.remove(&flow.undirected()),

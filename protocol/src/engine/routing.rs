@@ -22,9 +22,24 @@ const MOVERS_SEARCHED: usize = 2048;
 /// How often a connection is looked at while a peer talks on after its end.
 const AFTER_DISCONNECT: Duration = secs(5);
 
+/// A connection before a packet.
+struct Before {
+    was_over: bool,
+    /// The packet's sender had already been heard after the disconnect.
+    had_woken: bool,
+}
+
 impl Engine {
     pub(super) fn route(&mut self, packet: &Packet<'_>) {
         if self.route_known(packet).is_none() {
+            self.route_unknown(packet);
+        }
+    }
+
+    /// The same, where its flow's route is at hand.
+    #[inline(always)]
+    pub(super) fn route_by(&mut self, route: Route, packet: &Packet<'_>) {
+        if !self.continue_connection(route, packet) {
             self.route_unknown(packet);
         }
     }
@@ -120,11 +135,21 @@ impl Engine {
             connection.token = Some(token);
             self.routes.tokens.insert((connection.parties.server, token), slot);
         }
+        let record = &connection.record;
+        if record.disconnect.is_some() || has_stalled || record.ended_message_stall.is_some() {
+            self.handle_changes(slot, from, packet.at.time, Before { was_over, had_woken }, has_stalled);
+        }
+    }
+
+    /// What few packets bring: an end, a word after the end, or the end of a stall.
+    #[inline(never)]
+    fn handle_changes(&mut self, slot: usize, from: Side, now: Time, before: Before, has_stalled: bool) {
+        let (connection, Before { was_over, had_woken }) = (&self.connections[slot], before);
         if was_over {
             let is_waking = !had_woken && connection.record.peers[from].after_disconnect.is_some();
-            self.schedule(slot, packet.at.time + if is_waking { SETTLE } else { AFTER_DISCONNECT });
+            self.schedule(slot, now + if is_waking { SETTLE } else { AFTER_DISCONNECT });
         } else if let Some(by) = connection.record.disconnect.as_ref().map(|disconnect| disconnect.by) {
-            self.handle_disconnect_packet(slot, by, packet.at.time);
+            self.handle_disconnect_packet(slot, by, now);
         }
         if has_stalled && let Some(stall) = self.connections[slot].record.peers[from].stall {
             self.signal(slot, Signal::Stall(stall, Outcome::Survived));
@@ -134,7 +159,6 @@ impl Engine {
         }
     }
 
-    #[inline(never)]
     fn handle_disconnect_packet(&mut self, slot: usize, by: Side, now: Time) {
         let connection = &mut self.connections[slot];
         if let Some((layer, session)) = connection.session() {

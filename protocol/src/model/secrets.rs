@@ -18,7 +18,7 @@ fn is_secret(field: &Field) -> bool {
         matches!(value, Value::Text(_) | Value::Bytes(_) | Value::Int(_) | Value::UInt(_))
             || value.children().iter().any(|field| holds_data(&field.value))
     }
-    !matches!(field.value, Value::Int(_) | Value::UInt(_)) && names_a_secret(&field.name) && holds_data(&field.value)
+    !matches!(field.value, Value::Int(_) | Value::UInt(_)) && holds_data(&field.value) && names_a_secret(&field.name)
 }
 
 /// The bytes of the fields that are named as passwords are.

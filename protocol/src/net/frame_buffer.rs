@@ -92,6 +92,12 @@ impl<'a> FrameRun<'a> {
         self.entries.chunks(length).map(move |entries| Self { entries, ..self })
     }
 
+    /// Its frame, and those that follow.
+    #[inline(always)]
+    pub(crate) fn bytes_from(self, entry: &Entry) -> &'a [u8] {
+        &self.bytes[entry.data.start..]
+    }
+
     #[inline]
     pub(crate) fn frame(self, entry: &Entry) -> Frame<'a> {
         let &Entry { time, link, interface, proxied, .. } = entry;

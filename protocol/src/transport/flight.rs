@@ -127,8 +127,13 @@ impl Flight {
     /// Where the segment is, or else where it belongs.
     #[inline]
     fn place(&self, position: i64) -> Result<usize, usize> {
-        match self.segments.back().is_none_or(|newest| position > newest.position) {
-            true => Err(self.segments.len()),
+        let Some(newest) = self.segments.back().filter(|newest| position <= newest.position) else {
+            return Err(self.segments.len());
+        };
+        // Gaps are rare, and without any it lies this far back.
+        let guess = (self.segments.len() - 1).saturating_sub(newest.position.abs_diff(position) as usize);
+        match self.segments[guess].position == position {
+            true => Ok(guess),
             false => self.segments.binary_search_by_key(&position, |sent| sent.position),
         }
     }

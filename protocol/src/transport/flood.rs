@@ -3,7 +3,7 @@
 //! The link's queue outlasts the resend delay, so the sender repeats what is still queued. Every copy that gets through
 //! is acknowledged. So from either end, acknowledgements come one by one at the link's pace, and most are repeats.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::base::time::{Moment, millis, secs};
@@ -22,10 +22,18 @@ const FEWEST_SEGMENTS: u32 = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct FloodWatch {
-    /// By channel and position: the size, and whether it has been acknowledged.
-    large: BTreeMap<(i64, u8), (u32, bool)>,
+    /// Ordered by position, and then by channel.
+    large: VecDeque<Large>,
     current: Flood,
     earlier: Option<Flood>,
+}
+
+#[derive(Debug)]
+struct Large {
+    position: i64,
+    channel: u8,
+    bytes: u32,
+    is_acknowledged: bool,
 }
 
 /// A time in which large segments arrived without a break.
@@ -62,16 +70,29 @@ impl FloodWatch {
     #[inline]
     pub fn handle_sent(watch: &mut Option<Box<Self>>, channel: u8, position: i64, bytes: usize) {
         if bytes >= LARGE {
-            let large = &mut watch.get_or_insert_default().large;
-            large.entry((position, channel)).or_insert((bytes as u32, false));
-            if large.len() > SEGMENTS_KEPT {
-                large.pop_first();
+            let watch = watch.get_or_insert_default();
+            if let Err(place) = watch.place(channel, position) {
+                watch.large.insert(place, Large { position, channel, bytes: bytes as u32, is_acknowledged: false });
+            }
+            if watch.large.len() > SEGMENTS_KEPT {
+                watch.large.pop_front();
             }
         }
     }
 
+    /// Where the segment is, or else where it belongs.
+    #[inline]
+    fn place(&self, channel: u8, position: i64) -> Result<usize, usize> {
+        let key = |large: &Large| (large.position, large.channel);
+        match self.large.back().is_none_or(|newest| (position, channel) > key(newest)) {
+            true => Err(self.large.len()),
+            false => self.large.binary_search_by_key(&(position, channel), key),
+        }
+    }
+
     pub fn handle_ack(&mut self, channel: u8, position: i64, at: Moment) {
-        let Some((bytes, is_repeat)) = self.large.get_mut(&(position, channel)) else { return };
+        let Ok(place) = self.place(channel, position) else { return };
+        let Large { bytes, is_acknowledged: is_repeat, .. } = &mut self.large[place];
         let (flood, gap) = (self.current, at.since(self.current.last));
         if gap > IDLE {
             self.earlier = Some(flood).filter(Flood::is_proven).or(self.earlier);

@@ -8,8 +8,10 @@ use crate::model::report::Distribution;
 
 /// One significant figure keeps the counts near 1 kB, and percentiles within 4%.
 const SIGNIFICANT_FIGURES: u8 = 1;
-/// Samples are counted this many at a time. So a handshake allocates nothing, and the counts need not be in the cache.
-const PENDING: usize = 12;
+/// Samples are counted this many at a time. So a handshake allocates nothing, and the counts are seldom fetched.
+const PENDING: usize = 48;
+/// The percentiles of this few samples are exact.
+const FEW: usize = 12;
 
 type Counts = hdrhistogram::Histogram<u32>;
 
@@ -24,7 +26,7 @@ pub(crate) struct Histogram {
     recent_max: Option<u32>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Samples {
     counts: Option<Box<Counts>>,
     pending: [u32; PENDING],
@@ -33,7 +35,8 @@ struct Samples {
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { samples: RefCell::default(), total: 0, min: u32::MAX, max: 0, recent_max: None }
+        let samples = RefCell::new(Samples { counts: None, pending: [0; PENDING], length: 0 });
+        Self { samples, total: 0, min: u32::MAX, max: 0, recent_max: None }
     }
 }
 
@@ -51,13 +54,13 @@ impl Histogram {
     #[inline(always)]
     fn record_micros(&mut self, micros: u32) {
         let samples = self.samples.get_mut();
-        if samples.length == PENDING {
+        if samples.length >= PENDING {
             samples.count_pending();
         }
         samples.pending[samples.length] = micros;
         samples.length += 1;
         (self.total, self.min, self.max) = (self.total + 1, self.min.min(micros), self.max.max(micros));
-        self.recent_max = self.recent_max.max(Some(micros));
+        self.recent_max = Some(self.recent_max.unwrap_or(0).max(micros));
     }
 
     /// The largest sample since the last call.
@@ -81,7 +84,7 @@ impl Histogram {
     /// Zero without samples.
     pub fn quantile(&self, quantile: f64) -> Duration {
         let samples = &mut *self.samples.borrow_mut();
-        let micros = if samples.counts.is_some() {
+        let micros = if samples.counts.is_some() || samples.length > FEW {
             let counts = samples.count_pending();
             counts.median_equivalent(counts.value_at_quantile(quantile))
         } else {
@@ -112,8 +115,12 @@ impl Histogram {
 impl Samples {
     #[inline(never)]
     fn count_pending(&mut self) -> &Counts {
-        let new = || Box::new(Counts::new(SIGNIFICANT_FIGURES).expect("up to five figures are allowed"));
-        let counts = self.counts.get_or_insert_with(new);
+        let counts = self.counts.get_or_insert_with(|| {
+            let largest = self.pending.into_iter().fold(2, u32::max);
+            let mut counts = Counts::new_with_max(largest.into(), SIGNIFICANT_FIGURES).expect("the bounds are valid");
+            counts.auto(true);
+            Box::new(counts)
+        });
         for &micros in &self.pending[..std::mem::take(&mut self.length)] {
             counts.record(micros.into()).expect("it grows to fit any value");
         }

@@ -25,7 +25,8 @@ pub(crate) struct LinkStats {
     /// From the point of capture to the receiver and back, its frame delay included.
     pub round_trip: Histogram,
     pub last_round_trip: Option<Duration>,
-    jitter: Option<Duration>,
+    /// In nanoseconds.
+    jitter: Option<u64>,
     /// It takes long to find, and one verdict asks for it many times.
     median_round_trip: Cell<Option<Duration>>,
 }
@@ -44,8 +45,9 @@ impl LinkStats {
         self.median_round_trip.set(None);
         if let Some(last) = self.last_round_trip.replace(sample) {
             // Smoothed as in RFC 3550.
-            let change = sample.abs_diff(last);
-            self.jitter = Some(self.jitter.map_or(change, |jitter| (jitter * 15 + change) / 16));
+            let change = (sample.as_nanos() as u64).abs_diff(last.as_nanos() as u64);
+            let smoothed = |jitter: u64| ((u128::from(jitter) * 15 + u128::from(change)) / 16) as u64;
+            self.jitter = Some(self.jitter.map_or(change, smoothed));
         }
     }
 
@@ -65,7 +67,7 @@ impl LinkStats {
     }
 
     pub fn jitter(&self) -> Option<Duration> {
-        self.jitter
+        self.jitter.map(Duration::from_nanos)
     }
 }
 

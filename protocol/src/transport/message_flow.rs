@@ -41,9 +41,11 @@ impl MessageFlow {
     #[inline]
     pub fn stopped(&self, to: Moment, least: Duration) -> Option<Moment> {
         let silence = to.nanos_since(self.last);
-        let is_long = silence >= least.as_nanos() as u64 && silence > self.longest_gap && self.count >= FEWEST;
+        if silence <= self.longest_gap || silence < least.as_nanos() as u64 {
+            return None;
+        }
         let lasted = self.last.time.since(self.first);
-        (is_long
+        (self.count >= FEWEST
             && !self.may_idle
             && lasted >= SHORTEST
             && silence / AVERAGE_GAPS >= lasted.as_nanos() as u64 / self.count)

@@ -96,13 +96,16 @@ impl<T> Reorder<T> {
         self.held_bytes > limits::REORDER_BYTES
     }
 
+    /// Whether [`Reorder::poll`] may have anything to give.
+    #[inline(always)]
+    pub fn is_waiting(&self) -> bool {
+        !self.held.is_empty() || self.passed.is_some()
+    }
+
     /// With `now` as `None`, nothing more will come: all that the receiver got is released.
     #[inline]
     pub fn poll(&mut self, now: Option<Time>) -> Option<Release<T>> {
-        if self.held.is_empty() && self.passed.is_none() {
-            return None;
-        }
-        self.release(now)
+        if self.is_waiting() { self.release(now) } else { None }
     }
 
     fn release(&mut self, now: Option<Time>) -> Option<Release<T>> {

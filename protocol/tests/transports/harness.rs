@@ -125,7 +125,7 @@ pub fn replay_with(packets: &[Packet], mut options: Options, quiet_s: u64) -> Ou
     finish(engine)
 }
 
-fn finish(mut engine: Engine) -> Outcome {
+pub fn finish(mut engine: Engine) -> Outcome {
     engine.finish();
     let (mut connections, mut findings, mut messages) =
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());

@@ -3,9 +3,9 @@
 use dropscope_protocol::Side::{self, Client, Server};
 use dropscope_protocol::report::{Cause, Confidence, Event};
 use dropscope_protocol::wire::kcp2k::{Body, Command, Datagram, Header, Segment, Segments, kind};
-use dropscope_protocol::{Engine, Frame, LinkType, Options, Time, compose};
+use dropscope_protocol::{Engine, Frame, Frames, LinkType, Options, Time, compose};
 
-use crate::harness::{Packet, assert_says, datagram, replay};
+use crate::harness::{Packet, assert_says, datagram, finish, replay};
 
 const COOKIE: u32 = 0x5eed_c0de;
 
@@ -107,4 +107,24 @@ fn a_reliable_goodbye_that_the_proxy_lost_is_still_a_quit() {
         _ => None,
     });
     assert_eq!(ends.last(), Some((Cause::Quit, Some(Client))));
+}
+
+#[test]
+fn in_a_run_of_frames_a_reused_port_leads_to_the_new_connection() {
+    let mut packets = hellos();
+    packets.extend((1..=70).map(|number| reliable(1020 + number, Client, kind::PING, number, 1)));
+    packets.extend([goodbye(2000, Client), reliable(9000, Client, kind::HELLO, 0, 0)]);
+    // The stamp of a new process.
+    packets[73].micros += 60_000_000;
+    packets.extend([reliable(69_010, Server, kind::HELLO, 0, 1), reliable(69_020, Client, kind::PING, 1, 1)]);
+    let (mut engine, mut frames) = (Engine::new(Options::default()), Frames::default());
+    for Packet { micros, source, target, payload, .. } in &packets {
+        let frame =
+            Frame { time: Time(micros * 1000), link: LinkType::RAW_IP, interface: None, data: &[], proxied: false };
+        frames.compose(frame, 0, |out| assert!(compose::datagram(*source, *target, payload, out)));
+    }
+    engine.handle_frames(frames.run(0..frames.count()));
+    let connections = finish(engine).connections;
+    assert_eq!(Vec::from_iter(connections.iter().map(|it| it.to_server.packets)), [72, 2]);
+    assert_eq!(connections, replay(&packets).connections);
 }

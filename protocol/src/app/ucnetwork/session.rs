@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::calls::Use;
 use super::forwarding::FanOut;
@@ -12,6 +12,7 @@ use super::routing::SuspectedMisroute;
 use super::wasted_bandwidth::WastedBandwidth;
 use super::wire::Hail;
 use super::world::{Areas, Object, Player, World};
+use crate::base::id_map::IdMap;
 use crate::base::ids::Parties;
 use crate::base::limits::{self, Limit, LimitsReached};
 use crate::base::time::{Moment, Time};
@@ -33,7 +34,7 @@ pub(super) struct Session {
     pub has_left: bool,
     pub known_objects: HashMap<i32, KnownObject>,
     /// Those of them that it has. Every forwarded sync asks, so this is small enough to stay in the cache.
-    objects: HashSet<i32>,
+    objects: IdMap<()>,
     /// The oldest first.
     gone: VecDeque<i32>,
     pub areas: Areas,
@@ -88,7 +89,7 @@ impl Session {
             is_present: false,
             has_left: false,
             known_objects: HashMap::default(),
-            objects: HashSet::default(),
+            objects: IdMap::default(),
             gone: VecDeque::new(),
             areas: Areas::default(),
             areas_changed: Time(0),
@@ -124,7 +125,7 @@ impl Session {
 
     #[inline]
     pub fn has(&self, id: i32) -> bool {
-        self.objects.contains(&id)
+        self.objects.get(id as u32).is_some()
     }
 
     /// Returns the object, unless no client has it now.
@@ -145,7 +146,7 @@ impl Session {
         }
         self.known_objects.insert(id, KnownObject { role, since, racing_until: None, late_syncs: 0, digest: 0 });
         if !has {
-            self.objects.remove(&id);
+            self.objects.remove(id as u32);
             self.gone.push_back(id);
             if self.gone.len() > GONE_KEPT
                 && let Some(oldest) = self.gone.pop_front().filter(|&oldest| !self.has(oldest))
@@ -157,7 +158,7 @@ impl Session {
             }
             return world.objects.get_mut(&id);
         }
-        self.objects.insert(id);
+        self.objects.insert(id as u32, ());
         let object = world.objects.entry(id).or_default();
         object.holders += u32::from(!had);
         match role {
@@ -171,7 +172,7 @@ impl Session {
     pub fn leave(&mut self, world: &mut World) {
         if !std::mem::replace(&mut self.has_left, true) {
             world.present -= u32::from(self.is_present);
-            for &id in &self.objects {
+            for id in self.objects.ids().map(|id| id as i32) {
                 world.release(id, self.parties.handle.id);
             }
         }

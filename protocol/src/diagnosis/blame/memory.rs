@@ -112,6 +112,6 @@ impl ServerMemory {
     /// Of the other connections that this kind's receiver ended: how many while reading it, and how many in all.
     pub(super) fn agreement(&self, connection: ConnectionId, kind: Kind) -> (usize, usize) {
         let others = self.endings.iter().filter(|ending| ending.connection != connection && ending.by != kind.from);
-        (others.clone().filter(|ending| ending.odds(kind).is_some()).count(), others.count())
+        others.fold((0, 0), |(alike, all), ending| (alike + usize::from(ending.odds(kind).is_some()), all + 1))
     }
 }

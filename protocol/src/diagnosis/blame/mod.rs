@@ -13,6 +13,8 @@ mod suspects;
 mod timing;
 mod values;
 
+use std::hash::{Hash, Hasher};
+
 use dropscope_schema::Effects;
 
 use crate::base::side::Side;
@@ -23,14 +25,22 @@ pub(crate) use reasons::Reason;
 pub(crate) use suspects::Suspect;
 
 /// One sort of message, in one direction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
     pub from: Side,
     pub form: Form,
     pub id: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// As one number, since it is looked up for every message that runs the game's code.
+impl Hash for Kind {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(u64::from(self.id) << 16 | (self.form as u64) << 8 | self.from as u64);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Form {
     Message,
     Call,

@@ -54,6 +54,10 @@ impl ClientObjects {
         self.removals.push_back((object, serial, at, removal));
     }
 
+    pub fn has_removals(&self) -> bool {
+        !self.removals.is_empty()
+    }
+
     pub fn forget_spawns_before(&mut self, time: Time) {
         if self.spawns.back().is_some_and(|(.., arrival)| arrival.at.time < time) {
             self.spawns = VecDeque::new();
@@ -101,6 +105,10 @@ pub(super) struct Destroyed {
 }
 
 impl Destroyed {
+    pub fn is_empty(&self) -> bool {
+        self.times.is_empty()
+    }
+
     pub fn add(&mut self, object: i64, at: Moment) {
         if !self.times.contains_key(&object) {
             if self.oldest_first.len() == DESTROYED_KEPT

@@ -30,6 +30,8 @@ pub(crate) struct Suspect {
     /// The same on all the server's connections.
     pub survived: Lengths,
     pub reason: Option<Reason>,
+    /// Whether the source shows that its handler can.
+    pub can_disconnect: bool,
     /// The weight that it would have if it were sure to be fatal.
     pub if_fatal: f64,
     odds: Odds,
@@ -63,7 +65,8 @@ impl History {
                 }
             }
             if timing.map_or(!frame.is_unread(&message), |(reaction, _)| reaction.acknowledged) {
-                tolerant.extend(evidence.names_removed_object(&message).then_some(message.kind));
+                let can_be_suspect = message.kind.from != disconnect.by;
+                tolerant.extend((can_be_suspect && evidence.names_removed_object(&message)).then_some(message.kind));
                 self.count_survivor(message, game, server);
             }
         }
@@ -142,7 +145,8 @@ impl Evidence<'_> {
             _ => 1.0,
         };
         let weight = (throws.0 * if_fatal + fit * UNSEEN_CAUSE / chance) * code;
-        Suspect { message, reaction, own, survived, reason: throws.1, if_fatal, odds: Odds { weight, chance } }
+        let (can_disconnect, odds) = (effects.is_some_and(|it| it.disconnects.is_some()), Odds { weight, chance });
+        Suspect { message, reaction, own, survived, reason: throws.1, can_disconnect, if_fatal, odds }
     }
 
     /// The change, if the message is the first of its kind since then, and not the first of all.
@@ -170,6 +174,13 @@ impl Evidence<'_> {
 
     /// For a message that was survived. Then its handler checks, or else the number is no object's id.
     fn names_removed_object(&self, message: &Entry) -> bool {
+        let has_removals = match message.kind.from {
+            Side::Client => !self.server.destroyed.is_empty(),
+            Side::Server => self.history.objects.has_removals(),
+        };
+        if !has_removals {
+            return false;
+        }
         let mut is_named = false;
         self.game.numbers(message, &mut |number| {
             is_named |= matches!(

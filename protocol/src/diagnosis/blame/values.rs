@@ -1,6 +1,6 @@
 //! The values of one kind of message that have been survived, field by field.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 
@@ -70,7 +70,9 @@ impl Range {
 
 #[inline]
 fn key(number: Number<'_>) -> u64 {
-    FixedState::default().hash_one((number.name, number.meaning))
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(number.name.as_bytes());
+    hasher.finish() ^ number.meaning as u64
 }
 
 /// Objects come and go, so all that counts of one is whether it is null.

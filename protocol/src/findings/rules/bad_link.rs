@@ -57,11 +57,13 @@ impl Rule for BadLink {
         let may_be_slow = up.round_trip.max() + down.round_trip.max() >= BAD_JITTER.min(BAD_ROUND_TRIP);
         if may_be_slow && !has_stalled && up.round_trip.samples() + down.round_trip.samples() >= FEWEST_SAMPLES {
             let usual = Side::BOTH.map(|side| record.round_trip_to(side)).into_iter().sum();
-            let slow = up.round_trip.quantile(0.9) + down.round_trip.quantile(0.9);
             if usual >= BAD_ROUND_TRIP {
                 faults.push(format!("had a median round trip of {}", span(usual)));
             }
-            if slow >= usual + BAD_JITTER && up.round_trip.samples().min(down.round_trip.samples()) >= FEWEST_SAMPLES {
+            if up.round_trip.samples().min(down.round_trip.samples()) >= FEWEST_SAMPLES
+                && let slow = up.round_trip.quantile(0.9) + down.round_trip.quantile(0.9)
+                && slow >= usual + BAD_JITTER
+            {
                 faults.push(format!("took {} or more for one round trip in ten", span(slow)));
             }
         }

@@ -11,16 +11,14 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    /// Reads a datagram of this peer's, and learns from it. `peer` stands in for what is not known yet.
+    /// Set once it is known to be the newest generation.
     #[inline(always)]
-    pub fn read<'a>(&mut self, bytes: &'a [u8], peer: Dialect) -> Option<Datagram<'a>> {
-        match (self.has_cookie, self.has_kind) {
-            (Some(true), Some(true)) => Datagram::parse(bytes, Framing::CookieAndKind),
-            _ => self.learn(bytes, peer),
-        }
+    pub fn settled(self) -> Option<Framing> {
+        (self.has_cookie == Some(true) && self.has_kind == Some(true)).then_some(Framing::CookieAndKind)
     }
 
-    fn learn<'a>(&mut self, bytes: &'a [u8], peer: Dialect) -> Option<Datagram<'a>> {
+    /// Reads a datagram of this peer's, and learns from it. `peer` stands in for what is not known yet.
+    pub fn read<'a>(&mut self, bytes: &'a [u8], peer: Dialect) -> Option<Datagram<'a>> {
         if self.has_cookie.is_none() && *bytes.first()? == wire::RELIABLE {
             self.has_cookie = reliable(bytes).map(|(cookie, _)| cookie.is_some());
         }

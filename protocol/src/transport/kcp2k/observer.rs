@@ -63,12 +63,12 @@ impl Default for Sender {
 
 impl Observer for Kcp2k {
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
-        let (known, peer) = (self.senders[from].dialect, self.senders[from.other()].dialect);
-        if let Some(datagram) = self.senders[from].dialect.read(packet.payload, peer) {
+        let datagram = match self.senders[from].dialect.settled() {
+            Some(framing) => Datagram::parse(packet.payload, framing),
+            None => self.learn_dialect(packet.payload, from, record),
+        };
+        if let Some(datagram) = datagram {
             self.handle_datagram(datagram, packet, from, record, sink);
-        }
-        if self.senders[from].dialect != known {
-            record.peers[from].version = self.senders[from].dialect.version();
         }
     }
 
@@ -109,6 +109,14 @@ fn protocol_error(by: Side, at: Moment, what: String, advice: &'static str) -> V
 }
 
 impl Kcp2k {
+    #[inline(never)]
+    fn learn_dialect<'a>(&mut self, bytes: &'a [u8], from: Side, record: &mut Record) -> Option<Datagram<'a>> {
+        let (peer, dialect) = (self.senders[from.other()].dialect, &mut self.senders[from].dialect);
+        let datagram = dialect.read(bytes, peer);
+        record.peers[from].version = dialect.version();
+        datagram
+    }
+
     #[inline(always)]
     fn handle_datagram(
         &mut self,
@@ -243,6 +251,7 @@ impl Kcp2k {
         let sender = &mut self.senders[from];
         sender.stream.start_at_hello(0);
         sender.dialect.cookie_in_hello = Some(hello.data.len() > 1);
+        record.peers[from].version = sender.dialect.version();
         record.peers[from].flight.start_at(0);
         if from == Side::Client {
             self.hello.get_or_insert((hello.header.stamp, at.time));
@@ -256,9 +265,11 @@ impl Kcp2k {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn drain(&mut self, from: Side, now: Option<Time>, record: &mut Record, sink: &mut dyn DeliverySink) {
-        while let Some(output) = self.senders[from].stream.poll(now) {
+        while self.senders[from].stream.window.is_waiting()
+            && let Some(output) = self.senders[from].stream.poll(now)
+        {
             self.handle_output(output, from, record, sink);
         }
     }

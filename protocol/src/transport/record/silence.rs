@@ -57,9 +57,14 @@ impl Record {
             return;
         }
         if self.peers[from].messages.stopped(at, self.library.stall).is_some() {
-            self.ended_message_stall = self.message_stall(from, at).filter(|it| !self.was_idle(*it)).map(Box::new);
+            self.end_message_stall(from, at);
         }
         self.peers[from].messages.handle(at);
+    }
+
+    #[cold]
+    fn end_message_stall(&mut self, from: Side, at: Moment) {
+        self.ended_message_stall = self.message_stall(from, at).filter(|it| !self.was_idle(*it)).map(Box::new);
     }
 
     /// No silence of this side's messages is a stall.

@@ -66,8 +66,14 @@ impl Follower {
     }
 
     /// Stages that rest on too few packets are judged again with each further one.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&mut self, from: Side, piece: Piece, bytes: &[u8]) {
+        if self.samples.is_some() {
+            self.add_sample(from, piece, bytes);
+        }
+    }
+
+    fn add_sample(&mut self, from: Side, piece: Piece, bytes: &[u8]) {
         let Some(samples) = &mut self.samples else { return };
         // A duplicate would make a counter look like none.
         let mut of_this_flush = samples.iter().filter(|(_, earlier, _)| piece.at.since(earlier.at) <= ONE_FLUSH);
@@ -161,8 +167,14 @@ impl Follower {
             .get_or_insert_with(|| ReliableStream::new(sender, lane, self.saw_start, context.record))
     }
 
-    #[inline]
+    #[inline(always)]
     fn drain(&mut self, from: Side, now: Option<Time>, context: &mut Context<'_>) {
+        if self.senders[from].reliable.as_ref().is_some_and(|stream| stream.window.is_waiting()) {
+            self.release(from, now, context);
+        }
+    }
+
+    fn release(&mut self, from: Side, now: Option<Time>, context: &mut Context<'_>) {
         while let Some(stream) = &mut self.senders[from].reliable
             && let Some(release) = stream.window.poll(now)
         {

@@ -14,6 +14,21 @@ const COLOR: [&str; 4] = ["r", "g", "b", "a"];
 const MATRIX: [&str; 16] =
     ["m00", "m10", "m20", "m30", "m01", "m11", "m21", "m31", "m02", "m12", "m22", "m32", "m03", "m13", "m23", "m33"];
 
+/// Of the commonest types whose size is the same in every release, and of which any bytes are a value.
+#[inline(always)]
+pub(super) fn fixed_size(primitive: Primitive) -> Option<u8> {
+    use Primitive::*;
+    Some(match primitive {
+        Bool | Byte | Sbyte => 1,
+        Short | Ushort | Half => 2,
+        Float | FixedInt | FixedUint | NetworkIdentity => 4,
+        Double | Vector2 => 8,
+        Vector3 => 12,
+        Vector4 | Quaternion | Color => 16,
+        _ => return None,
+    })
+}
+
 pub(super) fn read(name: &str, primitive: Primitive, decoder: &mut Decoder<'_, '_>) -> Read<()> {
     use Primitive::*;
     match primitive {
@@ -63,6 +78,7 @@ pub(super) fn read(name: &str, primitive: Primitive, decoder: &mut Decoder<'_, '
 }
 
 /// The value as blame compares it with earlier ones; `None` for a type that it does not compare.
+#[inline]
 pub(super) fn number(primitive: Primitive, decoder: &mut Decoder<'_, '_>) -> Option<(Meaning, i64)> {
     use Primitive::*;
     let (has_varints, reader) = (decoder.era.since(WireChange::VarInts), &mut decoder.reader);
@@ -138,4 +154,23 @@ fn texture(decoder: &mut Decoder<'_, '_>) -> Read<bool> {
     let count = decoder.count("pixels")?.unwrap_or(0);
     plain(decoder, "pixels", |reader| reader.take(count * COLOR.len()), |bytes| Value::Bytes(bytes.into()))?;
     Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fixed_size_is_what_reading_takes_in_every_release() {
+        use Primitive::*;
+        let small = [Bool, Byte, Sbyte, Short, Ushort, Half, Float, FixedInt, FixedUint, NetworkIdentity];
+        for primitive in small.into_iter().chain([Double, Vector2, Vector3, Vector4, Quaternion, Color]) {
+            for (eras, byte) in Eras::ANY.each().flat_map(|eras| [(eras, 0), (eras, 0xFF)]) {
+                let (era, mut tree, bytes) = (eras.newest(), Tree::default(), [byte; 32]);
+                let mut decoder = Decoder::new(Reader::new(&bytes), &era, Some(&mut tree));
+                read("", primitive, &mut decoder).unwrap();
+                assert_eq!(Some(decoder.reader.offset() as u8), fixed_size(primitive), "{primitive:?}");
+            }
+        }
+    }
 }

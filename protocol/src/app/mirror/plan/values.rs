@@ -66,22 +66,28 @@ impl<'p> Walk<'p> {
         Self { records, role, steps_left: FREE_STEPS + bytes * STEPS_PER_BYTE, depth: 0, numbers: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fields(&mut self, record: usize, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         let record = &self.records[record];
-        let start = decoder.reader.clone();
-        let result = self.slots(if self.role == Role::Writer { &record.written } else { &record.read }, decoder);
-        if let Some(name) = record.custom.as_ref().filter(|_| decoder.builds_tree()) {
-            // Where the calls could not be followed, nothing says where the value ends.
-            let length = if result.is_ok() { decoder.reader.offset() - start.offset() } else { start.rest().len() };
-            let bytes = start.offset()..start.offset() + length;
-            decoder.prepend("hex", Value::Bytes(start.rest()[..length].into()), bytes.clone());
-            decoder.prepend("$custom", Value::Text(name.clone()), bytes);
+        let slots = if self.role == Role::Writer { &record.written } else { &record.read };
+        match &record.custom {
+            Some(name) if decoder.builds_tree() => self.show_custom(name, slots, decoder),
+            _ => self.slots(slots, decoder),
         }
+    }
+
+    #[cold]
+    fn show_custom(&mut self, name: &str, slots: &[Slot], decoder: &mut Decoder<'_, '_>) -> Read<()> {
+        let start = decoder.reader.clone();
+        let result = self.slots(slots, decoder);
+        // Where the calls could not be followed, nothing says where the value ends.
+        let length = if result.is_ok() { decoder.reader.offset() - start.offset() } else { start.rest().len() };
+        let bytes = start.offset()..start.offset() + length;
+        decoder.prepend("hex", Value::Bytes(start.rest()[..length].into()), bytes.clone());
+        decoder.prepend("$custom", Value::Text(name.into()), bytes);
         result
     }
 
-    #[inline]
     pub fn slots(&mut self, slots: &[Slot], decoder: &mut Decoder<'_, '_>) -> Read<()> {
         for slot in slots {
             if !slot.is_restricted || !decoder.era.since(WireChange::PublicFieldsOnly) {
@@ -91,17 +97,21 @@ impl<'p> Walk<'p> {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn value(&mut self, name: &str, node: &Node, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         self.steps_left = self.steps_left.checked_sub(1).ok_or(Misread::TooComplex)?;
         if let Some(each) = &mut self.numbers {
-            let mut ahead = Decoder::new(decoder.reader.clone(), decoder.era, None);
-            let number = match node {
-                &Node::Value(primitive) => primitives::number(primitive, &mut ahead),
-                Node::List(_) => ahead.count("").ok().map(|count| (Meaning::Count, count.map_or(-1, |it| it as i64))),
-                _ => None,
-            };
-            number.into_iter().for_each(|(meaning, value)| each(name, meaning, value));
+            give_number(name, node, decoder, each);
         }
+        let &Node::Value(primitive) = node else { return self.composite(name, node, decoder) };
+        match primitives::fixed_size(primitive).filter(|_| !decoder.builds_tree()) {
+            Some(size) => Ok(decoder.reader.take(size.into()).map(drop)?),
+            None => primitives::read(name, primitive, decoder),
+        }
+    }
+
+    #[inline(never)]
+    fn composite(&mut self, name: &str, node: &Node, decoder: &mut Decoder<'_, '_>) -> Read<()> {
         match node {
             &Node::Value(primitive) => primitives::read(name, primitive, decoder),
             Node::Nullable(_) if !decoder.is_present(name)? => Ok(()),
@@ -129,4 +139,15 @@ impl<'p> Walk<'p> {
         self.depth -= 1;
         result
     }
+}
+
+#[inline(never)]
+fn give_number(name: &str, node: &Node, decoder: &Decoder<'_, '_>, each: &mut Numbers<'_>) {
+    let mut ahead = Decoder::new(decoder.reader.clone(), decoder.era, None);
+    let number = match node {
+        &Node::Value(primitive) => primitives::number(primitive, &mut ahead),
+        Node::List(_) => ahead.count("").ok().map(|count| (Meaning::Count, count.map_or(-1, |it| it as i64))),
+        _ => None,
+    };
+    number.into_iter().for_each(|(meaning, value)| each(name, meaning, value));
 }

@@ -2,6 +2,9 @@
 //!
 //! A remote call names a class that the component derives from, and its state fits only some classes.
 
+use std::num::NonZeroU64;
+
+use super::known_states::KnownStates;
 use crate::app::mirror::plan::{Body, Fit, Payload, Plan, Role, SERVER, Serializer};
 use crate::app::mirror::wire::era::{Eras, WireChange};
 use crate::app::mirror::wire::varint;
@@ -37,8 +40,9 @@ impl<'a> Iterator for Parts<'a> {
             let (index, length) = (self.rest.u8().ok()?, self.rest.u32().ok()?);
             return Some((index, self.rest.part(length as usize).ok()?));
         };
-        let (index, later) = (mask.trailing_zeros() as u8, mask.count_ones().checked_sub(1)?);
+        let index = NonZeroU64::new(*mask)?.trailing_zeros() as u8;
         *mask &= *mask - 1;
+        let later = if *mask == 0 { 0 } else { mask.count_ones() };
         let length = part_length(self.rest.rest(), later, &mut { SPLITS_TRIED })?;
         self.rest.u8().ok()?;
         Some((index, self.rest.part(length).ok()?))
@@ -46,11 +50,16 @@ impl<'a> Iterator for Parts<'a> {
 }
 
 /// The safety byte is the length modulo 256. The true one lets the `later` parts end with the payload.
+#[inline(always)]
 fn part_length(bytes: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
     let (&safety, rest) = bytes.split_first()?;
-    if later == 0 {
-        return (rest.len() as u8 == safety).then_some(rest.len());
+    match later {
+        0 => (rest.len() as u8 == safety).then_some(rest.len()),
+        _ => length_before_others(safety, rest, later, tries),
     }
+}
+
+fn length_before_others(safety: u8, rest: &[u8], later: u32, tries: &mut u32) -> Option<usize> {
     for length in (usize::from(safety)..rest.len()).step_by(256) {
         *tries = tries.checked_sub(1)?;
         if part_length(&rest[length..], later - 1, tries).is_some() {
@@ -108,14 +117,18 @@ impl Component {
     }
 
     /// `state` is from the server, and its subject is not read.
-    pub fn handle_state(&mut self, state: &Payload<'_>, plan: &Plan) {
-        let fit = |subject| plan.fit(&Payload { subject, ..state.clone() }, SERVER, Role::Writer).0;
-        let is_settled = self.is_settled() && self.class.is_none_or(|class| fit(class).is_plausible());
-        if is_settled || state.bytes.is_empty() {
-            return;
+    #[inline(always)]
+    pub(super) fn handle_state(&mut self, state: &Payload<'_>, known: &mut KnownStates, plan: &Plan) {
+        let is_settled = self.is_settled() && self.class.is_none_or(|class| known.fits(class, state, plan));
+        if !is_settled && !state.bytes.is_empty() {
+            self.narrow(state, plan);
         }
+    }
+
+    #[cold]
+    fn narrow(&mut self, state: &Payload<'_>, plan: &Plan) {
         let fitting = |(class, is_exact): &mut (usize, bool)| {
-            let fit = fit(*class);
+            let (fit, _) = plan.fit(&Payload { subject: *class, ..state.clone() }, SERVER, Role::Writer);
             *is_exact = fit == Fit::Exact;
             fit.is_plausible()
         };

@@ -44,14 +44,14 @@ impl Session {
     /// For an object that is about to be destroyed.
     pub fn check_host_client(&mut self, net_id: u32, at: Moment, record: &Record, server: &mut Server, plan: &Plan) {
         let Some(own) = self.host_client.own_player.filter(|&own| net_id < own) else { return };
-        let prefab = self.objects.get(&own).copied().flatten();
-        let is_player = |id: &u32| prefab.is_some() && self.objects.get(id) == Some(&prefab);
+        let prefab = self.objects.get(own).copied().flatten();
+        let is_player = |id: u32| prefab.is_some() && self.objects.get(id) == Some(&prefab);
         // The host's player is made before any client can connect.
-        let is_hosts = is_player(&net_id)
+        let is_hosts = is_player(net_id)
             && !server.players.contains(&net_id)
             && record.is_whole()
             && !server.memory.has_holes
-            && !self.objects.keys().any(|id| *id < net_id && is_player(id));
+            && !self.objects.ids().any(|id| id < net_id && is_player(id));
         if !is_hosts
             || server.lost_host_player.is_some_and(|(id, time)| id == net_id && at.time.since(time) < SAME_EVENT)
         {

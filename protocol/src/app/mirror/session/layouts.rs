@@ -6,8 +6,9 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 
 use super::components::{Component, has_call};
+use super::known_states::KnownStates;
 use super::object_faults::{self, Fault};
-use crate::app::mirror::plan::{ObjectId, Payload, Plan, Role, SERVER};
+use crate::app::mirror::plan::{ObjectId, Payload, Plan, SERVER};
 use crate::app::mirror::wire::builtin::Prefab;
 use crate::base::limits;
 use crate::base::side::Side;
@@ -114,9 +115,9 @@ impl Entry {
 
     /// `state` is from the server, and its subject is not read.
     #[inline]
-    pub fn handle_state(&mut self, index: u8, state: &Payload<'_>, plan: &Plan) {
+    pub(super) fn handle_state(&mut self, index: u8, state: &Payload<'_>, known: &mut KnownStates, plan: &Plan) {
         if let Some(class) = self.authored_class(index) {
-            if plan.fit(&Payload { subject: class, ..state.clone() }, SERVER, Role::Writer).0.is_plausible() {
+            if known.fits(class, state, plan) {
                 return;
             }
             // Mirror's other components have changed their state between releases in more ways than are modelled.
@@ -129,7 +130,7 @@ impl Entry {
             self.contradict(format!("it has a component {index}"));
         }
         if let Some(component) = self.component(index) {
-            component.handle_state(state, plan);
+            component.handle_state(state, known, plan);
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod comparison;
 pub mod components;
 pub mod host_client;
+mod known_states;
 pub mod layouts;
 mod login;
 mod object_faults;
@@ -12,14 +13,17 @@ mod player;
 mod reading;
 mod transform_options;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::describe::context::Context;
 use super::plan::{Dialect, Plan};
+use super::verdicts::exceptions::Worded;
 use super::verdicts::releases::FirstBuiltins;
 use super::wire::era::Eras;
+use crate::base::id_map::IdMap;
 use crate::base::ids::Parties;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::Time;
@@ -27,6 +31,7 @@ use crate::diagnosis::blame::{History, Kind, ServerMemory, Suspect};
 use crate::transport::Arrival;
 use comparison::Comparison;
 use host_client::HostClient;
+use known_states::KnownStates;
 use layouts::{Layout, Layouts};
 use login::Login;
 use object_findings::ObjectFindings;
@@ -41,10 +46,11 @@ pub(crate) struct Session {
     /// Where those leave a choice, the ones that the source and the game's own payloads point to.
     preferred: Eras,
     /// The objects that the client has been told of.
-    pub objects: HashMap<u32, Option<Layout>>,
+    pub objects: IdMap<Option<Layout>>,
     pub history: History,
     /// Set once the disconnect has been looked into.
     pub suspects: Vec<Suspect>,
+    pub worded: RefCell<Option<Box<Worded>>>,
     pub login_state: Login,
     player_object: PlayerObject,
     /// The classes of the objects that came in the initial spawns.
@@ -62,6 +68,7 @@ pub(crate) struct Session {
 pub(crate) struct Server {
     pub sessions: u32,
     pub memory: ServerMemory,
+    known_states: KnownStates,
     /// The first message of the latest client that got into the game.
     pub usual_opening: Option<Kind>,
     /// The player objects of the clients in view.
@@ -93,9 +100,10 @@ impl Session {
             server,
             eras: PerSide::default(),
             preferred: plan.preferred,
-            objects: HashMap::default(),
+            objects: IdMap::default(),
             history: History::default(),
             suspects: Vec::new(),
+            worded: RefCell::default(),
             login_state: Login::default(),
             player_object: PlayerObject::default(),
             initial_classes: Vec::new(),

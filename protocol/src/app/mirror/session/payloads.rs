@@ -3,13 +3,13 @@
 use std::fmt;
 
 use dropscope_schema::{Code, Effects, Schema};
-use foldhash::HashMap;
 
 use super::Session;
 use super::layouts::Layout;
 use crate::app::mirror::plan::{self, Dialect, Payload, Plan, SERVER};
 use crate::app::mirror::wire::builtin::Builtin;
 use crate::app::mirror::wire::decoder::Decoder;
+use crate::base::id_map::IdMap;
 use crate::base::limits;
 use crate::base::reader::Reader;
 use crate::base::side::{PerSide, Side};
@@ -25,7 +25,7 @@ const MOST_OBJECT_IDS: u32 = 1 << 20;
 
 pub(crate) struct Payloads<'a> {
     plan: &'a Plan,
-    objects: &'a HashMap<u32, Option<Layout>>,
+    objects: &'a IdMap<Option<Layout>>,
     dialects: PerSide<Dialect>,
     client: usize,
     is_admitted: bool,
@@ -175,7 +175,7 @@ impl Game for Payloads<'_> {
     }
 
     fn client_has(&self, object: i64) -> bool {
-        self.objects.len() >= limits::OBJECTS || self.objects.contains_key(&(object as u32))
+        self.objects.len() >= limits::OBJECTS || self.objects.get(object as u32).is_some()
     }
 }
 

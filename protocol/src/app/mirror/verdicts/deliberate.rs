@@ -35,11 +35,12 @@ impl Ending<'_> {
 
     fn by_handler(&self, suspect: &Suspect) -> Option<Candidate> {
         // The source shows only that it can get there, which a value that it cannot handle would prevent.
-        if suspect.reason.is_some() {
+        if suspect.reason.is_some() || !suspect.can_disconnect {
             return None;
         }
-        let (message, mention) = (&suspect.message, self.payloads.mention(suspect.message.kind));
+        let message = &suspect.message;
         let place = self.locate(self.payloads.effects(message.kind)?.disconnects.as_ref()?);
+        let mention = self.payloads.mention(message.kind);
         let verdict = (self.on_purpose(true))
             .and(format!("The handler of {mention} can disconnect, at {place}, and had just run."))
             .cite(message.arrival.at, format!("the {} sent {mention}", message.kind.from));
@@ -63,8 +64,6 @@ impl Ending<'_> {
         let (message, place) =
             recent.map(|it| (it, place(it))).max_by_key(|(it, place)| (place.is_some(), it.serial))?;
         let is_notice = by == Side::Server && source.is_none() && message.kind.form == Form::Message;
-        let (mention, delay) =
-            (self.payloads.mention(message.kind), span(self.disconnect.at.since(message.arrival.at)));
         let (weight, why) = match place {
             Some(place) => {
                 (ANNOUNCED, format!("The code that sends it goes on to disconnect, at {}.", self.locate(place)))
@@ -72,6 +71,8 @@ impl Ending<'_> {
             None if is_notice => (MAY_BE_ANNOUNCED, "That may have been a notice to the player.".into()),
             None => return None,
         };
+        let (mention, delay) =
+            (self.payloads.mention(message.kind), span(self.disconnect.at.since(message.arrival.at)));
         let mut verdict =
             (self.on_purpose(place.is_some()).and(format!("The {by} sent {mention} {delay} before. {why}")))
                 .cite(message.arrival.at, format!("the {by} sent {mention}"));

@@ -21,6 +21,13 @@ use crate::model::report::{Cause, Confidence, Finding, Severity, Verdict};
 const LISTED_SHARE: f64 = 0.2;
 const HOOKS_SHOWN: usize = 4;
 
+/// What a verdict says of its own connection. That takes long to word, and each review asks for it.
+pub(crate) struct Worded {
+    /// The suspect's place, the player, and whether the capture has the whole connection.
+    premises: (usize, Option<String>, bool),
+    verdict: Verdict,
+}
+
 struct Weighed<'a> {
     suspect: &'a Suspect,
     /// Among the session's suspects.
@@ -52,10 +59,22 @@ impl Ending<'_> {
         let least = weighed.iter().map(|it| it.weight).fold(0.0, f64::max) * LISTED_SHARE;
         let rivals = weighed.iter().filter(|it| it.place != place && it.weight >= least);
         let rivals = Vec::from_iter(rivals.map(|it| self.payloads.mention(it.suspect.message.kind)));
-        self.exception(suspect).and(match rivals.is_empty() {
+        let agreeing = suspect.agreeing(self.session.parties.handle, &self.server.memory);
+        let verdict = self.own_words(place).and(agreeing.map_or(String::new(), |others| {
+            format!("{} ended the same way, right after it.", count(others, "other connection"))
+        }));
+        verdict.and(match rivals.is_empty() {
             true => String::new(),
             false => format!("It read {} in the same frame, which may be the cause instead.", list(rivals, "and")),
         })
+    }
+
+    fn own_words(&self, place: usize) -> Verdict {
+        let premises = (place, self.observed.player.map(String::from), self.observed.record.is_whole());
+        let mut worded = self.session.worded.borrow_mut();
+        worded.take_if(|worded| worded.premises != premises);
+        let word = || Box::new(Worded { premises, verdict: self.exception(&self.session.suspects[place]) });
+        worded.get_or_insert_with(word).verdict.clone()
     }
 
     /// Between two releases, Mirror's own messages have a cause of their own.
@@ -82,15 +101,11 @@ impl Ending<'_> {
     fn exception(&self, suspect: &Suspect) -> Verdict {
         let (kind, by) = (suspect.message.kind, self.disconnect.by);
         let reception = self.payloads.reception(kind);
-        let verdict = match (self.payloads.builtin(kind), &reception) {
+        let mut verdict = match (self.payloads.builtin(kind), &reception) {
             (Some(builtin), _) => self.in_builtin(suspect, builtin),
             (_, Some(reception)) => self.in_valid_message(suspect, reception),
             (_, None) => self.in_unknown_layout(suspect),
         };
-        let agreeing = suspect.agreeing(self.session.parties.handle, &self.server.memory);
-        let mut verdict = verdict.and(agreeing.map_or(String::new(), |others| {
-            format!("{} ended the same way, right after it.", count(others, "other connection"))
-        }));
         if let Some((at, text)) = suspect.reason.as_ref().and_then(Reason::evidence) {
             verdict = verdict.cite(at, text);
         }

@@ -3,7 +3,7 @@
 mod code;
 pub mod conflicts;
 mod deliberate;
-mod exceptions;
+pub mod exceptions;
 pub mod host_restarts;
 mod login;
 mod no_handler;

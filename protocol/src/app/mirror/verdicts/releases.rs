@@ -38,24 +38,19 @@ struct FirstBuiltin {
 }
 
 impl FirstBuiltins {
-    /// Returns whether it is that side's first.
     #[inline(always)]
-    pub fn add(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) -> bool {
-        let is_first = self.sent[from] & 1 << builtin as u32 == 0;
-        if is_first {
-            self.add_first(builtin, from, arrival, bytes, has_sizes);
-        }
-        is_first
+    pub fn has(&self, builtin: Builtin, from: Side) -> bool {
+        self.sent[from] & 1 << builtin as u32 != 0
     }
 
-    #[cold]
-    fn add_first(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) {
+    pub fn add(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) {
         self.sent[from] |= 1 << builtin as u32;
-        let those = |test: fn(Option<Harm>) -> bool| {
+        let those = |among: Eras, test: fn(Option<Harm>) -> bool| {
             let trial = |era: &Era| test(fatal_harm(bytes, from, has_sizes, era)).then_some(()).ok_or(());
-            Eras::ANY.fit(trial).map_or(Eras::NONE, |((), eras)| eras)
+            among.fit(trial).map_or(Eras::NONE, |((), eras)| eras)
         };
-        let (fatal_to, unknown_to) = (those(|harm| harm.is_some()), those(|harm| harm == Some(Harm::Unknown)));
+        let fatal_to = those(Eras::ANY, |harm| harm.is_some());
+        let unknown_to = those(fatal_to, |harm| harm == Some(Harm::Unknown));
         self.firsts.push(FirstBuiltin { builtin, from, arrival, fatal_to, unknown_to });
     }
 

@@ -1,6 +1,6 @@
 //! Batches (`Core/Batching/Batcher.cs`): the sender's clock, then messages, each behind its size since v81.0.0.
 
-use super::builtin::{Body, Builtin};
+use super::builtin::{Body, Builtin, Call};
 use super::decoder::{Decoder, Misread, Read};
 use super::era::{Era, Eras, WireChange};
 use super::varint;
@@ -29,14 +29,6 @@ pub(crate) struct Head<'a> {
     pub builtin: Option<Builtin>,
     /// The releases that could have sent it.
     eras: Eras,
-}
-
-impl Head<'_> {
-    /// The same, where the caller has matched its kind. That tells the compiler.
-    #[inline(always)]
-    pub fn known_as(self, builtin: Builtin) -> Self {
-        Self { builtin: Some(builtin), ..self }
-    }
 }
 
 /// One message of a batch.
@@ -130,15 +122,43 @@ impl<'a> Batch<'a> {
         Some(Head { room, id: Some(id), builtin: builtin.map(|(builtin, _)| builtin), eras })
     }
 
-    /// [`Batch::next_head`], if that differs from `earlier` in its bytes alone.
+    /// [`Batch::read`] for a message of this `kind`, if it fills its room and all its releases read it alike.
     #[inline(always)]
-    pub fn next_like(&mut self, earlier: Head<'a>, eras: Eras) -> Option<Head<'a>> {
-        let mut rest = self.rest.clone();
-        let room = if self.has_sizes { sized(&mut rest)? } else { rest.rest() };
-        (Some(Reader::new(room).u16().ok()?) == earlier.id && eras == earlier.eras).then(|| {
-            self.rest = rest;
-            Head { room, ..earlier }
-        })
+    pub fn read_settled(&mut self, kind: Builtin, head: Head<'a>, eras: &mut Eras) -> Option<Item<'a>> {
+        let era = head.eras.newest();
+        let body = read_whole(kind, head.room, &era).filter(|_| era.answers_for_all())?;
+        *eras = head.eras;
+        if !self.has_sizes {
+            self.rest = Reader::new(&[]);
+        }
+        Some(Item { bytes: head.room, content: Content::Builtin(kind, Ok(body)) })
+    }
+
+    /// After the settled Rpc at `first`, gives `each` those that follow it, for as long as they are wanted. Returns the
+    /// rest of the batch.
+    #[inline(always)]
+    pub fn read_rpcs_like(
+        mut self,
+        first: Head<'a>,
+        eras: Eras,
+        is_wanted: impl Fn(&Call<'a>) -> bool,
+        mut each: impl FnMut(Item<'a>),
+    ) -> Self {
+        // What an Rpc asks of its release does not depend on its bytes, so these are settled too.
+        let (era, mut rest) = (eras.newest(), self.rest.clone());
+        let Some(id) = first.id.filter(|_| eras == first.eras && self.has_sizes && era.since(WireChange::RpcAgain))
+        else {
+            return self;
+        };
+        while let Some(room) = sized(&mut rest)
+            && Reader::new(room).u16() == Ok(id)
+            && let Some(Body::Call(call)) = read_whole(Builtin::Rpc, room, &era)
+            && is_wanted(&call)
+        {
+            each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
+            self.rest = rest.clone();
+        }
+        self
     }
 
     /// A built-in message narrows `eras` to the releases that it fits.
@@ -195,13 +215,20 @@ pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: 
     if is_settled { read } else { read_in_newest(builtin, room, fitting_eras(builtin, room, eras, is_exact)?).0 }
 }
 
+#[inline(always)]
+fn read_whole<'a>(builtin: Builtin, room: &'a [u8], era: &Era) -> Option<Body<'a>> {
+    let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), era, None);
+    let body = builtin.read(&mut decoder).ok()?;
+    decoder.reader.is_empty().then_some(body)
+}
+
 /// With whether it fills the room, and all of `eras` would read it alike.
 #[inline(always)]
 fn read_in_newest(builtin: Builtin, room: &[u8], eras: Eras) -> (Fitted<'_>, bool) {
     let era = eras.newest();
     let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), &era, None);
     let body = builtin.read(&mut decoder);
-    let is_settled = decoder.reader.is_empty() && era.answers_for(eras);
+    let is_settled = decoder.reader.is_empty() && era.answers_for_all();
     (body.map(|body| ((body, decoder.reader.offset()), eras)), is_settled)
 }
 

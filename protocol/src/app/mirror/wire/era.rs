@@ -61,23 +61,38 @@ pub(crate) struct Eras(pub u32);
 /// One release, on trial. It notes what it is asked, so that one trial answers for all that would say the same.
 #[derive(Debug)]
 pub(crate) struct Era {
-    step: u32,
-    alike: Cell<Eras>,
+    /// The set that it is the newest of. It is not empty.
+    newest_of: u32,
+    /// A bit for each step.
+    asked: Cell<u32>,
 }
 
 impl Era {
-    #[inline]
+    #[inline(always)]
     pub fn since(&self, step: WireChange) -> bool {
-        let answer = self.step >= step as u32;
-        self.alike.set(self.alike.get().and(Eras::on_side_of(step, answer)));
-        answer
+        self.asked.set(self.asked.get() | 1 << step as u32);
+        self.newest_of >= 1 << step as u32
     }
 
-    /// Whether all of `eras` would have given the answers that it gave.
-    #[inline]
-    pub fn answers_for(&self, eras: Eras) -> bool {
-        eras.without(self.alike.get()).is_empty()
+    /// Whether the whole set that it is the newest of would have given the answers that it gave.
+    #[inline(always)]
+    pub fn answers_for_all(&self) -> bool {
+        let oldest = self.newest_of & self.newest_of.wrapping_neg();
+        self.newest_of <= below_lowest(self.asked.get() & !(oldest * 2 - 1))
     }
+
+    /// The releases that would have given those answers.
+    fn alike(&self) -> Eras {
+        let (asked, reached) = (self.asked.get(), (2 << self.newest_of.ilog2()) - 1);
+        let too_old = (1 << (asked & reached | 1).ilog2()) - 1;
+        Eras::ANY.and(Eras(below_lowest(asked & !reached) & !too_old))
+    }
+}
+
+/// The bits below the lowest one that is set; all, if none is.
+#[inline(always)]
+fn below_lowest(bits: u32) -> u32 {
+    bits.wrapping_sub(1) & !bits
 }
 
 impl Default for Eras {
@@ -146,19 +161,19 @@ impl Eras {
 
     #[inline]
     pub fn newest(self) -> Era {
-        Era { step: self.0.max(1).ilog2(), alike: Cell::new(Self::ANY) }
+        Era { newest_of: self.0.max(1), asked: Cell::new(0) }
     }
 
     /// Tries `read` in each release. Gives the newest result that fits with all releases that fit, or the newest error.
     #[inline]
     pub fn fit<T, E>(self, mut read: impl FnMut(&Era) -> Result<T, E>) -> Result<(T, Eras), E> {
         let era = self.newest();
-        let mut outcome = read(&era).map(|value| (value, self.and(era.alike.get())));
-        let mut untried = Self(self.0 & !era.alike.get().0);
+        let mut outcome = read(&era).map(|value| (value, self.and(era.alike())));
+        let mut untried = self.without(era.alike());
         while !untried.is_empty() {
             let era = untried.newest();
             let result = read(&era);
-            let alike = untried.and(era.alike.get());
+            let alike = untried.and(era.alike());
             match (&mut outcome, result) {
                 (Ok((_, fitting)), Ok(_)) => fitting.0 |= alike.0,
                 (Err(_), Ok(value)) => outcome = Ok((value, alike)),
@@ -173,7 +188,7 @@ impl Eras {
 impl fmt::Display for Eras {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let first = self.0.max(1).trailing_zeros() as usize;
-        match (first, TAGS.get(self.newest().step as usize + 1)) {
+        match (first, TAGS.get(self.0.max(1).ilog2() as usize + 1)) {
             (0, None) => f.write_str("Mirror"),
             (0, Some(next)) => write!(f, "Mirror before {next}"),
             (_, None) => write!(f, "Mirror {} or later", TAGS[first]),
@@ -185,6 +200,22 @@ impl fmt::Display for Eras {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_release_stands_for_those_that_answer_as_it_does() {
+        let steps = [WireChange::FunctionIndex, WireChange::Sizes, WireChange::ServerPings, WireChange::ScaledTime];
+        for asked in 0..1 << steps.len() {
+            let answers = |era: &Era| {
+                Vec::from_iter((0..steps.len()).filter(|at| asked >> at & 1 == 1).map(|at| era.since(steps[at])))
+            };
+            for eras in Eras::ANY.each().flat_map(|one| Eras::ANY.each().map(move |other| one.or(other))) {
+                let era = eras.newest();
+                let own = answers(&era);
+                let alike = Eras::ANY.each().filter(|it| answers(&it.newest()) == own).fold(Eras::NONE, Eras::or);
+                assert_eq!((era.alike(), era.answers_for_all()), (alike, eras.without(alike).is_empty()));
+            }
+        }
+    }
 
     #[test]
     fn one_trial_answers_for_every_release_that_reads_alike() {

@@ -147,7 +147,10 @@ impl Dialect {
     #[cold]
     fn search<'a>(&mut self, message: &Envelope<'a>, from: Side) -> Option<Parsed<'a>> {
         let fitting = |table: &Table| {
-            let layouts = std::iter::once(self.layouts[from]).chain((0..Layout::COUNT).map(Layout));
+            // A request is long to read, and the same in every layout.
+            let others =
+                if table.entry(message.id) == Entry::Known(Type::ConnectionRequest) { 0 } else { Layout::COUNT };
+            let layouts = std::iter::once(self.layouts[from]).chain((0..others).map(Layout));
             layouts.map(|layout| self.attempt(table, layout, message, from)).find(|parsed| parsed.fits(from))
         };
         let parsed = match fitting(&self.table) {

@@ -120,7 +120,7 @@ impl Transform {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn float(decoder: &mut Decoder<'_, '_>, name: &str, is_half: bool) -> Read<f32> {
     let read = |this: &mut Decoder<'_, '_>| match is_half {
         true => Ok(f16::from_bits(this.reader.u16()?).to_f32()),
@@ -129,10 +129,15 @@ fn float(decoder: &mut Decoder<'_, '_>, name: &str, is_half: bool) -> Read<f32> 
     decoder.field(name, read, |&value| Value::F32(value))
 }
 
-#[inline]
+#[inline(always)]
 fn axes(decoder: &mut Decoder<'_, '_>, names: [&str; 3], sent: u64, is_half: bool) -> Read<Axes> {
-    let mut axis = |place: usize| (sent >> place & 1 != 0).then(|| float(decoder, names[place], is_half)).transpose();
-    Ok([axis(0)?, axis(1)?, axis(2)?])
+    let mut axes = [None; 3];
+    for place in 0..3 {
+        if sent >> place & 1 != 0 {
+            axes[place] = Some(float(decoder, names[place], is_half)?);
+        }
+    }
+    Ok(axes)
 }
 
 fn vector<const N: usize>(

@@ -1,0 +1,101 @@
+//! Spawns, and the state of objects' components.
+
+use super::Reading;
+use crate::app::mirror::plan::Payload;
+use crate::app::mirror::session::SharedState;
+use crate::app::mirror::session::components::Parts;
+use crate::app::mirror::session::layouts::Layout;
+use crate::app::mirror::wire::builtin::Prefab;
+use crate::base::reader::Reader;
+use crate::base::side::Side;
+use crate::diagnosis::blame::{Form, Kind};
+
+const INITIAL_CLASSES_KEPT: usize = 64;
+
+impl Reading<'_, '_> {
+    pub(super) fn spawn(&mut self, net_id: u32, is_owner: bool, prefab: Prefab, state: Reader<'_>) {
+        let layout = self.common.layouts.of(prefab, &self.common.plan);
+        self.session.objects.insert(net_id, layout);
+        self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
+        if !self.counts {
+            return;
+        }
+        let session = &mut *self.session;
+        if let Some(layout) = layout.filter(|layout| self.common.layouts.entry(*layout).is_notable()) {
+            session.handle_notable(layout, true, self.transit, &self.common.layouts);
+        }
+        session.history.handle_spawn(net_id.into(), self.transit.arrival, &mut self.server.memory);
+        if is_owner && matches!(prefab, Prefab::Asset(_)) {
+            session.host_client.handle_owned(net_id, self.server);
+        }
+        if session.login_state.is_spawning {
+            for &class in self.common.context.classes.iter().flatten() {
+                if session.initial_classes.len() < INITIAL_CLASSES_KEPT && !session.initial_classes.contains(&class) {
+                    session.initial_classes.push(class);
+                }
+            }
+        }
+    }
+
+    /// After its state has been read.
+    pub(super) fn read_player(&mut self, net_id: u32, state: Reader<'_>, is_spawn: bool) {
+        if self.from == Side::Server && self.counts {
+            self.session.read_player(net_id, state, is_spawn, &self.common.context.classes, &self.common.plan);
+        }
+    }
+
+    /// Without the source, no class could be named.
+    #[inline(always)]
+    pub(super) fn layout(&mut self, net_id: u32) -> Option<Layout> {
+        let SharedState { plan, layouts, .. } = &mut *self.common;
+        if !plan.has_source() {
+            return None;
+        }
+        match self.session.objects.get(net_id) {
+            Some(&layout) => layout,
+            None => layouts.of(Prefab::Unseen(self.session.parties.server, net_id), plan),
+        }
+    }
+
+    /// Returns whether the class of each component is known.
+    pub(super) fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) -> bool {
+        let Some(layout) = layout else { return false };
+        let (from, dialect) = (self.from, self.session.dialect(self.from));
+        for (index, bytes) in Parts::of(state, dialect.eras) {
+            let SharedState { plan, layouts, context, .. } = &mut *self.common;
+            let (entry, payload) = (layouts.entry_mut(layout), |subject| Payload {
+                subject,
+                bytes: bytes.clone(),
+                from,
+                is_full,
+                dialect,
+            });
+            if from == Side::Server {
+                entry.handle_state(index, &payload(0), &mut self.server.known_states, plan);
+            } else if let Some(class) =
+                entry.authored_class(index).filter(|it| self.counts && plan.transform(*it).is_some())
+            {
+                self.session.comparison.handle_transform(entry, index, &payload(class), self.transit, plan);
+                context.classes.push(Some(class));
+                continue;
+            }
+            context.classes.push(entry.class(index));
+            // The server's state has just been found to fit its own build.
+            if let Some(class) = entry.class(index).filter(|_| from == Side::Client || plan.builds.len() > 1) {
+                if from == Side::Client && !plan.subjects[class].is_stock {
+                    self.note(Kind { from, form: Form::State, id: class as u32 }, bytes.rest());
+                }
+                self.compare(class, bytes, is_full);
+            }
+        }
+        let SharedState { layouts, context, .. } = &mut *self.common;
+        context.object = layouts.entry(layout).objects.first().copied();
+        match from {
+            _ if !self.counts || !layouts.entry(layout).is_notable() => {}
+            Side::Client => self.session.object_findings.handle_use(layout),
+            Side::Server if !is_full => self.session.handle_notable(layout, false, self.transit, layouts),
+            Side::Server => {}
+        }
+        context.classes.iter().all(Option::is_some)
+    }
+}
