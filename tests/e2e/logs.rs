@@ -266,6 +266,7 @@ fn what_is_no_networking_log_is_said_to_be_so() {
     assert_says(&log["summary"], &["Nothing about networking in 4 lines", "1 exception"]);
     run(["explain", "mirror/healthy.pcap"]).assert_refused("is a capture");
     run(["explain", "absent.log"]).assert_refused("cannot open absent.log");
+    run(["explain", "mirror"]).assert_refused("mirror is a folder; name the logs in it");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Unity logs, read to their end.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -16,7 +15,7 @@ const NOT_TEXT: [&[u8]; 6] =
 pub fn read_all(paths: &[PathBuf]) -> impl Iterator<Item = Result<Log>> {
     paths.iter().map(|path| match path == Path::new("-") {
         true => read("standard input", io::stdin()),
-        false => read(&name(path, paths), File::open(path).with_context(|| format!("cannot open {}", path.display()))?),
+        false => read(&name(path, paths), super::open_file(path, "logs")?),
     })
 }
 

@@ -10,11 +10,22 @@ mod sink;
 #[cfg(feature = "sniff")]
 pub mod sniffer;
 
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 use dropscope_protocol::fault::Mark;
 use dropscope_protocol::{Frame, FrameRun, Time};
 
 pub use batch::Batch;
 pub use sink::{Needs, Sink};
+
+/// `kind` is what the user wanted to open, in the plural.
+fn open_file(path: &Path, kind: &str) -> Result<File> {
+    // Windows would say that access is denied.
+    ensure!(!path.is_dir(), "{} is a folder; name the {kind} in it", path.display());
+    File::open(path).with_context(|| format!("cannot open {}", path.display()))
+}
 
 /// What a source yields, in order.
 #[derive(Debug, Clone, Copy)]

@@ -1,12 +1,11 @@
 //! Several files as one capture, in whatever order they are given.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use dropscope_protocol::{Options, Time};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -14,7 +13,7 @@ use super::file::{self, Item};
 use super::outliers::Outliers;
 use super::places::FileSet;
 use super::read_ahead;
-use crate::input::{Batch, Input};
+use crate::input::{Batch, Input, open_file};
 
 /// Rotation is seamless, so a longer pause between two files may hide a file that is missing.
 pub(super) const SEAM: Duration = Duration::from_secs(1);
@@ -145,9 +144,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new("-") {
         return Ok(Box::new(io::stdin()));
     }
-    // Windows would say that access is denied.
-    ensure!(!path.is_dir(), "{} is a folder; name the captures in it", path.display());
-    Ok(Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
+    Ok(Box::new(open_file(path, "captures")?))
 }
 
 fn name(path: &Path) -> String {
