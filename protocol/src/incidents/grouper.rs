@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::incident::{Example, Member};
+use super::incident::{Example, Labels, Member};
 use super::links::{self, Ending};
 use super::root::Root;
 use crate::base::limits;
@@ -14,7 +14,10 @@ use crate::model::report::{ConnectionReport, Event, Finding};
 /// Give it each event and poll after it. It needs only each connection's last report, and forgets with the engine.
 #[derive(Default)]
 pub struct Grouper {
-    connections: HashMap<u64, Connection>,
+    /// Boxed, since a dashboard keeps tens of thousands, and half of a table is empty.
+    connections: HashMap<u64, Box<Connection>>,
+    /// Those of the latest report, which the next ones share as a rule.
+    labels: Option<Arc<Labels>>,
     /// By the finding's id.
     placements: BTreeMap<u64, Placement>,
     /// The first and last id of each run of forgotten connections. A finding can name one long after.
@@ -37,10 +40,10 @@ pub enum Update {
 struct Connection {
     /// `None` until it is reported, which its findings may precede.
     member: Option<Member>,
-    bad_end: Option<(Root, Ending, Arc<Example>)>,
+    bad_end: Option<Box<(Root, Ending, Arc<Example>)>>,
     findings: Vec<Arc<Finding>>,
     /// What was last said of it.
-    memberships: Vec<Membership>,
+    memberships: Box<[Membership]>,
 }
 
 type Membership = (Arc<Root>, Member, Option<Arc<Example>>);
@@ -70,10 +73,13 @@ impl Grouper {
             return;
         }
         let (connection, end) = (self.connections.entry(report.id).or_default(), &report.end);
-        connection.member = Some(Member::of(report));
+        let mut member = Member::of(report);
+        member.labels = self.labels.take().filter(|last| *last == member.labels).unwrap_or(member.labels);
+        (self.labels, connection.member) = (Some(Arc::clone(&member.labels)), Some(member));
         connection.bad_end = Root::of_ending(report).map(|root| {
             let (message, frames) = (end.message.clone(), end.frames.clone());
-            (root, Ending { cause: end.cause, silent: end.silent, message, frames }, Example::of_ending(report).into())
+            let ending = Ending { cause: end.cause, silent: end.silent, message, frames };
+            Box::new((root, ending, Example::of_ending(report).into()))
         });
         self.regroup(report.id);
     }
@@ -117,14 +123,14 @@ impl Grouper {
         }
         let news = memberships.iter().filter(|membership| !connection.memberships.contains(membership)).cloned();
         self.updates.extend(news.map(|(root, member, example)| Update::Member { root, member, example }));
-        connection.memberships = memberships;
+        connection.memberships = memberships.into();
         self.connections.insert(id, connection);
     }
 
     /// One by its ending, and one for each finding that is a fault of its own.
     fn memberships(&mut self, id: u64, Connection { member, bad_end, findings, .. }: &Connection) -> Vec<Membership> {
         let Some(member) = member else { return Vec::new() };
-        let ended = bad_end.as_ref().map(|(own, ending, example)| {
+        let ended = bad_end.as_deref().map(|(own, ending, example)| {
             let deeper = findings.iter().find_map(|finding| links::deeper_root(finding, ending));
             (Arc::new(deeper.unwrap_or_else(|| own.clone())), ending, example)
         });

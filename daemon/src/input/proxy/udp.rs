@@ -40,7 +40,7 @@ pub(super) struct UdpClient {
     ends: [SocketAddr; 2],
     shaper: OptionalShaper,
     /// The socket from before a change of port, and its ends. What comes there reaches nobody, as behind a NAT.
-    former: Option<(UdpSocket, [SocketAddr; 2])>,
+    former: Option<Box<(UdpSocket, [SocketAddr; 2])>>,
 }
 
 impl Relay {
@@ -120,7 +120,8 @@ impl Relay {
                 && let Ok(socket) = dial(self.ports.open[udp_client.port_index].server, slot, registry)
                 && let Ok(local) = socket.local_addr()
             {
-                udp_client.former = Some((std::mem::replace(&mut udp_client.upstream, socket), udp_client.ends));
+                let former = std::mem::replace(&mut udp_client.upstream, socket);
+                udp_client.former = Some(Box::new((former, udp_client.ends)));
                 udp_client.ends[Side::Client as usize].set_port(local.port());
             }
         }
@@ -147,7 +148,7 @@ impl Relay {
 
     #[inline]
     fn handle_former(&mut self, slot: usize, feed: &mut Feed<'_>) -> Turn {
-        let Some((socket, ends)) = &self.mappings.slots[slot].value.former else { return Turn::Drained };
+        let Some((socket, ends)) = self.mappings.slots[slot].value.former.as_deref() else { return Turn::Drained };
         match socket.recv(&mut self.buffer) {
             Ok(length) => withhold(feed, clock::now(), |out| write(*ends, Side::Server, &self.buffer[..length], out)),
             Err(error) if system::bounce_of(&error).is_some() => {}

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, btree_map, hash_map};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 use anyhow::Result;
 use dropscope_protocol::Time;
@@ -19,15 +20,23 @@ use crate::storage::fault_log::FaultLog;
 
 /// In bytes. With 500 connections that are kept, each write is then half a block.
 const MOST_UNWRITTEN: usize = 1 << 20;
-/// Of one connection. The allocator holds on to megabytes for each larger size that a buffer grows through.
-const LARGEST_WRITE: usize = 32 << 10;
+/// A block of pcapng with the headers of IPv4 and UDP.
+const SMALLEST_PACKET: usize = 60;
 
 /// For each connection, a further section of its file.
 #[derive(Default)]
 pub(super) struct Excerpts {
+    /// Each hands its bytes on at once.
     sections: BTreeMap<u64, Writer<Vec<u8>>>,
-    /// The bytes since all were last written.
-    added: usize,
+    unwritten: Unwritten,
+}
+
+/// One buffer for all, since one for each connection would grow through every size and scatter the heap.
+#[derive(Default)]
+struct Unwritten {
+    bytes: Vec<u8>,
+    /// Whose they are. A segment is far smaller than these numbers can count.
+    spans: Vec<(u64, Range<u32>)>,
 }
 
 impl Excerpts {
@@ -55,21 +64,22 @@ impl Excerpts {
             }
         }
         let (mut excerpts, mut faults, mut is_full) = (Self::default(), FaultLog::default(), false);
+        // Growing would leave each smaller size behind. What is never touched costs no memory.
+        excerpts.unwritten.bytes.reserve(2 * MOST_UNWRITTEN);
+        excerpts.unwritten.spans.reserve(MOST_UNWRITTEN / SMALLEST_PACKET);
         segment::read(file, segment::by_place(entries), |input, owners| {
             if let Input::Fault(mark) = &input {
                 faults.handle(mark);
             }
             let Input::Frame { frame, .. } = input else {
-                return excerpts.sections.values_mut().try_for_each(|section| section.write(&input, &[]));
+                let Self { sections, unwritten } = &mut excerpts;
+                return sections.iter_mut().try_for_each(|(&id, section)| unwritten.add(id, section, &input));
             };
             let lifetimes = owners.iter().filter_map(|owner| *lifetimes.get(owner)?);
             for lifetime in lifetimes.filter(|lifetime| lifetime.keeps(frame.time)) {
-                let section = excerpts.add(lifetime.id, &input, &faults)?;
-                if section.len() >= LARGEST_WRITE && !is_full {
-                    is_full = write_out(lifetime.id, section, kept).is_err();
-                }
+                excerpts.add(lifetime.id, &input, &faults)?;
             }
-            if excerpts.added >= MOST_UNWRITTEN && !is_full {
+            if excerpts.unwritten.bytes.len() >= MOST_UNWRITTEN && !is_full {
                 is_full = excerpts.write(kept).is_err();
             }
             Ok(())
@@ -79,12 +89,19 @@ impl Excerpts {
     }
 
     pub fn write(&mut self, kept: &mut KeptFiles) -> io::Result<()> {
-        self.added = 0;
-        self.sections.iter_mut().try_for_each(|(&id, section)| write_out(id, section.get_mut(), kept))
+        let Unwritten { bytes, spans } = &mut self.unwritten;
+        spans.sort_unstable_by_key(|(id, span)| (*id, span.start));
+        let (mut own, mut written) = (Vec::new(), 0);
+        let outcome = spans.chunk_by(|one, next| one.0 == next.0).try_for_each(|spans| {
+            own.clear();
+            spans.iter().for_each(|(_, span)| own.extend_from_slice(&bytes[span.start as usize..span.end as usize]));
+            kept.append(spans[0].0, &own).map(|()| written += spans.len())
+        });
+        spans.drain(..written);
+        outcome.map(|()| bytes.clear())
     }
 
-    /// Returns the connection's unwritten bytes.
-    fn add(&mut self, id: u64, frame: &Input<'_>, faults: &FaultLog) -> Result<&mut Vec<u8>> {
+    fn add(&mut self, id: u64, frame: &Input<'_>, faults: &FaultLog) -> Result<()> {
         let section = match self.sections.entry(id) {
             btree_map::Entry::Occupied(known) => known.into_mut(),
             btree_map::Entry::Vacant(place) => {
@@ -93,17 +110,18 @@ impl Excerpts {
                 section
             }
         };
-        let before = section.get_mut().len();
-        section.write(frame, &[])?;
-        self.added += section.get_mut().len() - before;
-        Ok(section.get_mut())
+        self.unwritten.add(id, section, frame)
     }
 }
 
-fn write_out(id: u64, bytes: &mut Vec<u8>, kept: &mut KeptFiles) -> io::Result<()> {
-    if !bytes.is_empty() {
-        kept.append(id, bytes)?;
-        *bytes = Vec::new();
+impl Unwritten {
+    fn add(&mut self, id: u64, section: &mut Writer<Vec<u8>>, input: &Input<'_>) -> Result<()> {
+        section.write(input, &[])?;
+        if !section.get_mut().is_empty() {
+            let start = self.bytes.len() as u32;
+            self.bytes.append(section.get_mut());
+            self.spans.push((id, start..self.bytes.len() as u32));
+        }
+        Ok(())
     }
-    Ok(())
 }
