@@ -65,7 +65,7 @@ struct Line<'a> {
     description: Description,
 }
 
-impl<W: Write> Sink for Lister<W> {
+impl<W: Write + Send> Sink for Lister<W> {
     fn needs(&self) -> Needs {
         Needs { messages: true, ..Needs::VERDICTS }
     }

@@ -24,7 +24,7 @@ impl Batch {
         Self { frames: Frames::with_capacity(size), others: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, input: Input<'_>) {
         let other = match input {
             Input::Frame { frame, length } => return self.frames.push(frame, length),

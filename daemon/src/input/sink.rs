@@ -33,7 +33,7 @@ impl Needs {
     }
 }
 
-pub trait Sink {
+pub trait Sink: Send {
     /// Asked once, before the first input. A sink may get more, if another needs it.
     fn needs(&self) -> Needs {
         Needs::VERDICTS
@@ -59,6 +59,11 @@ pub trait Sink {
 
     fn handle_sighting(&mut self, _: &Sighting) -> Result<()> {
         Ok(())
+    }
+
+    /// For many, as [`Sink::handle_frames`] is.
+    fn handle_sightings(&mut self, sightings: &[Sighting]) -> Result<()> {
+        sightings.iter().try_for_each(|sighting| self.handle_sighting(sighting))
     }
 
     /// The source has nothing more for now: the time to write out what is buffered.

@@ -204,11 +204,7 @@ impl FinalReport {
     }
 
     fn copy(&self, places: &[Place], separator: &str, out: &mut impl Write) -> Result<()> {
-        for (index, place) in places.iter().enumerate() {
-            out.write_all(if index > 0 { separator.as_bytes() } else { b"" })?;
-            self.entries.copy(place, out)?;
-        }
-        Ok(())
+        Ok(self.entries.copy(places, separator.as_bytes(), out)?)
     }
 
     fn check_is_whole(&self) -> Result<()> {

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 const SPILL_BYTES: usize = 1 << 20;
 /// While the temporary file fails, entries wait in memory up to this size.
 const MOST_IN_MEMORY: usize = 8 << 20;
+/// Entries are mostly wanted in the order in which they lie.
+const READ_AHEAD: usize = 32 << 10;
 const RETRY: Duration = Duration::from_secs(1);
 
 /// The caller's sort key for an entry.
@@ -64,22 +66,29 @@ impl Entries {
         let mut places = Vec::new();
         if let Some(mut file) = self.file.as_ref() {
             file.rewind()?;
-            scan(BufReader::new(file), 0, self.file_length, &mut places)?;
+            scan(BufReader::with_capacity(READ_AHEAD, file), 0, self.file_length, &mut places)?;
         }
         scan(&self.memory[..], self.file_length, self.file_length + self.memory.len() as u64, &mut places)?;
         Ok(places)
     }
 
-    pub fn copy(&self, place: &Place, out: &mut impl Write) -> io::Result<()> {
-        match self.file.as_ref().filter(|_| place.start < self.file_length) {
-            Some(mut file) => {
-                let mut entry = vec![0; place.length as usize];
-                file.seek(SeekFrom::Start(place.start))?;
-                file.read_exact(&mut entry)?;
-                out.write_all(&entry)
+    pub fn copy(&self, places: &[Place], separator: &[u8], out: &mut impl Write) -> io::Result<()> {
+        let mut file = self.file.as_ref().map(|file| BufReader::with_capacity(READ_AHEAD, file));
+        let (mut position, mut entry) = (file.as_mut().map_or(Ok(0), Seek::stream_position)?, Vec::new());
+        for (index, &Place { start, length, .. }) in places.iter().enumerate() {
+            out.write_all(if index > 0 { separator } else { b"" })?;
+            match file.as_mut().filter(|_| start < self.file_length) {
+                Some(file) => {
+                    entry.resize(length as usize, 0);
+                    file.seek_relative(start as i64 - position as i64)?;
+                    file.read_exact(&mut entry)?;
+                    position = start + length;
+                    out.write_all(&entry)?;
+                }
+                None => out.write_all(&self.memory[(start - self.file_length) as usize..][..length as usize])?,
             }
-            None => out.write_all(&self.memory[(place.start - self.file_length) as usize..][..place.length as usize]),
         }
+        Ok(())
     }
 
     /// A write that failed halfway is overwritten by the next.

@@ -1,22 +1,29 @@
 //! Joins a source of packets to the engine, and the engine to whatever shows or keeps its results.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 
 use anyhow::Result;
-use dropscope_protocol::report::{CaptureReport, Event};
+use dropscope_protocol::report::CaptureReport;
 use dropscope_protocol::{Engine, Options};
 
 use super::ExtraEvidence;
+use super::results::Results;
 use crate::input::capture::FileSet;
 use crate::input::{Batch, Input, Needs, Sink};
 
 /// Results are passed on at least this often, so that the engine's buffers stay in the cache.
 const INPUTS_PER_FLUSH: usize = 256;
+/// At the end, the last reports go from thread to thread in lots.
+const CONNECTIONS_PER_LOT: usize = 64;
+const LOTS_AHEAD: usize = 4;
 
 pub struct Analysis<'a> {
     engine: Engine,
     evidence: ExtraEvidence,
     sinks: Vec<&'a mut dyn Sink>,
+    results: Results,
     unflushed: usize,
 }
 
@@ -32,7 +39,7 @@ impl<'a> Analysis<'a> {
         options.reports_figures = needs.figures;
         options.lists_messages = needs.messages;
         options.lists_packets = needs.packets;
-        Self { engine: Engine::new(options), evidence, sinks, unflushed: 0 }
+        Self { engine: Engine::new(options), evidence, sinks, results: Results::default(), unflushed: 0 }
     }
 
     pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
@@ -90,7 +97,8 @@ impl<'a> Analysis<'a> {
 
     fn flush(&mut self) -> Result<()> {
         self.unflushed = 0;
-        pass_on(&mut self.engine, &mut self.evidence, &mut self.sinks)
+        self.results.take_from(&mut self.engine);
+        self.results.pass_on(&mut self.evidence, &mut self.sinks)
     }
 
     /// `warnings` are the source's own.
@@ -98,29 +106,29 @@ impl<'a> Analysis<'a> {
         if let Some(link) = self.engine.unsupported_link() {
             anyhow::bail!(link.refusal());
         }
-        self.engine.finish_polling(|engine| pass_on(engine, &mut self.evidence, &mut self.sinks))?;
+        self.judge_all()?;
         self.flush()?;
         self.evidence.finish(&mut self.sinks)?;
         self.report(self.engine.capture(), warnings)
     }
-}
 
-fn pass_on(engine: &mut Engine, evidence: &mut ExtraEvidence, sinks: &mut [&mut dyn Sink]) -> Result<()> {
-    let mut forgotten = Vec::new();
-    while let Some(event) = engine.poll_event() {
-        match event {
-            Event::Forgotten(_) => forgotten.push(event),
-            _ => evidence.handle_event(event, sinks)?,
-        }
-    }
-    engine
-        .poll_messages(|messages| {
-            evidence.handle_messages(messages);
-            sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages))
+    /// The input's thread is done, so the sinks take the last verdicts on another while the engine gives them here.
+    fn judge_all(&mut self) -> Result<()> {
+        let Self { engine, evidence, sinks, .. } = self;
+        thread::scope(|scope| {
+            let (sender, lots) = mpsc::sync_channel::<Vec<Results>>(LOTS_AHEAD);
+            let take = move || lots.into_iter().flatten().try_for_each(|mut results| results.pass_on(evidence, sinks));
+            let (taker, mut lot) = (scope.spawn(take), Vec::new());
+            let judged = engine.finish_polling(|engine| {
+                let mut results = Results::default();
+                results.take_from(engine);
+                lot.push(results);
+                if lot.len() < CONNECTIONS_PER_LOT { Ok(()) } else { sender.send(std::mem::take(&mut lot)) }
+            });
+            // Sending fails only where the taker has, and that has the cause.
+            _ = judged.and_then(|()| sender.send(lot));
+            drop(sender);
+            taker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
-        .transpose()?;
-    for sighting in engine.poll_sightings() {
-        sinks.iter_mut().try_for_each(|sink| sink.handle_sighting(&sighting))?;
     }
-    forgotten.into_iter().try_for_each(|event| evidence.handle_event(event, sinks))
 }

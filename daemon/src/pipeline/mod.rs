@@ -5,6 +5,7 @@ mod extra_evidence;
 pub mod live;
 pub mod other_build;
 pub mod playback;
+mod results;
 mod stored_connection;
 
 pub use analysis::Analysis;

@@ -1,6 +1,5 @@
 //! A running proxy or demo as a capture. It is recorded, so that it can be judged again while the game goes on.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
@@ -124,7 +123,7 @@ impl Workspace {
         let can_repeat = AtomicBool::new(true);
         loop {
             let mut session = Session::new(run.name.clone(), Progress::Live, &options);
-            let (published, is_repeating) = (Arc::clone(&session), Cell::new(true));
+            let (published, is_repeating) = (Arc::clone(&session), AtomicBool::new(true));
             let mut live_only =
                 LiveOnly { workspace: self, outputs, is_repeating: &is_repeating, can_repeat: &can_repeat };
             let evidence = ExtraEvidence::new(std::mem::take(&mut logs), &run.editor_logs, &options);
@@ -133,7 +132,7 @@ impl Workspace {
                 capture::read_stream(&run.name, file, |input| analysis.handle(input))?;
             }
             analysis.idle()?;
-            is_repeating.set(false);
+            is_repeating.store(false, Ordering::Relaxed);
             self.publish(run.key, Arc::clone(&published));
 
             let (next_logs, skipped) = pipeline::live::run(&control.queue, &mut analysis, |_| {
@@ -186,13 +185,19 @@ struct Outputs {
 struct LiveOnly<'a> {
     workspace: &'a Workspace,
     outputs: &'a mut Outputs,
-    is_repeating: &'a Cell<bool>,
+    is_repeating: &'a AtomicBool,
     can_repeat: &'a AtomicBool,
+}
+
+impl LiveOnly<'_> {
+    fn is_repeating(&self) -> bool {
+        self.is_repeating.load(Ordering::Relaxed)
+    }
 }
 
 impl Sink for LiveOnly<'_> {
     fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
-        if self.is_repeating.get() {
+        if self.is_repeating() {
             return Ok(());
         }
         if let Some(Err(error)) = self.outputs.recording.as_mut().map(|recording| recording.write(input)) {
@@ -207,11 +212,11 @@ impl Sink for LiveOnly<'_> {
     }
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
-        if self.is_repeating.get() { Ok(()) } else { self.outputs.fault_control.handle_event(event) }
+        if self.is_repeating() { Ok(()) } else { self.outputs.fault_control.handle_event(event) }
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
-        if self.is_repeating.get() { Ok(()) } else { self.outputs.fault_control.handle_messages(messages) }
+        if self.is_repeating() { Ok(()) } else { self.outputs.fault_control.handle_messages(messages) }
     }
 }
 

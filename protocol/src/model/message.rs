@@ -124,29 +124,35 @@ pub struct MessageBuffer(pub Vec<u8>);
 
 impl MessageBuffer {
     pub fn push(&mut self, message: &Message<'_>) {
-        let out = &mut self.0;
         let Label { routine, kind, object, is_owner } = message.label;
-        for number in [message.connection, message.at.time.0, message.at.frame, kind, object.unwrap_or(i64::MIN) as u64]
-        {
-            out.extend(number.to_le_bytes());
-        }
-        out.extend([message.from as u8, message.method as u8, routine.into(), message.app.unwrap_or(u8::MAX)]);
-        out.extend([message.channel.unwrap_or(u8::MAX), message.fate as u8, is_owner.map_or(u8::MAX, u8::from)]);
-        for part in [message.context, message.bytes] {
-            out.extend((part.len() as u32).to_le_bytes());
-            out.extend(part);
-        }
+        let Message { connection, at, context, bytes, .. } = *message;
+        let [app, channel, is_owner] =
+            [message.app, message.channel, is_owner.map(u8::from)].map(|it| it.unwrap_or(u8::MAX));
+        let small =
+            [message.from as u8, message.method as u8, routine.into(), app, channel, message.fate as u8, is_owner, 0];
+        let (object, lengths) = (object.unwrap_or(i64::MIN) as u64, (context.len() as u64) << 32 | bytes.len() as u64);
+        let header = [connection, at.time.0, at.frame, kind, object, u64::from_le_bytes(small), lengths];
+        self.0.extend_from_slice(header.map(u64::to_le_bytes).as_flattened());
+        self.0.extend_from_slice(context);
+        self.0.extend_from_slice(bytes);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
+        self.with_packed_bytes().map(|(message, _)| message)
+    }
+
+    /// Each with the bytes that would add it to another buffer.
+    #[inline]
+    pub fn with_packed_bytes(&self) -> impl Iterator<Item = (Message<'_>, &[u8])> {
         let mut reader = Reader::new(&self.0);
         std::iter::from_fn(move || {
+            let start = reader.offset();
             let connection = reader.u64().ok()?;
             let at = Moment { time: Time(reader.u64().ok()?), frame: reader.u64().ok()? };
             let (kind, object) = (reader.u64().ok()?, Some(reader.i64().ok()?).filter(|&id| id != i64::MIN));
-            let [from, method, routine, app, channel, fate, is_owner] = reader.array().ok()?;
-            let mut part = || reader.u32().and_then(|length| reader.take(length as usize)).ok();
-            Some(Message {
+            let [from, method, routine, app, channel, fate, is_owner, _] = reader.array().ok()?;
+            let (length, context_length) = (reader.u32().ok()?, reader.u32().ok()?);
+            let message = Message {
                 connection,
                 at,
                 from: *Side::BOTH.get(usize::from(from))?,
@@ -160,9 +166,10 @@ impl MessageBuffer {
                     is_owner: (is_owner != u8::MAX).then_some(is_owner != 0),
                 },
                 app: (app != u8::MAX).then_some(app),
-                context: part()?,
-                bytes: part()?,
-            })
+                context: reader.take(context_length as usize).ok()?,
+                bytes: reader.take(length as usize).ok()?,
+            };
+            Some((message, &self.0[start..reader.offset()]))
         })
     }
 }

@@ -49,7 +49,7 @@ impl Interface {
 
 impl Blocks {
     /// The block's input, and the gap that it says came before.
-    #[inline]
+    #[inline(always)]
     pub fn handle<'a>(&mut self, block: &'a PcapBlockOwned<'_>) -> Option<(Option<Input<'a>>, Input<'a>)> {
         let input = match block {
             PcapBlockOwned::Legacy(record) => {

@@ -24,7 +24,7 @@ impl<R: Read> Buffer<R> {
     }
 
     /// At least `length` bytes, unless the stream ends first.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self, length: usize) -> &[u8] {
         if self.end - self.start < length {
             self.fill(length);
@@ -32,6 +32,7 @@ impl<R: Read> Buffer<R> {
         &self.bytes[self.start..self.end]
     }
 
+    #[inline(never)]
     fn fill(&mut self, length: usize) {
         self.bytes.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);

@@ -117,7 +117,7 @@ impl Reader {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn parse<'a>(&self, bytes: &'a [u8]) -> Parsed<'a> {
         fn any<'a, T: Into<PcapBlockOwned<'a>>>(parsed: IResult<&'a [u8], T, PcapError<&'a [u8]>>) -> Parsed<'a> {
             parsed.map(|(rest, block)| (rest, block.into()))
@@ -168,6 +168,9 @@ impl Reader {
             each(Item::Start)?;
         }
         let Some((gap, input)) = self.blocks.handle(block) else { return ControlFlow::Continue(()) };
-        gap.into_iter().chain([input]).try_for_each(|input| each(Item::Input(input)))
+        if let Some(gap) = gap {
+            each(Item::Input(gap))?;
+        }
+        each(Item::Input(input))
     }
 }

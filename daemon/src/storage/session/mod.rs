@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use dropscope_protocol::incidents::Incidents;
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
-use dropscope_protocol::{MessageBuffer, Options, Side, Sighting, Time};
+use dropscope_protocol::{FrameRun, MessageBuffer, Options, Side, Sighting, Time};
 use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -64,7 +64,8 @@ pub enum Progress {
 pub struct Contents {
     pub progress: Progress,
     pub capture: CaptureReport,
-    pub connections: BTreeMap<u64, Connection>,
+    /// Boxed, since keys that count up leave a tree's nodes half empty.
+    pub connections: BTreeMap<u64, Box<Connection>>,
     pub findings: BTreeMap<u64, Finding>,
     pub incidents: Incidents,
     pub timeline: Timeline,
@@ -164,7 +165,7 @@ impl Contents {
 
     /// Each connection once: without a second capture's entry for it.
     pub fn listed(&self) -> impl Iterator<Item = &Connection> {
-        self.connections.values().filter(|connection| connection.report.same_as.is_none())
+        self.connections.values().map(Box::as_ref).filter(|connection| connection.report.same_as.is_none())
     }
 
     /// `None` for a connection without messages.
@@ -182,8 +183,33 @@ impl Contents {
         }
         self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
             let (messages, packets) = Default::default();
-            Connection { report, messages, packets, listed_losses: 0, last_heard: [None; 2], pauses: Vec::new() }
+            Box::new(Connection {
+                report,
+                messages,
+                packets,
+                listed_losses: 0,
+                last_heard: [None; 2],
+                pauses: Vec::new(),
+            })
         });
+    }
+
+    fn handle_sighting(&mut self, packet: &Sighting) {
+        let Some(connection) = self.connections.get_mut(&packet.connection) else { return };
+        packet.pack(&mut connection.packets.unwritten);
+        connection.packets.handle_appended(packet.at, true, &mut self.spool);
+        connection.listed_losses += u64::from(packet.lost);
+        if let Some(silence) = packet.silence {
+            connection.last_heard[packet.from as usize] = Some(packet.at.time);
+            if connection.pauses.len() < PAUSES_KEPT {
+                connection.pauses.extend(Pause::between(packet.from, packet.at.time - silence, packet.at.time));
+            }
+        }
+        if connection.report.same_as.is_none() {
+            self.timeline.add(packet);
+            self.metrics.handle_sighting(packet);
+            self.now = self.now.max(packet.at.time);
+        }
     }
 
     fn handle_forgotten(&mut self, id: u64) {
@@ -226,6 +252,12 @@ impl Sink for Arc<Session> {
         Ok(())
     }
 
+    fn handle_frames(&mut self, run: FrameRun<'_>) -> Result<()> {
+        let Contents { frames, spool, .. } = &mut *self.contents.write();
+        Input::of_frames(run).for_each(|input| frames.handle(&input, spool));
+        Ok(())
+    }
+
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         let mut contents = self.contents.write();
         // A log that is dropped on the page revises connections that the engine has forgotten.
@@ -254,37 +286,24 @@ impl Sink for Arc<Session> {
     }
 
     fn handle_messages(&mut self, messages: &MessageBuffer) -> Result<()> {
-        let contents = &mut *self.take_in(messages.0.len());
-        for message in messages.iter() {
-            contents.runs.handle_message(&message);
-            if let Some(Connection { messages: track, .. }) = contents.connections.get_mut(&message.connection) {
-                let mut buffer = MessageBuffer(std::mem::take(&mut track.unwritten));
-                buffer.push(&message);
-                track.unwritten = buffer.0;
-                track.handle_appended(message.at, !message.label.routine, &mut contents.spool);
+        let Contents { runs, connections, spool, .. } = &mut *self.take_in(messages.0.len());
+        let mut packed = messages.with_packed_bytes().peekable();
+        while let Some(id) = packed.peek().map(|(message, _)| message.connection) {
+            let mut connection = connections.get_mut(&id).map(Box::as_mut);
+            while let Some((message, bytes)) = packed.next_if(|(message, _)| message.connection == id) {
+                runs.handle_message(&message);
+                if let Some(Connection { messages: track, .. }) = connection.as_deref_mut() {
+                    track.unwritten.extend_from_slice(bytes);
+                    track.handle_appended(message.at, !message.label.routine, spool);
+                }
             }
         }
         Ok(())
     }
 
-    fn handle_sighting(&mut self, packet: &Sighting) -> Result<()> {
-        let contents = &mut *self.take_in(size_of::<Sighting>());
-        let Some(connection) = contents.connections.get_mut(&packet.connection) else { return Ok(()) };
-        packet.pack(&mut connection.packets.unwritten);
-        connection.packets.handle_appended(packet.at, true, &mut contents.spool);
-        connection.listed_losses += u64::from(packet.lost);
-        if let Some(silence) = packet.silence {
-            connection.last_heard[packet.from as usize] = Some(packet.at.time);
-            if connection.pauses.len() < PAUSES_KEPT {
-                connection.pauses.extend(Pause::between(packet.from, packet.at.time - silence, packet.at.time));
-            }
-        }
-        if connection.report.same_as.is_some() {
-            return Ok(());
-        }
-        contents.timeline.add(packet);
-        contents.metrics.handle_sighting(packet);
-        contents.now = contents.now.max(packet.at.time);
+    fn handle_sightings(&mut self, packets: &[Sighting]) -> Result<()> {
+        let mut contents = self.take_in(size_of_val(packets));
+        packets.iter().for_each(|packet| contents.handle_sighting(packet));
         Ok(())
     }
 
