@@ -17,7 +17,8 @@ use crate::system;
 
 /// The ring loses this share of itself at a time.
 const SEGMENTS: u32 = 16;
-const LARGEST_SEGMENT: u64 = 32 << 20;
+/// New packets wait in memory for as long as it takes to go through one.
+const LARGEST_SEGMENT: u64 = 8 << 20;
 /// A disk has room again when it takes this much.
 const PROBE_BYTES: usize = 1 << 20;
 
