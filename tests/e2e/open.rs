@@ -1,6 +1,7 @@
 //! `dropscope open`: what its start page can do, and that it says what the other commands say.
 
 use std::io::Write;
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::path::Path;
 
 use flate2::Compression;
@@ -140,7 +141,7 @@ fn a_project_is_found_from_within_as_explorer_copies_it_and_is_remembered() {
     assert_eq!(json!([chosen["own"]["library"], chosen["own"]["ports"][0]["port"]]), json!(["Mirror", 7777]));
     // It may end before it has answered.
     let quit = format!("POST /api/v1/open/quit HTTP/1.0\r\nHost: localhost\r\nAuthorization: {}\r\n", page.bearer);
-    let mut stream = std::net::TcpStream::connect(page.live.http_address()).unwrap();
+    let mut stream = TcpStream::connect(page.live.http_address()).unwrap();
     write!(stream, "{quit}Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{{}}").unwrap();
     assert_eq!(page.live.wait(), 0);
     assert_eq!(user.open(&[]).get("/open")["known_projects"][0]["folder"], chosen["choice"]["folder"]);
@@ -151,7 +152,10 @@ fn the_proxy_follows_the_editors_log_and_goes_on_while_it_is_judged_again() {
     let (user, project, server) = (User::new(), Project::of("cards-v1"), socket("127.0.0.1:0"));
     let log = project.write("Logs/Editor.log", "an earlier run\n");
     let page = user.open(&[project.root()]);
-    let (entrance, upstream) = (socket("127.0.0.1:0").local_addr().unwrap(), server.local_addr().unwrap());
+    // Below the ports that the system hands out, so that no other test gets it while the proxy is not running.
+    let mut addresses = (20_000..30_000).map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    let is_free = |address: &SocketAddr| UdpSocket::bind(address).is_ok() && TcpListener::bind(address).is_ok();
+    let (entrance, upstream) = (addresses.find(is_free).unwrap(), server.local_addr().unwrap());
     let settings = json!({"server": upstream.port().to_string(), "port": entrance.port(), "for_other_devices": false});
     let capture = page.act("watch", settings.clone());
     assert_eq!(page.refusal("watch", settings.clone()), "The proxy is running already. Stop it first.");
