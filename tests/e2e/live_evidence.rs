@@ -46,6 +46,9 @@ fn an_uploaded_log_revises_the_open_capture() {
     let (drop, relation) = (&answer.json()["report"]["drops"][0], &answer.json()["relation"]);
     assert_eq!((&drop["lines"][0]["line"], &relation["connections"][0]), (&2.into(), &2.into()));
     assert_eq!(live.get("/connections/2")["end"]["confidence"], "certain");
+    let incidents = live.get("/overview")["incidents"].clone();
+    let confidence = Vec::from_iter(items(&incidents).iter().map(|incident| &incident["confidence"]));
+    assert_eq!(confidence, [&serde_json::json!({ "certain": 1, "likely": 0, "possible": 0 })]);
 }
 
 #[test]

@@ -12,9 +12,10 @@ use crate::base::limits;
 use crate::model::report::{ConnectionReport, Event, Finding};
 
 /// Give it each event and poll after it. It needs only each connection's last report, and forgets with the engine.
+/// To revise a forgotten connection, first give it that report and the connection's findings again.
 #[derive(Default)]
 pub struct Grouper {
-    /// Boxed, since a dashboard keeps tens of thousands, and half of a table is empty.
+    /// Boxed, since up to half of a table is empty.
     connections: HashMap<u64, Box<Connection>>,
     /// Those of the latest report, which the next ones share as a rule.
     labels: Option<Arc<Labels>>,
@@ -87,7 +88,8 @@ impl Grouper {
     pub fn handle_finding(&mut self, finding: &Finding) {
         let finding = Arc::new(finding.clone());
         for &id in &finding.connections {
-            if self.forgotten.range(..=id).next_back().is_none_or(|(_, &last)| last < id) {
+            let was_forgotten = self.forgotten.range(..=id).next_back().is_some_and(|(_, &last)| last >= id);
+            if !was_forgotten || self.connections.contains_key(&id) {
                 let findings = &mut self.connections.entry(id).or_default().findings;
                 match findings.binary_search_by_key(&finding.id, |known| known.id) {
                     // A loop's finding is revised with each attempt, which changes nothing for the earlier ones.

@@ -145,3 +145,13 @@ fn past_its_limits_it_still_counts_and_says_what_it_left_out() {
     assert_eq!((incident.endings, incident.first), (total, Some(5.0)));
     assert!(long.connections(&incident.id).len() < limits::INCIDENT_MEMBERS && long.warning().is_some());
 }
+
+#[test]
+fn a_forgotten_connection_that_is_given_again_can_leave_its_incident() {
+    let timed_out = Verdict { frames: vec![15], ..verdict(Cause::Timeout) };
+    let known = [report(connection(1, "10.0.0.1", None, timed_out)), finding(1, "host-stall", Severity::Error, &[1])];
+    let revised = [report(connection(1, "10.0.0.1", None, threw("Game.Emote")))];
+    let recalled = grouped([&known[..], &[Event::Forgotten(1)], &known, &revised].concat()).all();
+    assert_eq!(recalled, grouped([&known[..], &revised].concat()).all());
+    assert_eq!(recalled.iter().map(|incident| incident.endings).sum::<u64>(), 1);
+}

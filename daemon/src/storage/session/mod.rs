@@ -1,18 +1,20 @@
 //! One capture, as the dashboard browses it: verdicts in memory, and packets and messages in a spool.
 
+mod connection;
 pub mod frames;
 mod metrics;
 mod spool;
 pub mod track;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::slice;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use dropscope_protocol::incidents::Incidents;
 use dropscope_protocol::report::{CaptureReport, ConnectionReport, Event, Finding};
-use dropscope_protocol::{FrameRun, MessageBuffer, Options, Side, Sighting, Time};
+use dropscope_protocol::{FrameRun, MessageBuffer, Options, Sighting, Time};
 use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -26,18 +28,16 @@ use crate::storage::history::Store;
 use crate::storage::series::Timeline;
 use crate::storage::server_runs::{Run, ServerRuns};
 use crate::system::clock;
+use connection::Tracks;
+pub use connection::{Connection, Pause};
 use frames::Frames;
 use metrics::Metrics;
 use spool::Spool;
-use track::Track;
 
 const ENDED_KEPT: usize = 50_000;
 const FINDINGS_KEPT: usize = 50_000;
 /// Past this many bytes taken in, all that waits in memory goes to the spool.
 const UNWRITTEN_BYTES: usize = 32 << 20;
-/// Longer than the keep-alive of most transports, and so worth a mark on a lane.
-const PAUSE: Duration = Duration::from_millis(1500);
-const PAUSES_KEPT: usize = 32;
 /// A browser that falls further behind is told to read everything again.
 const EVENTS_BUFFERED: usize = 1024;
 
@@ -83,31 +83,6 @@ pub struct Contents {
     unwritten: usize,
 }
 
-pub struct Connection {
-    pub report: Arc<ConnectionReport>,
-    pub messages: Track,
-    pub packets: Track,
-    /// The losses that its packets add up to.
-    pub listed_losses: u64,
-    /// Each side's last sign of life.
-    pub last_heard: [Option<Time>; 2],
-    pub pauses: Vec<Pause>,
-}
-
-/// One side sent nothing between these times, in seconds since the Unix epoch.
-#[derive(Debug, Clone, Copy, Serialize, TS, JsonSchema)]
-pub struct Pause {
-    pub side: Side,
-    pub from: f64,
-    pub to: f64,
-}
-
-impl Pause {
-    pub fn between(side: Side, from: Time, to: Time) -> Option<Self> {
-        (to.since(from) >= PAUSE).then(|| Self { side, from: from.seconds(), to: to.seconds() })
-    }
-}
-
 /// A number for a capture. It is the time in milliseconds, which no earlier run of the program has used.
 pub fn new_key() -> u64 {
     static LAST: Mutex<u64> = Mutex::new(0);
@@ -143,6 +118,17 @@ impl Session {
 
     pub fn handle_end(&self) {
         self.contents.write().progress = Progress::Done;
+    }
+
+    /// Takes what a log has revised, perhaps long after the engine has forgotten the connections.
+    pub fn handle_revision(self: &mut Arc<Self>, event: &Event) -> Result<()> {
+        let ids = match event {
+            Event::Connection(report) | Event::Figures(report) => slice::from_ref(&report.id),
+            Event::Finding(finding) => &finding.connections,
+            Event::Forgotten(_) => &[],
+        };
+        ids.iter().for_each(|&id| self.contents.write().recall(id));
+        self.handle_event(event)
     }
 
     fn take_in(&self, bytes: usize) -> RwLockWriteGuard<'_, Contents> {
@@ -181,30 +167,13 @@ impl Contents {
             self.metrics.handle_report(earlier, &report);
             self.runs.handle_connection(report.id, &report.server);
         }
-        self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report)).or_insert_with(|| {
-            let (messages, packets) = Default::default();
-            Box::new(Connection {
-                report,
-                messages,
-                packets,
-                listed_losses: 0,
-                last_heard: [None; 2],
-                pauses: Vec::new(),
-            })
-        });
+        let known = self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report));
+        known.or_insert_with(|| Box::new(Connection::new(report)));
     }
 
     fn handle_sighting(&mut self, packet: &Sighting) {
         let Some(connection) = self.connections.get_mut(&packet.connection) else { return };
-        packet.pack(&mut connection.packets.unwritten);
-        connection.packets.handle_appended(packet.at, true, &mut self.spool);
-        connection.listed_losses += u64::from(packet.lost);
-        if let Some(silence) = packet.silence {
-            connection.last_heard[packet.from as usize] = Some(packet.at.time);
-            if connection.pauses.len() < PAUSES_KEPT {
-                connection.pauses.extend(Pause::between(packet.from, packet.at.time - silence, packet.at.time));
-            }
-        }
+        connection.handle_sighting(packet, &mut self.spool);
         if connection.report.same_as.is_none() {
             self.timeline.add(packet);
             self.metrics.handle_sighting(packet);
@@ -212,10 +181,18 @@ impl Contents {
         }
     }
 
+    /// Reminds the incidents of a connection, so that a revision can move it from one to another.
+    fn recall(&mut self, id: u64) {
+        let Some(connection) = self.connections.get(&id).filter(|connection| connection.is_forgotten) else { return };
+        self.incidents.handle_event(&Event::Connection(Box::new(ConnectionReport::clone(&connection.report))));
+        for finding in self.findings.values().filter(|finding| finding.connections.contains(&id)) {
+            self.incidents.handle_event(&Event::Finding(Box::new(finding.clone())));
+        }
+    }
+
     fn handle_forgotten(&mut self, id: u64) {
         if let Some(connection) = self.connections.get_mut(&id) {
-            connection.messages.close(&mut self.spool);
-            connection.packets.close(&mut self.spool);
+            connection.handle_forgotten(&mut self.spool);
         }
         self.ended.push_back(id);
         if self.ended.len() > ENDED_KEPT
@@ -223,15 +200,9 @@ impl Contents {
         {
             self.connections.remove(&oldest);
             self.runs.forget(oldest);
+            // It may have been recalled.
             self.incidents.handle_event(&Event::Forgotten(oldest));
         }
-    }
-}
-
-impl Connection {
-    fn write_out(&mut self, spool: &mut Spool) {
-        self.messages.write_out(spool);
-        self.packets.write_out(spool);
     }
 }
 
@@ -260,10 +231,7 @@ impl Sink for Arc<Session> {
 
     fn handle_event(&mut self, event: &Event) -> Result<()> {
         let mut contents = self.contents.write();
-        // A log that is dropped on the page revises connections that the engine has forgotten.
-        if !matches!(event, Event::Forgotten(_)) {
-            contents.incidents.handle_event(event);
-        }
+        contents.incidents.handle_event(event);
         match event {
             Event::Connection(report) | Event::Figures(report) => contents.handle_report(report.clone().into()),
             Event::Forgotten(id) => contents.handle_forgotten(*id),
@@ -289,10 +257,10 @@ impl Sink for Arc<Session> {
         let Contents { runs, connections, spool, .. } = &mut *self.take_in(messages.0.len());
         let mut packed = messages.with_packed_bytes().peekable();
         while let Some(id) = packed.peek().map(|(message, _)| message.connection) {
-            let mut connection = connections.get_mut(&id).map(Box::as_mut);
+            let mut tracks = connections.get_mut(&id).and_then(|connection| connection.tracks.as_deref_mut());
             while let Some((message, bytes)) = packed.next_if(|(message, _)| message.connection == id) {
                 runs.handle_message(&message);
-                if let Some(Connection { messages: track, .. }) = connection.as_deref_mut() {
+                if let Some(Tracks { messages: track, .. }) = tracks.as_deref_mut() {
                     track.unwritten.extend_from_slice(bytes);
                     track.handle_appended(message.at, !message.label.routine, spool);
                 }

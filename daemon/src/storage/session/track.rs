@@ -83,6 +83,10 @@ impl Track {
         self.written.shrink_to_fit();
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty() && self.open.count == 0
+    }
+
     /// What is kept now. It can be read without holding up the engine.
     pub fn chunks(&self) -> Vec<Chunk> {
         let open =

@@ -15,7 +15,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Answer, Captures, Refusal, RequestedSession, Spooled};
-use crate::input::{Sink, logs};
+use crate::input::logs;
 use crate::storage::session::{Progress, Session};
 use crate::web::captures::{self, Upload};
 
@@ -68,7 +68,7 @@ fn hold_against(mut session: Arc<Session>, log: Log) -> anyhow::Result<Option<Lo
     while let Some(event) = evidence.poll_event() {
         // While an engine runs, the next findings' ids are its own.
         if matches!(event, Event::Connection(_)) || is_done {
-            session.handle_event(&event)?;
+            session.handle_revision(&event)?;
         }
     }
     Ok(evidence.relations().first().filter(|_| !ids.is_empty()).cloned())

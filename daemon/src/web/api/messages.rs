@@ -111,7 +111,7 @@ pub(super) fn list(session: &Session, id: u64, listing: Listing) -> Answer<Messa
     let select = |filter, is_plain| page(session, &kept, filter, listing.routine || is_plain, &listing);
     let ((page, place), read_as) =
         search::select(&listing.filter, Sought::Messages, &session.options, select, |(page, _)| page.total > 0)?;
-    let not_kept = session.contents.read().connections.get(&id).map_or(0, |connection| connection.messages.lost());
+    let not_kept = session.contents.read().connections.get(&id).map_or(0, |connection| connection.lost_messages());
     Ok(Messages { page, place, not_kept, read_as })
 }
 

@@ -166,7 +166,9 @@ impl Spooled {
         let contents = session.contents.read();
         let connection = contents.connections.get(&id).ok_or_else(|| not_kept("connection", id))?;
         let report = Arc::clone(&connection.report);
-        Ok(Self { report, messages: connection.messages.chunks(), packets: connection.packets.chunks() })
+        let chunks = connection.tracks.as_ref().map(|tracks| (tracks.messages.chunks(), tracks.packets.chunks()));
+        let (messages, packets) = chunks.unwrap_or_default();
+        Ok(Self { report, messages, packets })
     }
 
     /// One at a time, so that little is copied at once.
