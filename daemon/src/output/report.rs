@@ -166,16 +166,16 @@ impl FinalReport {
             write!(out, "{{\"format\":{FORMAT},\"capture\":{},\"incidents\":", serde_json::to_string(&capture)?)?;
             self.write_incidents(out)?;
             write!(out, ",\"connections\":[")?;
-            self.copy(&connections, ",", out)?;
+            self.entries.copy(&connections, b",", out)?;
             write!(out, "],\"findings\":[")?;
-            self.copy(&findings, ",", out)?;
+            self.entries.copy(&findings, b",", out)?;
             writeln!(out, "]}}")?;
         } else {
             self.write_incidents(out)?;
             let ordinary = connections.iter().filter(|place| place.key[2] == ORDINARY).count();
             let left_out = if self.form == Form::Text && ordinary > ORDINARY_LISTED { ordinary } else { 0 };
-            self.copy(&connections[..connections.len() - left_out], "", out)?;
-            self.copy(&findings, "", out)?;
+            self.entries.copy(&connections[..connections.len() - left_out], b"", out)?;
+            self.entries.copy(&findings, b"", out)?;
             if left_out > 0 {
                 writeln!(out, "{left_out} connections that quit or are still open are not listed. --all lists them.")?;
             }
@@ -201,10 +201,6 @@ impl FinalReport {
             writeln!(out)?;
         }
         Ok(())
-    }
-
-    fn copy(&self, places: &[Place], separator: &str, out: &mut impl Write) -> Result<()> {
-        Ok(self.entries.copy(places, separator.as_bytes(), out)?)
     }
 
     fn check_is_whole(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::Result;
 use dropscope_protocol::report::CaptureReport;
-use dropscope_protocol::{Engine, Options};
+use dropscope_protocol::{Engine, MessageBuffer, Options};
 
 use super::ExtraEvidence;
 use super::results::Results;
@@ -97,8 +97,10 @@ impl<'a> Analysis<'a> {
 
     fn flush(&mut self) -> Result<()> {
         self.unflushed = 0;
-        self.results.take_from(&mut self.engine);
-        self.results.pass_on(&mut self.evidence, &mut self.sinks)
+        let Self { engine, evidence, sinks, results, .. } = self;
+        results.take_from(engine);
+        let passed = engine.poll_messages(|messages| results.pass_on(Some(messages), evidence, sinks));
+        passed.unwrap_or_else(|| results.pass_on(None, evidence, sinks))
     }
 
     /// `warnings` are the source's own.
@@ -116,13 +118,16 @@ impl<'a> Analysis<'a> {
     fn judge_all(&mut self) -> Result<()> {
         let Self { engine, evidence, sinks, .. } = self;
         thread::scope(|scope| {
-            let (sender, lots) = mpsc::sync_channel::<Vec<Results>>(LOTS_AHEAD);
-            let take = move || lots.into_iter().flatten().try_for_each(|mut results| results.pass_on(evidence, sinks));
+            let (sender, lots) = mpsc::sync_channel::<Vec<(Results, Option<MessageBuffer>)>>(LOTS_AHEAD);
+            let take = move || {
+                let mut all = lots.into_iter().flatten();
+                all.try_for_each(|(mut results, messages)| results.pass_on(messages.as_ref(), evidence, sinks))
+            };
             let (taker, mut lot) = (scope.spawn(take), Vec::new());
             let judged = engine.finish_polling(|engine| {
                 let mut results = Results::default();
                 results.take_from(engine);
-                lot.push(results);
+                lot.push((results, engine.poll_messages(|lent| MessageBuffer(lent.0.clone()))));
                 if lot.len() < CONNECTIONS_PER_LOT { Ok(()) } else { sender.send(std::mem::take(&mut lot)) }
             });
             // Sending fails only where the taker has, and that has the cause.

@@ -70,9 +70,8 @@ impl Replayed {
     /// and what else the replay concluded is not to be trusted.
     fn uphold(&self, mut stored: Verdict, outcome: &str) {
         let contents = &mut *self.session.contents.write();
-        let Some(report) = contents.connections.get_mut(&self.connection).map(|known| &mut known.report) else {
-            return;
-        };
+        let Some(connection) = contents.connections.get_mut(&self.connection) else { return };
+        let report = Arc::unwrap_or_clone(connection.report());
         let key = |verdict: &Verdict| (verdict.cause, verdict.by, verdict.confidence, verdict.message.clone());
         if key(&stored) == key(&report.end) {
             return;
@@ -80,8 +79,7 @@ impl Replayed {
         let renumber = |evidence: Evidence| Some(Evidence { frame: self.frame_at(evidence.time)?, ..evidence });
         stored.evidence = stored.evidence.into_iter().filter_map(renumber).collect();
         stored.frames = stored.evidence.iter().map(|evidence| evidence.frame).collect();
-        *report =
-            Arc::new(ConnectionReport { end: stored, outcome: outcome.into(), ..ConnectionReport::clone(report) });
+        connection.set_report(Arc::new(ConnectionReport { end: stored, outcome: outcome.into(), ..report }));
         contents.findings.clear();
         contents.capture.warnings.push(
             "the verdict is the stored one; it depends on other players' traffic, or on a Unity project \

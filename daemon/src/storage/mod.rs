@@ -7,3 +7,4 @@ pub mod recorder;
 pub mod series;
 pub mod server_runs;
 pub mod session;
+mod static_name;

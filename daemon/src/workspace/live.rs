@@ -22,6 +22,7 @@ use crate::input::queue::Queue;
 use crate::input::{Input, Sink};
 use crate::pipeline::{self, Analysis, ExtraEvidence};
 use crate::storage::session::{Progress, Session, new_key};
+use crate::system;
 use crate::testbench::FaultControl;
 use crate::testbench::demo::{self, Demo};
 
@@ -86,6 +87,7 @@ impl Workspace {
         source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send + 'static,
     ) -> Result<u64> {
         let (key, is_demo, control) = (run.key, run.watching.is_none(), Arc::<Control>::default());
+        system::use_small_pages();
         let fault_control = FaultControl::new(run.proxies.clone(), &run.options, Vec::new())?;
         let recording = (!is_demo).then(|| Recording::new(&self.scratch)).transpose()?;
         let session = Session::new(run.name.clone(), Progress::Live, &run.options);

@@ -89,7 +89,7 @@ impl Fact {
     pub const USERNAME: &str = "username";
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, TS, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS, JsonSchema)]
 pub struct DirectionReport {
     /// The library versions that the sender's traffic fits.
     pub sender: Option<String>,
@@ -115,7 +115,7 @@ pub struct DirectionReport {
     pub longest_silence_s: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, JsonSchema)]
 pub struct Distribution {
     pub samples: u64,
     pub min: f64,

@@ -1,11 +1,10 @@
 //! Stored reports and findings as the engine's types again, as far as incidents need them.
 
-use std::collections::BTreeSet;
-
 use dropscope_protocol::report::{ConnectionReport, DirectionReport, Fact, Finding, Severity};
-use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::storage::static_name::static_name;
 
 pub(super) fn connection(json: &Value) -> ConnectionReport {
     let direction = |json: &Value| DirectionReport {
@@ -34,7 +33,7 @@ pub(super) fn finding(json: &Value) -> Finding {
     Finding {
         id: get(json, "id"),
         revision: get(json, "revision"),
-        rule: rule_name(get(json, "rule")),
+        rule: static_name(json["rule"].as_str().unwrap_or_default()),
         severity: get::<Option<_>>(json, "severity").unwrap_or(Severity::Note),
         client: get(json, "client"),
         message: get(json, "message"),
@@ -49,13 +48,4 @@ pub(super) fn finding(json: &Value) -> Finding {
 
 fn get<T: DeserializeOwned + Default>(json: &Value, key: &str) -> T {
     T::deserialize(&json[key]).unwrap_or_default()
-}
-
-/// A rule's name lives as long as the program, and a store has few.
-fn rule_name(name: String) -> &'static str {
-    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-    let mut names = NAMES.lock();
-    let name = names.get(name.as_str()).copied().unwrap_or_else(|| name.leak());
-    names.insert(name);
-    name
 }

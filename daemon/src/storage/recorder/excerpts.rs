@@ -18,8 +18,8 @@ use crate::input::Input;
 use crate::input::capture::Writer;
 use crate::storage::fault_log::FaultLog;
 
-/// In bytes. With 500 connections that are kept, each write is then half a block.
-const MOST_UNWRITTEN: usize = 1 << 20;
+/// In bytes. With 500 connections that are kept, each write is then about a kilobyte.
+const MOST_UNWRITTEN: usize = 512 << 10;
 /// A block of pcapng with the headers of IPv4 and UDP.
 const SMALLEST_PACKET: usize = 60;
 

@@ -9,6 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::kept_report::KeptReport;
+use super::outline::Outline;
 use super::spool::Spool;
 use super::track::Track;
 
@@ -17,7 +19,8 @@ const PAUSE: Duration = Duration::from_millis(1500);
 const PAUSES_KEPT: usize = 32;
 
 pub struct Connection {
-    pub report: Arc<ConnectionReport>,
+    pub outline: Outline,
+    report: KeptReport,
     /// Gone once the engine has forgotten it, and the spool has dropped all of them.
     pub tracks: Option<Box<Tracks>>,
     /// Its messages, once `tracks` is gone.
@@ -53,7 +56,8 @@ impl Pause {
 impl Connection {
     pub(super) fn new(report: Arc<ConnectionReport>) -> Self {
         Self {
-            report,
+            outline: Outline::of(&report),
+            report: KeptReport::Whole(report),
             tracks: Some(Box::default()),
             dropped_messages: 0,
             is_forgotten: false,
@@ -61,6 +65,18 @@ impl Connection {
             last_heard: [None; 2],
             pauses: Vec::new(),
         }
+    }
+
+    pub fn report(&self) -> Arc<ConnectionReport> {
+        self.report.read()
+    }
+
+    pub fn kept_report(&self) -> KeptReport {
+        self.report.clone()
+    }
+
+    pub fn set_report(&mut self, report: Arc<ConnectionReport>) {
+        (self.outline, self.report) = (Outline::of(&report), KeptReport::Whole(report));
     }
 
     /// Those that the spool has dropped for newer ones.
@@ -84,6 +100,7 @@ impl Connection {
 
     pub(super) fn handle_forgotten(&mut self, spool: &mut Spool) {
         self.is_forgotten = true;
+        self.report.pack();
         if let Some(Tracks { messages, packets }) = self.tracks.as_deref_mut() {
             messages.close(spool);
             packets.close(spool);

@@ -2,7 +2,9 @@
 
 mod connection;
 pub mod frames;
+mod kept_report;
 mod metrics;
+mod outline;
 mod spool;
 pub mod track;
 
@@ -31,7 +33,9 @@ use crate::system::clock;
 use connection::Tracks;
 pub use connection::{Connection, Pause};
 use frames::Frames;
+pub use kept_report::KeptReport;
 use metrics::Metrics;
+pub use outline::{Digest, Outline};
 use spool::Spool;
 
 const ENDED_KEPT: usize = 50_000;
@@ -64,9 +68,9 @@ pub enum Progress {
 pub struct Contents {
     pub progress: Progress,
     pub capture: CaptureReport,
-    /// Boxed, since keys that count up leave a tree's nodes half empty.
+    /// Both are boxed, since keys that count up leave a tree's nodes half empty.
     pub connections: BTreeMap<u64, Box<Connection>>,
-    pub findings: BTreeMap<u64, Finding>,
+    pub findings: BTreeMap<u64, Box<Finding>>,
     pub incidents: Incidents,
     pub timeline: Timeline,
     pub frames: Frames,
@@ -116,6 +120,11 @@ impl Session {
         Arc::new(Self { name, options: options.clone(), contents: RwLock::new(contents), events, history, fleet })
     }
 
+    /// Those of [`Contents::listed`].
+    pub fn reports(&self) -> Vec<KeptReport> {
+        self.contents.read().listed().map(Connection::kept_report).collect()
+    }
+
     pub fn handle_end(&self) {
         self.contents.write().progress = Progress::Done;
     }
@@ -151,7 +160,7 @@ impl Contents {
 
     /// Each connection once: without a second capture's entry for it.
     pub fn listed(&self) -> impl Iterator<Item = &Connection> {
-        self.connections.values().map(Box::as_ref).filter(|connection| connection.report.same_as.is_none())
+        self.connections.values().map(Box::as_ref).filter(|connection| connection.outline.is_listed)
     }
 
     /// `None` for a connection without messages.
@@ -161,20 +170,21 @@ impl Contents {
 
     fn handle_report(&mut self, report: Arc<ConnectionReport>) {
         if report.same_as.is_none() {
-            let earlier = self.connections.get(&report.id).map(|known| &*known.report);
+            let earlier = self.connections.get(&report.id).map(|known| known.report());
+            let earlier = earlier.as_deref();
             let lost = |report: &ConnectionReport| report.to_server.lost + report.to_client.lost;
             self.timeline.revise_losses(earlier.map_or(0, lost), lost(&report));
             self.metrics.handle_report(earlier, &report);
             self.runs.handle_connection(report.id, &report.server);
         }
-        let known = self.connections.entry(report.id).and_modify(|known| known.report = Arc::clone(&report));
+        let known = self.connections.entry(report.id).and_modify(|known| known.set_report(Arc::clone(&report)));
         known.or_insert_with(|| Box::new(Connection::new(report)));
     }
 
     fn handle_sighting(&mut self, packet: &Sighting) {
         let Some(connection) = self.connections.get_mut(&packet.connection) else { return };
         connection.handle_sighting(packet, &mut self.spool);
-        if connection.report.same_as.is_none() {
+        if connection.outline.is_listed {
             self.timeline.add(packet);
             self.metrics.handle_sighting(packet);
             self.now = self.now.max(packet.at.time);
@@ -184,9 +194,9 @@ impl Contents {
     /// Reminds the incidents of a connection, so that a revision can move it from one to another.
     fn recall(&mut self, id: u64) {
         let Some(connection) = self.connections.get(&id).filter(|connection| connection.is_forgotten) else { return };
-        self.incidents.handle_event(&Event::Connection(Box::new(ConnectionReport::clone(&connection.report))));
+        self.incidents.handle_event(&Event::Connection(Box::new(Arc::unwrap_or_clone(connection.report()))));
         for finding in self.findings.values().filter(|finding| finding.connections.contains(&id)) {
-            self.incidents.handle_event(&Event::Finding(Box::new(finding.clone())));
+            self.incidents.handle_event(&Event::Finding(finding.clone()));
         }
     }
 
@@ -236,7 +246,7 @@ impl Sink for Arc<Session> {
             Event::Connection(report) | Event::Figures(report) => contents.handle_report(report.clone().into()),
             Event::Forgotten(id) => contents.handle_forgotten(*id),
             Event::Finding(finding) => {
-                if contents.findings.insert(finding.id, Finding::clone(finding)).is_none() {
+                if contents.findings.insert(finding.id, finding.clone()).is_none() {
                     contents.metrics.handle_new_finding(finding);
                 }
                 if contents.findings.len() > FINDINGS_KEPT {

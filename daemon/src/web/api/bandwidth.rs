@@ -44,7 +44,7 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
         bandwidth
     };
     let ids =
-        connection.map_or_else(|| session.contents.read().listed().map(|one| one.report.id).collect(), |id| vec![id]);
+        connection.map_or_else(|| session.contents.read().listed().map(|one| one.outline.id).collect(), |id| vec![id]);
     // Two halves whatever the machine, so that the result is the same on all.
     let (early, late) = ids.split_at(ids.len() / 2);
     let bandwidth = std::thread::scope(|scope| {
@@ -54,7 +54,7 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
     });
     let contents = session.contents.read();
     let mut tables = bandwidth.tables(&contents.runs, |id| {
-        contents.connections.get(&id).map(|one| one.report.client.clone()).unwrap_or_default()
+        contents.connections.get(&id).map(|one| one.report().client.clone()).unwrap_or_default()
     });
     for rows in [&mut tables.types, &mut tables.calls, &mut tables.objects, &mut tables.connections] {
         rows.truncate(ROWS_SENT);

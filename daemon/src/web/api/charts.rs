@@ -111,13 +111,13 @@ fn timeouts(session: &Session, own: &ConnectionReport) -> Vec<Timeout> {
         let measured = |ConnectionReport { end, .. }: &ConnectionReport| {
             end.timeout_s.filter(|_| end.silent.map(Side::other).or(end.by).is_none_or(|waiting| waiting == side))
         };
-        let mut others = contents.connections.values().rev().map(|one| &*one.report).filter(|other| {
-            (other.end.cause == Cause::Timeout && other.end.confidence >= Confidence::Likely)
-                && (other.server == own.server && other.transport == own.transport)
+        let timed_out = contents.connections.values().rev().filter(|one| one.outline.cause == Cause::Timeout);
+        let mut others = timed_out.map(|one| one.report()).filter(|other| {
+            other.end.confidence >= Confidence::Likely && other.server == own.server && other.transport == own.transport
         });
         let assumed =
             || session.options.assumed_timeout(own.transport).map(|(time, source)| (time.as_secs_f64(), source));
-        let measured = measured(own).or_else(|| others.find_map(measured));
+        let measured = measured(own).or_else(|| others.find_map(|other| measured(&other)));
         let (seconds, source) = measured.map(|seconds| (seconds, "measured")).or_else(assumed)?;
         Some(Timeout { side: None, seconds, source })
     };

@@ -23,7 +23,7 @@ use super::{Answer, Refusal, Spooled, end_of};
 use crate::input::capture::{self, Writer, ending};
 use crate::input::{Input, Sink};
 use crate::pipeline::Analysis;
-use crate::storage::session::{Session, frames};
+use crate::storage::session::{KeptReport, Session, frames};
 use crate::web::captures::RequestedSession;
 
 /// Of other connections.
@@ -105,12 +105,11 @@ impl Download {
 
 /// The server's other connections: those that ended nearest in time first, of those that were open at its end.
 fn nearest(session: &Session, own: &ConnectionReport) -> Vec<Arc<ConnectionReport>> {
-    let contents = session.contents.read();
-    let is_neighbour = |other: &&Arc<ConnectionReport>| {
+    let all = Vec::from_iter(session.contents.read().connections.values().map(|one| one.kept_report()));
+    let is_neighbour = |other: &Arc<ConnectionReport>| {
         other.server == own.server && other.id != own.id && other.same_as.is_some() == own.same_as.is_some()
     };
-    let mut others = Vec::from_iter(contents.connections.values().map(|one| &one.report).filter(is_neighbour).cloned());
-    drop(contents);
+    let mut others = Vec::from_iter(all.iter().map(KeptReport::read).filter(is_neighbour));
     let end = end_of(own);
     let distance = |other: &ConnectionReport| {
         [(other.start - end).max(end - end_of(other)).max(0.0), (end_of(other) - end).abs()].map(|it| (it * 1e3) as u64)
@@ -136,7 +135,7 @@ fn write(
     }
     wanted.sort_unstable();
     let contents = session.contents.read();
-    let findings = contents.findings.values().filter(|finding| finding.connections.contains(&own.id));
+    let findings = contents.findings.values().map(Box::as_ref).filter(|finding| finding.connections.contains(&own.id));
     let (chunks, mut comments) = (contents.frames.track.chunks(), capture::comments([own], findings));
     comments.entry(own.first_frame).or_default().extend(warning);
     let (faults, end) = (contents.faults.clone(), contents.now.max(contents.frames.last_time));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Answer, Page, Refusal, window};
-use crate::storage::session::{Contents, Session};
+use crate::storage::session::{Connection, Contents, Session};
 
 /// The findings of one incident mostly repeat each other.
 pub(super) const FINDINGS_SHOWN: usize = 20;
@@ -52,12 +52,12 @@ pub(super) fn one(session: &Session, id: String, Paging { offset, limit }: Pagin
     let findings = contents.incidents.findings(&id).into_iter().filter_map(|id| contents.findings.get(&id));
     Ok(IncidentDetail {
         incident,
-        connections: Page::of(connections(&contents, &id), window(offset, limit), Arc::clone),
-        findings: findings.take(FINDINGS_SHOWN).cloned().collect(),
+        connections: Page::of(connections(&contents, &id), window(offset, limit), Connection::report),
+        findings: findings.take(FINDINGS_SHOWN).map(|finding| Finding::clone(finding)).collect(),
     })
 }
 
-fn connections<'a>(contents: &'a Contents, id: &str) -> Vec<&'a Arc<ConnectionReport>> {
+fn connections<'a>(contents: &'a Contents, id: &str) -> Vec<&'a Connection> {
     let ids = contents.incidents.connections(id).into_iter();
-    ids.filter_map(|id| Some(&contents.connections.get(&id)?.report)).collect()
+    ids.filter_map(|id| contents.connections.get(&id).map(Box::as_ref)).collect()
 }

@@ -58,7 +58,7 @@ fn hold_against(mut session: Arc<Session>, log: Log) -> anyhow::Result<Option<Lo
     };
     let mut evidence = LogEvidence::new(&session.options);
     evidence.add(log);
-    findings.into_iter().for_each(|last| evidence.handle_event(Event::Finding(Box::new(last))));
+    findings.into_iter().for_each(|last| evidence.handle_event(Event::Finding(last)));
     for kept in ids.iter().filter_map(|&id| Spooled::of(&session, id).ok()) {
         evidence.handle_event(Event::Connection(Box::new((*kept.report).clone())));
         kept.message_buffers().for_each(|messages| evidence.handle_messages(&messages));

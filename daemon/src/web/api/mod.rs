@@ -165,7 +165,7 @@ impl Spooled {
     fn of(session: &Session, id: u64) -> Answer<Self> {
         let contents = session.contents.read();
         let connection = contents.connections.get(&id).ok_or_else(|| not_kept("connection", id))?;
-        let report = Arc::clone(&connection.report);
+        let report = connection.report();
         let chunks = connection.tracks.as_ref().map(|tracks| (tracks.messages.chunks(), tracks.packets.chunks()));
         let (messages, packets) = chunks.unwrap_or_default();
         Ok(Self { report, messages, packets })
@@ -173,7 +173,7 @@ impl Spooled {
 
     /// One at a time, so that little is copied at once.
     fn all(session: &Session) -> impl Iterator<Item = Self> {
-        let ids: Vec<u64> = session.contents.read().listed().map(|one| one.report.id).collect();
+        let ids: Vec<u64> = session.contents.read().listed().map(|one| one.outline.id).collect();
         ids.into_iter().filter_map(|id| Self::of(session, id).ok())
     }
 

@@ -13,9 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Answer, end_of, time};
+use super::{Answer, time};
 use crate::storage::series::{Axis, Series};
-use crate::storage::session::{Connection, Contents, Pause, Session};
+use crate::storage::session::{Connection, Contents, Digest, Outline, Pause, Session};
 
 const STEPS: u64 = 120;
 const GROUPS_SHOWN: usize = 20;
@@ -86,11 +86,11 @@ struct Lane {
 pub(super) fn answer(session: &Session, (): (), window: Window) -> Answer<Overview> {
     let contents = session.contents.read();
     let earliest = window.last.map_or(Time::default(), |seconds| contents.now - Duration::from_secs(seconds.into()));
-    let is_open = |one: &&Connection| one.report.end.cause == Cause::Open;
-    let shown: Vec<&Connection> = contents.listed().filter(|one| time(end_of(&one.report)) >= earliest).collect();
-    let from = shown.iter().map(|one| time(one.report.start)).min().unwrap_or(contents.now).max(earliest);
+    let is_open = |one: &&Connection| one.outline.cause == Cause::Open;
+    let shown: Vec<&Connection> = contents.listed().filter(|one| time(one.outline.end) >= earliest).collect();
+    let from = shown.iter().map(|one| time(one.outline.start)).min().unwrap_or(contents.now).max(earliest);
     let (axis, series) = contents.timeline.series(from, contents.now, STEPS);
-    let is_closed = |one: &&&Connection| (one.report.end.cause, one.report.end.by) == (Cause::Quit, Some(Side::Server));
+    let is_closed = |one: &&&Connection| (one.outline.cause, one.outline.by) == (Cause::Quit, Some(Side::Server));
     let mut incidents = contents.incidents.all();
     incidents.retain(|incident| incident.last.is_none_or(|last| time(last) >= earliest));
     Ok(Overview {
@@ -120,19 +120,15 @@ fn grouped<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> 
 }
 
 fn troubles(shown: &[&Connection]) -> Vec<EndingGroup> {
-    let bad = shown.iter().map(|one| &one.report).filter(|report| report.end.severity.is_some());
-    let trouble = |mut group: Vec<&Arc<ConnectionReport>>| {
-        group.sort_by(|a, b| end_of(a).total_cmp(&end_of(b)));
-        let (first, latest) = (group[0], Arc::clone(group[group.len() - 1]));
-        let is_one_build = group.iter().all(|report| report.to_server.build == first.to_server.build);
-        EndingGroup {
-            count: group.len(),
-            since: end_of(first),
-            build: first.to_server.build.clone().filter(|_| is_one_build),
-            latest,
-        }
+    let bad = shown.iter().copied().filter(|one| one.outline.severity.is_some());
+    let trouble = |mut group: Vec<&Connection>| {
+        group.sort_by(|a, b| a.outline.end.total_cmp(&b.outline.end));
+        let (first, latest) = (&group[0].outline, group[group.len() - 1].report());
+        let is_one_build = group.iter().all(|one| one.outline.client_build == first.client_build);
+        let build = latest.to_server.build.clone().filter(|_| is_one_build);
+        EndingGroup { count: group.len(), since: first.end, build, latest }
     };
-    let groups = grouped(bad, |&report| (report.end.cause, report.end.silent, report.end.message.as_deref()));
+    let groups = grouped(bad, |Connection { outline, .. }| (outline.cause, outline.silent, outline.message));
     let mut troubles: Vec<EndingGroup> = groups.into_iter().map(trouble).collect();
     troubles.sort_by_key(|trouble| Reverse((trouble.latest.end.severity, trouble.count)));
     troubles.truncate(GROUPS_SHOWN);
@@ -140,16 +136,16 @@ fn troubles(shown: &[&Connection]) -> Vec<EndingGroup> {
 }
 
 fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<FindingGroup> {
-    let verdict = |id: &u64| Some(&shown[shown.binary_search_by_key(id, |one| one.report.id).ok()?].report.end);
+    let outline = |id: &u64| Some(&shown[shown.binary_search_by_key(id, |one| one.outline.id).ok()?].outline);
     // A mismatch that dropped its player is already listed with the drops.
     let is_news = |finding: &Finding| {
-        let mut verdicts = finding.connections.iter().filter_map(verdict);
+        let (mut outlines, details) = (finding.connections.iter().filter_map(outline), Digest::of(&finding.details));
         // A log's finding may be tied to no connection.
         finding.connections.is_empty()
-            || verdicts.any(|verdict| finding.details.is_empty() || finding.details != verdict.details)
+            || outlines.any(|outline| finding.details.is_empty() || details != outline.details)
     };
-    let mut findings: Vec<&Finding> =
-        (contents.findings.values()).filter(|finding| finding.severity > Severity::Note && is_news(finding)).collect();
+    let all = contents.findings.values().map(Box::as_ref);
+    let mut findings = Vec::from_iter(all.filter(|finding| finding.severity > Severity::Note && is_news(finding)));
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let groups = grouped(findings.into_iter(), |&finding| (finding.rule, finding.message.as_deref()));
     groups
@@ -161,32 +157,32 @@ fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<FindingGroup> {
 
 fn players(shown: &[&Connection], axis: Axis) -> Vec<u64> {
     let mut players = vec![0; axis.steps];
-    for Connection { report, .. } in shown {
-        let last =
-            axis.place(time(end_of(report))).filter(|_| report.end.cause != Cause::Open).unwrap_or(axis.steps - 1);
-        players.iter_mut().take(last + 1).skip(axis.place(time(report.start)).unwrap_or(0)).for_each(|open| *open += 1);
+    for Connection { outline, .. } in shown {
+        let last = axis.place(time(outline.end)).filter(|_| outline.cause != Cause::Open).unwrap_or(axis.steps - 1);
+        let first = axis.place(time(outline.start)).unwrap_or(0);
+        players.iter_mut().take(last + 1).skip(first).for_each(|open| *open += 1);
     }
     players
 }
 
 fn endings(shown: &[&Connection], axis: Axis) -> Vec<Endings> {
-    let ended = shown.iter().map(|one| &one.report).filter(|report| report.end.cause != Cause::Open);
-    let count = |group: Vec<&Arc<ConnectionReport>>| {
+    let ended = shown.iter().map(|one| &one.outline).filter(|outline| outline.cause != Cause::Open);
+    let count = |group: Vec<&Outline>| {
         let mut counts = vec![0; axis.steps];
-        group.iter().filter_map(|report| axis.place(time(end_of(report)))).for_each(|place| counts[place] += 1);
-        Endings { cause: group[0].end.cause, counts }
+        group.iter().filter_map(|outline| axis.place(time(outline.end))).for_each(|place| counts[place] += 1);
+        Endings { cause: group[0].cause, counts }
     };
-    grouped(ended, |report| report.end.cause).into_iter().map(count).collect()
+    grouped(ended, |outline| outline.cause).into_iter().map(count).collect()
 }
 
 fn lanes(mut shown: Vec<&Connection>, now: Time) -> Vec<Lane> {
-    shown.sort_by_key(|one| {
-        Reverse((one.report.end.severity, one.report.end.subcause == Some(Subcause::Kick), one.report.id))
+    shown.sort_by_key(|Connection { outline, .. }| {
+        Reverse((outline.severity, outline.subcause == Some(Subcause::Kick), outline.id))
     });
-    shown.truncate(LANES_SHOWN);
-    shown.sort_by_key(|one| one.report.first_frame);
-    let lane = |Connection { report, last_heard, pauses, .. }: &Connection| {
-        let end = if report.end.cause == Cause::Open { now.seconds() } else { end_of(report) };
+    let mut shown = Vec::from_iter(shown.into_iter().take(LANES_SHOWN).map(|one| (one.report(), one)));
+    shown.sort_by_key(|(report, _)| report.first_frame);
+    let lane = |(report, Connection { outline, last_heard, pauses, .. }): (Arc<ConnectionReport>, &Connection)| {
+        let end = if outline.cause == Cause::Open { now.seconds() } else { outline.end };
         let unfinished = |side: Side| Pause::between(side, last_heard[side as usize]?, time(end));
         let pauses = pauses
             .iter()

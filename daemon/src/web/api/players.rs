@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Answer, Page, Refusal, window};
-use crate::storage::session::Session;
+use crate::storage::session::{KeptReport, Session};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Who {
@@ -29,44 +29,57 @@ pub(super) struct Player {
     incidents: Vec<Arc<Incident>>,
 }
 
+/// What tells whose a connection is.
+struct Visit {
+    id: u64,
+    first_frame: u64,
+    presence: Presence,
+    report: KeptReport,
+}
+
+impl Visit {
+    fn of(kept: KeptReport) -> Self {
+        let report = kept.read();
+        Self { id: report.id, first_frame: report.first_frame, presence: Presence::of(&report), report: kept }
+    }
+}
+
 pub(super) fn one(session: &Session, (): (), who: Who) -> Answer<Player> {
-    let contents = session.contents.read();
-    let all = Vec::from_iter(contents.listed().map(|one| &one.report));
+    let all = Vec::from_iter(session.reports().into_iter().map(Visit::of));
     let (title, mut own) = match (&who.name, &who.client) {
         (Some(name), _) => (name.as_str(), of_name(&all, name)),
         (None, Some(client)) => {
-            let is_own = |report: &&Arc<ConnectionReport>| {
-                report.player.is_none() && machine_of(&report.client) == machine_of(client)
-            };
-            (machine_of(client), all.iter().copied().filter(is_own).collect())
+            let machine = machine_of(client);
+            let is_own = |Visit { presence, .. }: &&Visit| presence.player.is_none() && *presence.machine == *machine;
+            (machine, all.iter().filter(is_own).collect())
         }
         (None, None) => return Err(Refusal::bad_request("give a player's `name`, or the address of a `client`")),
     };
     if own.is_empty() {
         return Err(Refusal::not_found(format!("this capture has no connection of {title}")));
     }
-    own.sort_by_key(|report| report.first_frame);
+    own.sort_by_key(|visit| visit.first_frame);
+    let contents = session.contents.read();
     let mut incidents = contents.incidents.all();
-    incidents.retain(|incident| own.iter().any(|report| contents.incidents.has(&incident.id, report.id)));
-    Ok(Player { title: title.into(), connections: Page::of(own, window(who.offset, who.limit), Arc::clone), incidents })
+    incidents.retain(|incident| own.iter().any(|visit| contents.incidents.has(&incident.id, visit.id)));
+    let connections = Page::of(own, window(who.offset, who.limit), |visit| visit.report.read());
+    Ok(Player { title: title.into(), connections, incidents })
 }
 
 /// With the attempts that never got as far as a name, from a machine that nobody else is known to use.
-fn of_name<'a>(all: &[&'a Arc<ConnectionReport>], name: &str) -> Vec<&'a Arc<ConnectionReport>> {
-    let is_named = |report: &ConnectionReport| report.player.as_deref() == Some(name);
-    let mut machines = HashMap::<&str, Vec<Presence>>::default();
-    for report in all.iter().filter(|report| is_named(report)) {
-        machines.entry(machine_of(&report.client)).or_default().push(Presence::of(report));
+fn of_name<'a>(all: &'a [Visit], name: &str) -> Vec<&'a Visit> {
+    let is_named = |presence: &Presence| presence.player.as_deref() == Some(name);
+    let presences = || all.iter().map(|visit| &visit.presence);
+    let mut machines = HashMap::<&str, Vec<&Presence>>::default();
+    for own in presences().filter(|presence| is_named(presence)) {
+        machines.entry(&own.machine).or_default().push(own);
     }
-    for other in all.iter().filter(|report| report.player.is_some() && !is_named(report)) {
-        machines.remove(machine_of(&other.client));
+    for other in presences().filter(|presence| presence.player.is_some() && !is_named(presence)) {
+        machines.remove(&*other.machine);
     }
-    let is_retry = |report: &ConnectionReport| {
-        let named = machines.get(machine_of(&report.client)).filter(|_| report.player.is_none());
-        named.is_some_and(|named| {
-            let attempt = Presence::of(report);
-            !named.iter().any(|one| one.overlaps(&attempt))
-        })
+    let is_retry = |attempt: &Presence| {
+        let named = machines.get(&*attempt.machine).filter(|_| attempt.player.is_none());
+        named.is_some_and(|named| !named.iter().any(|one| one.overlaps(attempt)))
     };
-    all.iter().copied().filter(|report| is_named(report) || is_retry(report)).collect()
+    all.iter().filter(|visit| is_named(&visit.presence) || is_retry(&visit.presence)).collect()
 }

@@ -16,7 +16,7 @@ use super::incidents::{self, IncidentDetail, Paging};
 use super::overview::{self, Overview};
 use super::sequence::{self, Step};
 use super::{Answer, Nothing, Page, Span};
-use crate::storage::session::Session;
+use crate::storage::session::{KeptReport, Session};
 use crate::web::captures::{Capture, OWN};
 
 /// Enough for a ticket, in a file that can still be attached to one.
@@ -51,7 +51,7 @@ struct ConnectionDetail {
 
 impl Snapshot {
     pub fn of(session: &Session) -> Answer<Self> {
-        let mut all: Vec<_> = session.contents.read().listed().map(|one| Arc::clone(&one.report)).collect();
+        let mut all = Vec::from_iter(session.reports().iter().map(KeptReport::read));
         all.sort_by_key(|report| Reverse(report.end.severity));
         let incidents = session.contents.read().incidents.all();
         let examples = Vec::from_iter(incidents.iter().filter_map(|incident| incident.example.as_ref()?.connection));
