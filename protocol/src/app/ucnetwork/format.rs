@@ -32,18 +32,18 @@ fn ways(kind: Kind, from: Side) -> (Option<&'static [Method]>, &'static [u8]) {
 
 impl MessageCheck<'_> {
     /// The message's type, if its receiver has a handler for it.
-    #[inline]
-    pub fn check_type(&mut self) -> Option<Kind> {
-        let (from, size) = (self.delivery.from, self.delivery.bytes.len());
-        let Some(id) = Kind::id_of(self.delivery.bytes) else {
-            self.note(FindingKind::ShapeMismatch, Severity::Error, |_| {
+    #[inline(always)]
+    pub fn check_type(&mut self, id: Option<i32>, from: Side) -> Option<Kind> {
+        let Some(id) = id else {
+            let size = self.delivery.bytes.len();
+            self.note(FindingKind::ShapeMismatch, Severity::Error, move |_| {
                 (format!("The {from} sent a message of {}, too short to hold a type.", count(size, "byte")), SAME_COPY)
             });
             return None;
         };
         let kind = Kind::with_id(id).filter(|kind| kind.only_sender() != Some(from.other()));
         if kind.is_none() {
-            self.note(FindingKind::UnknownMessage, Severity::Warning, |name| {
+            self.note(FindingKind::UnknownMessage, Severity::Warning, move |name| {
                 let to = from.other();
                 let summary = format!(
                     "The {from} sent {name}, for which UCNetwork's {to} has no handler. Unless the game has added one, \
@@ -55,7 +55,7 @@ impl MessageCheck<'_> {
         kind
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_form(&mut self, message: Option<&Message<'_>>, misread: Option<Misread>) {
         if let Some(misread) = misread {
             self.note_misread(misread);
@@ -125,12 +125,12 @@ impl MessageCheck<'_> {
         });
     }
 
-    #[inline]
-    pub fn check_delivery(&mut self, kind: Kind) {
-        let (from, method) = (self.delivery.from, self.delivery.method);
+    #[inline(always)]
+    pub fn check_delivery(&mut self, kind: Kind, from: Side) {
+        let method = self.delivery.method;
         let (methods, channels) = ways(kind, from);
         if let Some(&[usual, ..]) = methods.filter(|methods| !methods.contains(&method)) {
-            self.note(UcNetworkFinding::WrongDelivery, Severity::Warning, |name| {
+            self.note(UcNetworkFinding::WrongDelivery, Severity::Warning, move |name| {
                 let (effect, advice) = match usual {
                     UnreliableSequenced if method.is_reliable() => (
                         "Each lost one is resent although a newer one has replaced it",
@@ -145,7 +145,7 @@ impl MessageCheck<'_> {
             });
         }
         if let Some(channel) = self.delivery.channel.filter(|channel| !channels.contains(channel)) {
-            self.note(UcNetworkFinding::WrongChannel, Severity::Warning, |name| {
+            self.note(UcNetworkFinding::WrongChannel, Severity::Warning, move |name| {
                 let summary = format!(
                     "The {from} sent {name} on sequence channel {channel}, where UCNetwork uses {}. Order holds only \
                      within a channel, and a sequenced message displaces whatever else is on its own.",

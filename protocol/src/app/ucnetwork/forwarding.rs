@@ -46,7 +46,7 @@ pub(super) struct Origin {
 
 impl Origin {
     pub fn forwarded(&self, copy: Moment) -> Forwarded {
-        let delay_ms = copy.since(self.at).as_micros() as u64 as f64 / 1e3;
+        let delay_ms = (copy.nanos_since(self.at) / 1000) as f64 / 1e3;
         Forwarded { connection: self.handle.id, frame: self.at.frame, delay_ms }
     }
 }
@@ -139,7 +139,7 @@ impl MessageCheck<'_> {
     }
 
     /// Finds the origin of a message of the server's, and checks that this client was meant to get it.
-    #[inline]
+    #[inline(always)]
     pub fn trace(&mut self, kind: Kind, message: Option<&Message<'_>>, content: u64) -> Option<Origin> {
         let (digest, is_copy) = match (kind, message) {
             (_, Some(Message::Rpc(rpc))) if rpc.receiver == receiver::SINGLE_CLIENT => return None,
@@ -150,35 +150,45 @@ impl MessageCheck<'_> {
             (Kind::Instantiate | Kind::Destroy, Some(message)) => (digest((kind, message.object()?)), false),
             _ => return None,
         };
-        let place = self.choose(digest, message).filter(|&place| {
-            let origin = &self.world.origins.recent[place];
-            is_copy || (self.at.since(origin.at) < PROMPT && self.sessions[self.slot].areas_changed < origin.at.time)
-        });
-        let origin = place.map(|place| self.serve(place));
+        let origin = match self.choose(digest, message) {
+            Some(place) if is_copy || self.may_have_caused(&self.world.origins.recent[place]) => {
+                Some(self.serve(place))
+            }
+            _ => None,
+        };
         if is_copy {
             if origin.is_none() {
                 self.world.origins.last_orphan = Some(self.now);
             }
             if let Some(message) = message {
                 self.check_route(message, origin.as_ref());
-                origin.iter().for_each(|origin| self.weigh_copy(message, origin));
+                if let Some(origin) = &origin {
+                    self.weigh_copy(message, origin);
+                }
             }
         }
         origin
     }
 
-    /// Of several messages with one content, the first that this client is due and has not had.
-    #[inline]
+    fn may_have_caused(&self, origin: &Origin) -> bool {
+        self.at.since(origin.at) < PROMPT && self.sessions[self.slot].areas_changed < origin.at.time
+    }
+
+    #[inline(always)]
     fn choose(&self, digest: u64, message: Option<&Message<'_>>) -> Option<usize> {
-        let (origins, index) = (&self.world.origins, 1 << self.sessions[self.slot].index);
+        let origins = &self.world.origins;
         let newest = origins.place(*origins.newest.get(&digest)?)?;
-        if origins.recent[newest].twin.is_none() {
-            return Some(newest);
-        }
+        if origins.recent[newest].twin.is_none() { Some(newest) } else { self.choose_twin(newest, message.copied()) }
+    }
+
+    /// Of several messages with one content, the first that this client is due and has not had.
+    #[inline(never)]
+    fn choose_twin(&self, newest: usize, message: Option<Message<'_>>) -> Option<usize> {
+        let (origins, index) = (&self.world.origins, 1 << self.sessions[self.slot].index);
         origins.twins_from(newest).max_by_key(|&place| {
             let origin = &origins.recent[place];
             let is_prompt = self.at.since(origin.at) < PROMPT;
-            let is_due = message.is_none_or(|message| self.objection(message, origin).is_none());
+            let is_due = message.is_none_or(|message| self.objection(&message, origin).is_none());
             let is_waiting = origin.served & index == 0;
             (is_due, is_waiting, is_prompt, if is_prompt && is_waiting { !place } else { place })
         })

@@ -16,6 +16,7 @@ use crate::base::side::Side;
 use crate::base::time::{Moment, Time};
 use crate::model::message::{Label, Life};
 use crate::model::report::{Finding, Severity};
+use crate::transport::lidgren::bits::Misread;
 use crate::transport::{Delivery, Record};
 
 /// The [`Label::kind`] of a hail, which no type id reaches.
@@ -42,10 +43,10 @@ pub(super) fn digest(content: impl std::hash::Hash) -> u64 {
 }
 
 #[inline(always)]
-pub(super) fn label(bytes: &[u8], message: Option<&Message<'_>>) -> Label {
+pub(super) fn label(id: Option<i32>, message: Option<&Message<'_>>) -> Label {
     let kind = match message {
         Some(Message::Rpc(rpc)) => digest(rpc.function),
-        _ => Kind::id_of(bytes).map_or(0, |id| u64::from(id as u32) + 1),
+        _ => id.map_or(0, |id| u64::from(id as u32) + 1),
     };
     Label { kind, object: message.and_then(Message::object).map(i64::from), ..Label::default() }
 }
@@ -76,27 +77,53 @@ impl<'v> MessageCheck<'v> {
         Self { sessions, slot, world, delivery, record, reached, at, now, label: Label::default(), function: None }
     }
 
-    pub fn handle(mut self, scripts: &Scripts) -> (Label, Context) {
-        let digest = self.content_digest();
-        let (from, bytes) = (self.delivery.from, self.delivery.bytes);
+    #[inline(always)]
+    pub fn handle(&mut self, scripts: &Scripts) -> Context {
+        let (id, from) = (Kind::id_of(self.delivery.bytes), self.delivery.from);
+        // Inlined for the kind that comes in every frame, the same code keeps its values in registers.
+        if id == Some(Kind::Sync as i32)
+            && let Ok((sync, None)) = Message::read(super::payload(self.delivery), from, None)
+        {
+            return match from {
+                Side::Client => self.check((id, Side::Client), Some(&sync), None, scripts),
+                Side::Server => self.check((id, Side::Server), Some(&sync), None, scripts),
+            };
+        }
+        self.read_and_check((id, from), scripts)
+    }
+
+    #[inline(never)]
+    fn read_and_check(&mut self, (id, from): (Option<i32>, Side), scripts: &Scripts) -> Context {
         let read = Message::read(super::payload(self.delivery), from, None);
         let (message, misread) = match &read {
             Ok((message, misread)) => (Some(message), *misread),
             Err(misread) => (None, Some(*misread)),
         };
-        self.label = label(bytes, message);
+        self.check((id, from), message, misread, scripts)
+    }
+
+    #[inline(always)]
+    fn check(
+        &mut self,
+        (id, from): (Option<i32>, Side),
+        message: Option<&Message<'v>>,
+        misread: Option<Misread>,
+        scripts: &Scripts,
+    ) -> Context {
+        self.label = label(id, message);
         if let Some(Message::Rpc(rpc)) = message {
             self.function = Some(rpc.function);
         }
-        let mut context = Context { spare_bits: self.delivery.spare_bits, ..Context::default() };
-        let Some(kind) = self.check_type() else { return (self.label, context) };
-        let origin = (from == Side::Server).then(|| self.trace(kind, message, digest)).flatten();
+        let (digest, mut context) =
+            (self.content_digest(), Context { spare_bits: self.delivery.spare_bits, ..Context::default() });
+        let Some(kind) = self.check_type(id, from) else { return context };
+        let origin = if from == Side::Server { self.trace(kind, message, digest) } else { None };
         context.forwarded = origin.map(|origin| origin.forwarded(self.at));
         // A fault is laid at the connection where it enters.
         if origin.is_none() {
             self.check_form(message, misread);
         }
-        self.check_delivery(kind);
+        self.check_delivery(kind, from);
         let is_idle = match (message, from) {
             (Some(message), Side::Client) => self.check_ownership(message, digest),
             _ => false,
@@ -108,10 +135,10 @@ impl<'v> MessageCheck<'v> {
             if let (Message::Rpc(rpc), None) = (message, origin) {
                 self.handle_call(rpc, scripts);
             }
-            context.life = self.apply(message, origin.is_some());
+            context.life = self.apply(message, from, origin.is_some());
             context.has_snapshot = context.life.is_some() && !matches!(message, Message::Sync { .. });
         }
-        (self.label, context)
+        context
     }
 
     #[inline]
@@ -152,17 +179,17 @@ impl<'v> MessageCheck<'v> {
     }
 
     /// The spare bits of a copy need not be the original's.
-    #[inline]
+    #[inline(always)]
     fn content_digest(&self) -> u64 {
         let (last, whole) = self.delivery.bytes.split_last().unwrap_or((&0, &[]));
         digest((whole, last << self.delivery.spare_bits))
     }
 
     /// Returns what it does to its object. A sync's copy tells nothing that its original did not.
-    #[inline]
-    fn apply(&mut self, message: &Message<'_>, is_copy: bool) -> Option<Life> {
+    #[inline(always)]
+    fn apply(&mut self, message: &Message<'_>, from: Side, is_copy: bool) -> Option<Life> {
         let now = self.now;
-        match (*message, self.delivery.from) {
+        match (*message, from) {
             (Message::Sync { object, .. }, Side::Client) => {
                 (self.session().role(object) == Some(Role::Owner)).then_some(Life::Changed)
             }

@@ -38,7 +38,7 @@ use crate::transport::{Delivery, Record};
 use message_check::MessageCheck;
 use scripts::Scripts;
 use session::Session;
-use wire::{Hail, Message};
+use wire::{Hail, Kind, Message};
 use world::World;
 
 pub(super) const LAYER: Layer = Layer {
@@ -132,8 +132,8 @@ impl App for UcNetwork {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let world = &mut self.worlds[self.sessions[session].world];
-        let check = MessageCheck::new(&mut self.sessions, session, world, delivery, record, out.reached);
-        let (label, context) = check.handle(&self.scripts);
+        let mut check = MessageCheck::new(&mut self.sessions, session, world, delivery, record, out.reached);
+        let (context, label) = (check.handle(&self.scripts), check.label);
         if out.has_reader() {
             self.scratch.clear();
             context.encode(label.object.and_then(|id| world.objects.get(&(id as i32))), &mut self.scratch);
@@ -148,10 +148,10 @@ impl App for UcNetwork {
         record: &mut Record,
         out: &mut Outlet<'_>,
     ) {
-        let mut label = message_check::label(delivery.bytes, None);
+        let mut label = message_check::label(Kind::id_of(delivery.bytes), None);
         if delivery.fate != Fate::Hail {
             let read = Message::read(payload(delivery), delivery.from, None);
-            label = message_check::label(delivery.bytes, read.as_ref().ok().map(|(message, _)| message));
+            label = message_check::label(Kind::id_of(delivery.bytes), read.as_ref().ok().map(|(message, _)| message));
         } else if let Some(greeting) = greeting(delivery.bytes).filter(|_| delivery.from == Side::Client) {
             self.sessions[session].handle_greeting(greeting.peer, Hail::parse(greeting.hail).ok());
             label.kind = message_check::HAIL;

@@ -37,7 +37,7 @@ pub(super) enum Route {
 
 impl Route {
     /// With the message's `receiver`.
-    #[inline]
+    #[inline(always)]
     pub fn of(message: &Message<'_>) -> Option<(Self, i32)> {
         match *message {
             Message::Sync { receiver: to @ receiver::OTHER_CLIENTS, .. } => Some((Self::Others, to)),
@@ -107,24 +107,25 @@ impl MessageCheck<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_route(&mut self, message: &Message<'_>, origin: Option<&Origin>) {
         let Some((route, to)) = Route::of(message) else { return };
-        let words = |name: &str, whom: &str| {
-            (format!("The server forwarded {name}, addressed to {}, to this client{whom}.", receiver::name(to)), ADVICE)
-        };
         if route == Route::Nobody && to != receiver::SINGLE_CLIENT {
-            return self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, ""));
+            self.note(UcNetworkFinding::Misrouted, Severity::Warning, move |name| words(name, to, ""));
+        } else if let Some(origin) = origin
+            && let Some(objection) = self.objection(message, origin)
+        {
+            self.handle_objection(objection, *origin, to);
         }
-        let Some((origin, objection)) = origin.and_then(|origin| Some((*origin, self.objection(message, origin)?)))
-        else {
-            return;
-        };
+    }
+
+    #[cold]
+    fn handle_objection(&mut self, objection: Objection, origin: Origin, to: i32) {
         let sees_all = self.world.present > 1
             && self.world.origins.last_orphan.is_none_or(|orphan| self.now.since(orphan) > ORPHAN_MEMORY);
         match objection {
             Objection::Echo if sees_all => {
-                self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, ", which sent it"))
+                self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, to, ", which sent it"))
             }
             Objection::OutOfSight(id) => {
                 // A sync can overtake its object's Instantiate, or trail its Destroy. An RPC keeps its turn.
@@ -133,12 +134,12 @@ impl MessageCheck<'_> {
                 }
                 if self.delivery.method.is_ordered() || self.is_late_again(id) {
                     let whom = format!(", which is in no area of object {id} and does not have it");
-                    self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, &whom));
+                    self.note(UcNetworkFinding::Misrouted, Severity::Warning, |name| words(name, to, &whom));
                 }
             }
             Objection::OtherArea if sees_all && self.session().suspected_misroutes.len() < DOUBTS_KEPT => {
                 let (name, sender) = (self.name(), self.sessions[origin.slot].parties.client);
-                let (summary, advice) = words(&name, &format!(", which shares no area with the sender, {sender}"));
+                let (summary, advice) = words(&name, to, &format!(", which shares no area with the sender, {sender}"));
                 let finding = Finding {
                     message: Some(name),
                     ..Finding::new(UcNetworkFinding::Misrouted, Severity::Warning, summary, advice)
@@ -149,6 +150,10 @@ impl MessageCheck<'_> {
             Objection::Echo | Objection::OtherArea => {}
         }
     }
+}
+
+fn words(name: &str, to: i32, whom: &str) -> (String, &'static str) {
+    (format!("The server forwarded {name}, addressed to {}, to this client{whom}.", receiver::name(to)), ADVICE)
 }
 
 #[inline]

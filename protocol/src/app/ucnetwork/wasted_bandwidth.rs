@@ -79,15 +79,20 @@ impl WastedBandwidth {
 
 impl MessageCheck<'_> {
     /// Charges the sender for a copy that this client has no use for.
-    #[inline]
+    #[inline(always)]
     pub fn weigh_copy(&mut self, message: &Message<'_>, origin: &Origin) {
         let session = &self.sessions[self.slot];
         let is_wide = matches!(Route::of(message), Some((Route::All | Route::Others, _)))
             && session.is_whole
             && message.object().is_some_and(|id| !session.has(id));
-        let is_there =
-            |check: &Self| check.sessions.get(origin.slot).is_some_and(|it| it.parties.handle == origin.handle);
-        if !(is_wide || origin.is_idle) || !is_there(self) {
+        if is_wide || origin.is_idle {
+            self.charge(*origin, is_wide);
+        }
+    }
+
+    #[inline(never)]
+    fn charge(&mut self, origin: Origin, is_wide: bool) {
+        if self.sessions.get(origin.slot).is_none_or(|sender| sender.parties.handle != origin.handle) {
             return;
         }
         let (size, kind) = (self.delivery.bytes.len(), self.label.kind);

@@ -54,7 +54,7 @@ impl Default for Lidgren {
 impl Observer for Lidgren {
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink) {
         let at = packet.at;
-        if at.time.since(std::mem::replace(&mut self.last_packet, at.time)) > LULL {
+        if at.time > std::mem::replace(&mut self.last_packet, at.time) + LULL {
             self.gap = at.time;
         }
         self.gap = self.gap.max(record.peers[from].blind_until.unwrap_or_default());
@@ -69,7 +69,7 @@ impl Observer for Lidgren {
                     continue;
                 }
                 Err(Malformed::Overrun(item)) if packet.cut > 0 => {
-                    return self.handle_item(&item, true, packet, from, out);
+                    return self.handle_cut_item(&item, packet, from, out);
                 }
                 Err(Malformed::Overrun(_)) => "a message whose stated length runs past its datagram".into(),
                 Err(Malformed::UnusedKind(kind)) => format!("a message of type {kind}, which Lidgren does not have"),
@@ -122,7 +122,12 @@ impl Observer for Lidgren {
 }
 
 impl Lidgren {
-    #[inline]
+    #[cold]
+    fn handle_cut_item(&mut self, item: &Item<'_>, packet: &Packet<'_>, from: Side, out: &mut Out<'_>) {
+        self.handle_item(item, true, packet, from, out);
+    }
+
+    #[inline(always)]
     fn handle_item(&mut self, item: &Item<'_>, is_cut: bool, packet: &Packet<'_>, from: Side, out: &mut Out<'_>) {
         let at = packet.at;
         let Some(lane) = Lane::of(item.kind) else {

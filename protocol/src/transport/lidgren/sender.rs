@@ -73,11 +73,11 @@ impl Sender {
 
     /// How far `item` lies ahead of what this sender would send next.
     pub fn distance(&self, lane: Lane, item: &Item<'_>) -> Option<i64> {
-        let (channel, _) = &self.lanes[self.find(lane)?];
+        let (channel, _) = &self.lanes[self.find(lane.kind())?];
         Some(channel.position(item.number) - channel.newest - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle_item(
         &mut self,
         lane: Lane,
@@ -88,8 +88,7 @@ impl Sender {
         out: &mut Out<'_>,
     ) {
         let (at, bytes) = (packet.at, item.payload.bytes());
-        let first = if self.from_start && i64::from(item.number) < WINDOW { 0 } else { item.number };
-        let index = self.find(lane).unwrap_or_else(|| self.open(lane, first, at.time, out.record));
+        let index = self.find(item.kind).unwrap_or_else(|| self.open(lane, item.number, at.time, out.record));
         let (channel, window) = &mut self.lanes[index];
         let ruling = channel.accept(item.number, bytes, at.time, gap);
         let (position, mut is_due) = (ruling.position, true);
@@ -129,7 +128,7 @@ impl Sender {
         if !lane.method.is_reliable() {
             return false;
         }
-        let Some(index) = self.find(lane) else {
+        let Some(index) = self.find(lane.kind()) else {
             // The capture lacks the lane's first messages.
             out.record.handle_blindness(self.side, at.time);
             return false;
@@ -192,12 +191,13 @@ impl Sender {
     }
 
     #[inline]
-    fn find(&self, lane: Lane) -> Option<usize> {
-        Some(self.places[usize::from(lane.kind())].into()).filter(|&place| place < self.lanes.len())
+    fn find(&self, kind: u8) -> Option<usize> {
+        Some(self.places[usize::from(kind)].into()).filter(|&place| place < self.lanes.len())
     }
 
     #[inline(never)]
-    fn open(&mut self, lane: Lane, first: u16, now: Time, record: &mut Record) -> usize {
+    fn open(&mut self, lane: Lane, number: u16, now: Time, record: &mut Record) -> usize {
+        let first = if self.from_start && i64::from(number) < WINDOW { 0 } else { number };
         let window = lane.method.is_reliable().then(|| {
             let (mut flight, mut order, floor) = (Flight::resending_all(), Reorder::default(), first.into());
             flight.start_at(floor);
