@@ -5,7 +5,9 @@ mod extra_evidence;
 pub mod live;
 pub mod other_build;
 pub mod playback;
+mod handover;
 mod results;
+mod step;
 mod stored_connection;
 
 pub use analysis::Analysis;

@@ -12,23 +12,19 @@ use crate::input::Sink;
 #[derive(Default)]
 pub(super) struct Results {
     events: VecDeque<Event>,
+    messages: MessageBuffer,
     sightings: Vec<Sighting>,
 }
 
 impl Results {
-    /// All but the messages, which the engine only lends.
     pub fn take_from(&mut self, engine: &mut Engine) {
         self.events.extend(std::iter::from_fn(|| engine.poll_event()));
+        engine.move_messages(&mut self.messages);
         self.sightings.extend(engine.poll_sightings());
     }
 
     /// A connection is announced before its messages, and forgotten after them. What fails is not given again.
-    pub fn pass_on(
-        &mut self,
-        messages: Option<&MessageBuffer>,
-        evidence: &mut ExtraEvidence,
-        sinks: &mut [&mut dyn Sink],
-    ) -> Result<()> {
+    pub fn pass_on(&mut self, evidence: &mut ExtraEvidence, sinks: &mut [&mut dyn Sink]) -> Result<()> {
         let mut forgotten = Vec::new();
         while let Some(event) = self.events.pop_front() {
             match event {
@@ -36,9 +32,11 @@ impl Results {
                 _ => evidence.handle_event(event, sinks)?,
             }
         }
-        if let Some(messages) = messages {
-            evidence.handle_messages(messages);
-            sinks.iter_mut().try_for_each(|sink| sink.handle_messages(messages))?;
+        if !self.messages.0.is_empty() {
+            evidence.handle_messages(&self.messages);
+            let outcome = sinks.iter_mut().try_for_each(|sink| sink.handle_messages(&self.messages));
+            self.messages.0.clear();
+            outcome?;
         }
         if !self.sightings.is_empty() {
             let sightings = self.sightings.drain(..);

@@ -59,7 +59,7 @@ impl<V> IdMap<V> {
         id as usize & self.places.len().wrapping_sub(1)
     }
 
-    #[inline(never)]
+    #[cold]
     fn get_displaced(&self, id: u32) -> Option<&V> {
         self.displaced.get(&id)
     }

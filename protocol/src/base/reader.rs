@@ -1,5 +1,7 @@
 //! The one bounded cursor that every format reads through.
 
+use super::hint::rarely;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Reader<'a> {
     rest: &'a [u8],
@@ -45,7 +47,10 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn take(&mut self, wanted: usize) -> Result<&'a [u8], Short> {
-        let (taken, rest) = self.rest.split_at_checked(wanted).ok_or(Short { wanted, left: self.rest.len() })?;
+        let Some((taken, rest)) = self.rest.split_at_checked(wanted) else {
+            rarely();
+            return Err(Short { wanted, left: self.rest.len() });
+        };
         self.rest = rest;
         Ok(taken)
     }
@@ -65,7 +70,10 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Short> {
-        let (taken, rest) = self.rest.split_first_chunk().ok_or(Short { wanted: N, left: self.rest.len() })?;
+        let Some((taken, rest)) = self.rest.split_first_chunk() else {
+            rarely();
+            return Err(Short { wanted: N, left: self.rest.len() });
+        };
         self.rest = rest;
         Ok(*taken)
     }

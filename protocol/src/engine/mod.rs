@@ -161,6 +161,15 @@ impl Engine {
         Some(result)
     }
 
+    /// Adds the same messages to `into`. Where that is empty it trades buffers, and copies nothing.
+    pub fn move_messages(&mut self, into: &mut MessageBuffer) {
+        match &mut self.decoders.messages {
+            Some(own) if into.0.is_empty() => std::mem::swap(own, into),
+            Some(own) => into.0.append(&mut own.0),
+            None => {}
+        }
+    }
+
     /// The packets that were given to connections since the last call.
     pub fn poll_sightings(&mut self) -> impl Iterator<Item = PacketSummary> {
         self.decoders.packets.iter_mut().flat_map(|packets| packets.drain(..))

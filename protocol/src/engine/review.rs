@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::Engine;
+use crate::base::hint::rarely;
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
@@ -25,6 +26,7 @@ impl Engine {
         while let Some(&Reverse((due, handle))) = self.reviews.peek()
             && due <= now
         {
+            rarely();
             self.reviews.pop();
             if self.connections.contains(handle) && self.connections[handle.slot].next_review == due {
                 self.review_and_go_on(handle.slot, due);

@@ -8,6 +8,7 @@ use super::detection::{self, Claim};
 use super::review::SETTLE;
 use super::route_table::Route;
 use crate::base::address::Flow;
+use crate::base::hint::rarely;
 use crate::base::limits::{self, Limit};
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Time, secs};
@@ -70,6 +71,7 @@ impl Engine {
     fn continue_connection(&mut self, route: Route, packet: &Packet<'_>) -> bool {
         let connection = &self.connections[route.slot];
         if connection.observer.starts_anew(packet, route.from, &connection.record) {
+            rarely();
             self.unroute(route.slot);
             return false;
         }
@@ -121,6 +123,7 @@ impl Engine {
             self.servers[&connection.server].handle_sent(packet.at, record.library);
         }
         if connection.flows.len() > 1 && !was_over {
+            rarely();
             let is_newest = usize::from(address) + 1 == connection.flows.len();
             record.handle_address_use(from, is_newest, packet.at);
         }
@@ -142,7 +145,7 @@ impl Engine {
     }
 
     /// What few packets bring: an end, a word after the end, or the end of a stall.
-    #[inline(never)]
+    #[cold]
     fn handle_changes(&mut self, slot: usize, from: Side, now: Time, before: Before, has_stalled: bool) {
         let (connection, Before { was_over, had_woken }) = (&self.connections[slot], before);
         if was_over {

@@ -170,7 +170,10 @@ impl Flight {
         let (bytes, smallest_datagram) = (copy.bytes as u32, copy.datagram as u32);
         let (first, copies) = ((at, stamp), 1 + u32::from(lost));
         let sent = Sent { position, first, last: first, copies, bytes, smallest_datagram, acknowledged: false, lost };
-        self.segments.insert(place, sent);
+        match place == self.segments.len() {
+            true => self.segments.push_back(sent),
+            false => self.segments.insert(place, sent),
+        }
         let outstanding = self.outstanding();
         if self.fullest.is_none_or(|(most, _)| outstanding >= most) {
             self.fullest = Some((outstanding, at));

@@ -104,6 +104,11 @@ impl FloodWatch {
         flood.bytes += u64::from(*bytes);
     }
 
+    /// Nothing more will be sent or acknowledged.
+    pub fn shrink(&mut self) {
+        self.large = VecDeque::new();
+    }
+
     /// The latest.
     pub fn flood(&self) -> Option<Flood> {
         Some(self.current).filter(Flood::is_proven).or(self.earlier)

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use crate::base::hint::rarely;
 use crate::base::time::Moment;
 use crate::model::report::Distribution;
 
@@ -55,6 +56,7 @@ impl Histogram {
     fn record_micros(&mut self, micros: u32) {
         let samples = self.samples.get_mut();
         if samples.length >= PENDING {
+            rarely();
             samples.count_pending();
         }
         samples.pending[samples.length] = micros;

@@ -9,7 +9,7 @@ use crate::input::{Batch, Input};
 
 /// Large enough that handing one over costs little, and small enough that all stay in the processor's cache.
 const BATCH_BYTES: usize = 1 << 20;
-const BATCHES: usize = 4;
+const BATCHES: usize = 3;
 
 /// The reading thread's end.
 pub(super) struct Sender {
@@ -35,7 +35,7 @@ impl Sender {
 /// `each` gets all that `source` has pushed, even if that then fails.
 pub(super) fn read<T: Send>(
     source: impl FnOnce(&mut Sender) -> Result<T> + Send,
-    mut each: impl FnMut(&Batch) -> Result<()>,
+    mut each: impl FnMut(&mut Batch) -> Result<()>,
 ) -> Result<T> {
     thread::scope(|scope| {
         let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
@@ -46,8 +46,8 @@ pub(super) fn read<T: Send>(
             _ = sender.full.send(sender.batch);
             outcome
         });
-        for batch in batches {
-            each(&batch)?;
+        for mut batch in batches {
+            each(&mut batch)?;
             _ = giving_back.send(batch);
         }
         reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

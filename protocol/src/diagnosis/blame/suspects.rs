@@ -72,6 +72,7 @@ impl History {
         }
         (self.objects, self.next_survival) = Default::default();
         suspects.sort_by_key(|suspect| suspect.message.serial);
+        suspects.shrink_to_fit();
         let reading = suspects.iter().filter(|it| !it.reaction.acknowledged);
         let reading = reading.map(|it| (it.message.kind, it.odds)).collect();
         (suspects, server.add_ending(connection, disconnect.by, reading))

@@ -35,6 +35,8 @@ struct Loop {
     failure: (Cause, Option<Side>),
     first: Attempt,
     attempts: u64,
+    /// Of its connections. It spares a search for most new ones.
+    highest_id: u64,
     latest: VecDeque<Attempt>,
 }
 
@@ -72,8 +74,10 @@ impl Rule for ReconnectLoop {
             failure,
             first: attempt.clone(),
             attempts: 0,
+            highest_id: 0,
             latest: VecDeque::new(),
         });
+        grown.highest_id = grown.highest_id.max(id);
         grown.add(attempt);
         if grown.latest.len() >= FEWEST_ATTEMPTS {
             findings.set(grown.first.connections[0], grown.finding());
@@ -94,7 +98,9 @@ impl Attempt {
 
 impl Loop {
     fn holds(&self, id: u64, verdict: &Verdict) -> bool {
-        self.failure.0 == verdict.cause && self.latest.iter().any(|attempt| attempt.connections.contains(&id))
+        self.failure.0 == verdict.cause
+            && id <= self.highest_id
+            && self.latest.iter().any(|attempt| attempt.connections.contains(&id))
     }
 
     fn takes(&self, attempt: &Attempt) -> bool {
@@ -103,15 +109,17 @@ impl Loop {
             return true;
         }
         let follows = attempt.start >= last.end && attempt.start.since(last.end) <= LONGEST_PAUSE;
-        let keeps_time = self
-            .period()
-            .is_none_or(|period| attempt.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT));
+        let is_on_time =
+            |period: Duration| attempt.end.since(last.end).abs_diff(period) <= period.mul_f64(PERIOD_DRIFT);
+        let keeps_time = || self.period().is_none_or(is_on_time);
         // A relay hides machines, but a capture that sees one host give way to another was made on a player's.
         let is_relayed = attempt.server.is_relayed() && last.server.is_relayed();
-        let is_linked = attempt.client.machine() == last.client.machine()
-            || (is_relayed && attempt.server != last.server)
-            || ((attempt.message.is_some() || is_relayed) && attempt.message == last.message && keeps_time);
-        follows && is_linked && attempt.end.since(attempt.start) <= LONGEST_ATTEMPT
+        let is_linked = || {
+            attempt.client.machine() == last.client.machine()
+                || (is_relayed && attempt.server != last.server)
+                || ((attempt.message.is_some() || is_relayed) && attempt.message == last.message && keeps_time())
+        };
+        follows && is_linked() && attempt.end.since(attempt.start) <= LONGEST_ATTEMPT
     }
 
     fn add(&mut self, attempt: Attempt) {

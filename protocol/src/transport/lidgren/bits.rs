@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::base::hint::rarely;
 use crate::base::words::count;
 use crate::model::field::{Field, Value};
 
@@ -276,6 +277,7 @@ impl<'a, 'w> BitReader<'a, 'w> {
     fn advance(&mut self, wanted: u64) -> Result<usize, Flaw> {
         let (start, left) = (self.position, self.left());
         if wanted > left as u64 {
+            rarely();
             return Err(Flaw::Short { wanted, left });
         }
         self.position += wanted as usize;

@@ -15,6 +15,7 @@ use super::flood::{Flood, FloodWatch};
 use super::injected::{Injected, Withheld};
 use super::link_stats::LinkStats;
 use super::message_flow::MessageFlow;
+use crate::base::hint::rarely;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, millis, secs};
 use crate::net::{Bounce, Packet};
@@ -192,6 +193,7 @@ impl Record {
             return false;
         }
         if let Some(disconnect) = &self.disconnect {
+            rarely();
             // A side that the proxy cut off was never silent, and what comes now may be what the proxy held.
             if from != disconnect.by && peer.withheld.is_none_or(|run| Some(run.last) < peer.last) {
                 peer.after_disconnect.get_or_insert(at);
@@ -203,9 +205,11 @@ impl Record {
         if let Some(last) = peer.last.filter(|last| peer.blind_until.is_none_or(|blind| blind < last.time)) {
             peer.stats.silence.record_between(last, at);
             if at.nanos_since(last) >= SHORTEST_PAUSE.as_nanos() as u64 {
+                rarely();
                 self.handle_pause(from, last, at);
             }
             if at.nanos_since(last) >= self.library.stall.as_nanos() as u64 {
+                rarely();
                 // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
                 if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
                     self.lull = Some((previous, at));
@@ -299,6 +303,7 @@ impl Record {
     pub fn shrink(&mut self) {
         for peer in &mut self.peers.0 {
             std::iter::once(&mut peer.flight).chain(&mut peer.channels).for_each(Flight::shrink);
+            peer.flood_watch.iter_mut().for_each(|watch| watch.shrink());
         }
     }
 

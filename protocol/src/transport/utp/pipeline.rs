@@ -4,6 +4,7 @@ use super::inference::{self, SMALLEST_FULL_PIECE, Sample};
 use super::reliable::{Piece, ReliableStream};
 use super::stages::{Outer, Stages};
 use super::wire::{Fragment, Reliable, Sequenced};
+use crate::base::hint::rarely;
 use crate::base::limits::{self, Limit};
 use crate::base::side::{PerSide, Side};
 use crate::base::time::Time;
@@ -68,13 +69,8 @@ impl Follower {
     /// Stages that rest on too few packets are judged again with each further one.
     #[inline(always)]
     pub fn sample(&mut self, from: Side, piece: Piece, bytes: &[u8]) {
-        if self.samples.is_some() {
-            self.add_sample(from, piece, bytes);
-        }
-    }
-
-    fn add_sample(&mut self, from: Side, piece: Piece, bytes: &[u8]) {
         let Some(samples) = &mut self.samples else { return };
+        rarely();
         // A duplicate would make a counter look like none.
         let mut of_this_flush = samples.iter().filter(|(_, earlier, _)| piece.at.since(earlier.at) <= ONE_FLUSH);
         if of_this_flush.any(|(sender, _, earlier)| *sender == from && earlier == bytes) {

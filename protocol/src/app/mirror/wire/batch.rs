@@ -4,6 +4,7 @@ use super::builtin::{Body, Builtin, Call};
 use super::decoder::{Decoder, Misread, Read};
 use super::era::{Era, Eras, WireChange};
 use super::varint;
+use crate::base::hint::rarely;
 use crate::base::reader::Reader;
 use crate::model::message::Label;
 
@@ -114,6 +115,7 @@ impl<'a> Batch<'a> {
         let framed = eras.preferring(Eras::on_side_of(WireChange::Sizes, self.has_sizes));
         let room = if self.has_sizes { sized(&mut self.rest) } else { Some(rest) };
         let Some((room, id)) = room.and_then(|room| Some((room, Reader::new(room).u16().ok()?))) else {
+            rarely();
             self.rest = Reader::new(&[]);
             return Some(Head { room: rest, id: None, builtin: None, eras });
         };
@@ -126,7 +128,10 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn read_settled(&mut self, kind: Builtin, head: Head<'a>, eras: &mut Eras) -> Option<Item<'a>> {
         let era = head.eras.newest();
-        let body = read_whole(kind, head.room, &era).filter(|_| era.answers_for_all())?;
+        let Some(body) = read_whole(kind, head.room, &era).filter(|_| era.answers_for_all()) else {
+            rarely();
+            return None;
+        };
         *eras = head.eras;
         if !self.has_sizes {
             self.rest = Reader::new(&[]);

@@ -3,6 +3,7 @@
 use super::era::{Era, WireChange};
 use super::varint;
 pub(crate) use crate::app::decoder::{Misread, Read, Tree};
+use crate::base::hint::rarely;
 use crate::base::reader::Reader;
 use crate::model::field::Value;
 
@@ -90,5 +91,9 @@ impl<'a> Decoder<'a, '_> {
 
 #[inline]
 fn within_limit(count: u32) -> Read<usize> {
-    if count > MOST_ITEMS { Err(Misread::TooMany(count)) } else { Ok(count as usize) }
+    if count > MOST_ITEMS {
+        rarely();
+        return Err(Misread::TooMany(count));
+    }
+    Ok(count as usize)
 }

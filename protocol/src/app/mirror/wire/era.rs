@@ -8,6 +8,8 @@ use std::fmt;
 
 use dropscope_schema::Release;
 
+use crate::base::hint::rarely;
+
 macro_rules! steps {
     ($($(#[$doc:meta])* $name:ident = $tag:literal,)*) => {
         /// The first tag after each change to the wire.
@@ -71,7 +73,11 @@ impl Era {
     #[inline(always)]
     pub fn since(&self, step: WireChange) -> bool {
         self.asked.set(self.asked.get() | 1 << step as u32);
-        self.newest_of >= 1 << step as u32
+        if self.newest_of < 1 << step as u32 {
+            rarely();
+            return false;
+        }
+        true
     }
 
     /// Whether the whole set that it is the newest of would have given the answers that it gave.

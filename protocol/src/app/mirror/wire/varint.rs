@@ -1,5 +1,6 @@
 //! Mirror's variable-length integers (`Core/Tools/Compression.cs`, the same in every release).
 
+use crate::base::hint::rarely;
 use crate::base::reader::{Reader, Short};
 
 /// The largest number that takes one byte.
@@ -7,11 +8,15 @@ pub(crate) const ONE_BYTE: u8 = 240;
 
 #[inline(always)]
 pub(crate) fn unsigned(reader: &mut Reader<'_>) -> Result<u64, Short> {
-    Ok(match reader.u8()? {
-        first @ ..=ONE_BYTE => first.into(),
-        first @ 241..=248 => 240 + 256 * u64::from(first - 241) + u64::from(reader.u8()?),
+    let first = reader.u8()?;
+    if first <= ONE_BYTE {
+        return Ok(first.into());
+    }
+    rarely();
+    Ok(match first {
+        ..=248 => 240 + 256 * u64::from(first - 241) + u64::from(reader.u8()?),
         249 => 2288 + u64::from(u16::from_be_bytes(reader.array()?)),
-        first => reader.take(usize::from(first - 247))?.iter().rfold(0, |high, &low| high << 8 | u64::from(low)),
+        _ => reader.take(usize::from(first - 247))?.iter().rfold(0, |high, &low| high << 8 | u64::from(low)),
     })
 }
 
