@@ -41,7 +41,9 @@ impl Handover {
     ) -> Result<T> {
         thread::scope(|scope| {
             let ((full, lots), (giving_back, spent)) = (mpsc::channel::<Lot>(), mpsc::channel());
-            (1..LOTS).try_for_each(|_| giving_back.send(Lot::default()))?;
+            for _ in 1..LOTS {
+                giving_back.send(Lot::default())?;
+            }
             let taker = scope.spawn(move || {
                 for mut lot in lots {
                     lot.pass_on(evidence, sinks)?;

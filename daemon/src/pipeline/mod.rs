@@ -2,10 +2,10 @@
 
 mod analysis;
 mod extra_evidence;
+mod handover;
 pub mod live;
 pub mod other_build;
 pub mod playback;
-mod handover;
 mod results;
 mod step;
 mod stored_connection;

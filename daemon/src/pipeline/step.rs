@@ -16,7 +16,9 @@ pub(super) enum Step<'a> {
 
 impl<'a> Step<'a> {
     pub fn all(batch: &'a Batch) -> impl Iterator<Item = Self> {
-        batch.parts().flat_map(|(frames, next)| frames.chunks(INPUTS_PER_FLUSH).map(Self::Frames).chain(next.map(Self::One)))
+        batch
+            .parts()
+            .flat_map(|(frames, next)| frames.chunks(INPUTS_PER_FLUSH).map(Self::Frames).chain(next.map(Self::One)))
     }
 
     pub fn give_to_sinks(self, sinks: &mut [&mut dyn Sink]) -> Result<()> {

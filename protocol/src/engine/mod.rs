@@ -35,8 +35,8 @@ use crate::game_rules::RuleRunner;
 use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{CaptureReport, Event};
-use crate::net::frame_buffer::{Entry, FrameRun};
-use crate::net::{self, Content, Frame, LinkType, PlainDatagram};
+use crate::net::frame_buffer::{Decoded, Entry, FrameRun};
+use crate::net::{self, Content, Frame, Headers, LinkType, Packet, PlainDatagram};
 use crate::transport::Bounced;
 use capture_stats::CaptureStats;
 use clock::Clock;
@@ -48,7 +48,7 @@ pub use game_address::GameAddress;
 use injected_faults::Faults;
 pub use options::Options;
 use output::Output;
-use route_table::RouteTable;
+use route_table::{Route, RouteTable};
 use server_table::ServerTable;
 
 const LOOKED_UP_TOGETHER: usize = 32;
@@ -193,19 +193,31 @@ impl Engine {
     fn route_next(&mut self, frames: FrameRun<'_>, entries: &mut slice::Iter<'_, Entry>) {
         let (mut routes, changes) = ([None; LOOKED_UP_TOGETHER], self.routes.changes());
         for (route, entry) in routes.iter_mut().zip(entries.clone()) {
-            *route = entry.plain.and_then(|plain| self.routes.get(plain.flow()));
+            *route = match entry.decoded {
+                Decoded::Plain(plain) => self.routes.get(plain.flow()),
+                Decoded::Other(place) => self.routes.get(frames.headers[place as usize].flow),
+                Decoded::NotYet => None,
+            };
         }
         for (route, entry) in routes.into_iter().zip(entries) {
             let at = self.advance_to(entry.time, || frames.frame(entry));
-            let Some(plain) = entry.plain else {
-                self.decode_and_route(&frames.frame(entry), at);
-                continue;
-            };
-            let packet = plain.packet(plain.payload(frames.bytes_from(entry)), at, entry.proxied);
-            match route.filter(|_| self.routes.changes() == changes) {
-                Some(route) => self.route_by(route, &packet),
-                None => self.route(&packet),
+            let (route, data) = (route.filter(|_| self.routes.changes() == changes), frames.bytes_from(entry));
+            match entry.decoded {
+                Decoded::Plain(plain) => self.route_by(route, &plain.packet(plain.payload(data), at, entry.proxied)),
+                Decoded::Other(place) => {
+                    let headers = &frames.headers[place as usize];
+                    self.route_unless_duplicate(route, headers, &headers.packet(data, at, entry.proxied));
+                }
+                Decoded::NotYet => self.decode_and_route(&frames.frame(entry), at),
             }
+        }
+    }
+
+    #[inline(never)]
+    fn route_unless_duplicate(&mut self, route: Option<Route>, headers: &Headers, packet: &Packet<'_>) {
+        match self.net.is_duplicate(headers, packet.at.time) {
+            true => self.stats.duplicates += 1,
+            false => self.route_by(route, packet),
         }
     }
 
@@ -246,7 +258,6 @@ mod tests {
     use super::*;
     use crate::base::side::Side;
     use crate::model::report::Cause;
-    use crate::net::Packet;
     use crate::transport::{DeliverySink, Observer, Record};
 
     struct Faulty;

@@ -37,9 +37,13 @@ impl Engine {
         }
     }
 
-    /// The same, where its flow's route is at hand.
+    /// The same, where its flow's route may be at hand.
     #[inline(always)]
-    pub(super) fn route_by(&mut self, route: Route, packet: &Packet<'_>) {
+    pub(super) fn route_by(&mut self, route: Option<Route>, packet: &Packet<'_>) {
+        let Some(route) = route else {
+            rarely();
+            return self.route(packet);
+        };
         if !self.continue_connection(route, packet) {
             self.route_unknown(packet);
         }

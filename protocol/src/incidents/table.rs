@@ -12,7 +12,6 @@ use crate::model::report::{Event, Finding, Severity};
 
 /// More than one, since a revision can take the best away.
 const EXAMPLES_KEPT: usize = 4;
-const ROOTS_SEARCHED: usize = 32;
 
 /// Give it each event of an engine, and read it at any time.
 #[derive(Default)]
@@ -100,9 +99,7 @@ impl Incidents {
     }
 
     fn change(&mut self, root: &Arc<Root>, change: impl FnOnce(&mut Entry)) {
-        // An id takes long to work out, and most captures have only a few roots.
-        let known = self.entries.iter().take(ROOTS_SEARCHED).find(|(_, entry)| entry.root == *root);
-        let id = known.map_or_else(|| root.id(), |(id, _)| id.clone());
+        let id = root.id();
         let entry = self.entries.entry(id.clone()).or_insert_with(|| Entry::new(root));
         self.updates += 1;
         self.size -= entry.size();

@@ -11,6 +11,13 @@ use crate::base::time::{Time, millis};
 const WINDOW: Duration = millis(500);
 const REMEMBERED: usize = 65_536;
 
+/// A packet on an interface, both as fingerprints.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    pub packet: u64,
+    pub interface: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Duplicates {
     first_interface: HashMap<u64, u64>,
@@ -19,7 +26,7 @@ pub(super) struct Duplicates {
 
 impl Duplicates {
     /// The same bytes again on the same interface are a real repeat, such as a disconnect sent five times.
-    pub fn is_second_sighting(&mut self, packet: u64, interface: u64, now: Time) -> bool {
+    pub fn is_second_sighting(&mut self, Sighting { packet, interface }: Sighting, now: Time) -> bool {
         while let Some(&(seen, old)) = self.by_age.front()
             && (now.since(seen) > WINDOW || self.by_age.len() >= REMEMBERED)
         {

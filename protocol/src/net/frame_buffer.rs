@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use crate::base::time::Time;
-use crate::net::{Frame, LinkType, PlainDatagram};
+use crate::net::{Frame, Headers, LinkType, PlainDatagram};
 
 #[derive(Default)]
 pub struct Frames {
     entries: Vec<Entry>,
     bytes: Vec<u8>,
+    /// Apart, so that the entries of plain datagrams stay small.
+    headers: Vec<Headers>,
 }
 
 /// Some of [`Frames`], one after the other.
@@ -16,6 +18,7 @@ pub struct Frames {
 pub struct FrameRun<'a> {
     pub(crate) entries: &'a [Entry],
     bytes: &'a [u8],
+    pub(crate) headers: &'a [Headers],
 }
 
 /// A [`Frame`] without its borrow.
@@ -26,30 +29,47 @@ pub(crate) struct Entry {
     data: Range<usize>,
     pub proxied: bool,
     wire_length: u32,
-    pub plain: Option<PlainDatagram>,
+    pub decoded: Decoded,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Decoded {
+    Plain(PlainDatagram),
+    /// With the place of its [`Headers`].
+    Other(u32),
+    NotYet,
 }
 
 impl Frames {
     /// With room for this [`Frames::size`].
     pub fn with_capacity(size: usize) -> Self {
-        Self { entries: Vec::with_capacity(size / size_of::<Entry>() / 2), bytes: Vec::with_capacity(size) }
+        Self {
+            entries: Vec::with_capacity(size / size_of::<Entry>() / 2),
+            bytes: Vec::with_capacity(size),
+            headers: Vec::new(),
+        }
     }
 
     #[inline]
     pub fn push(&mut self, frame: Frame<'_>, wire_length: u32) {
         let start = self.bytes.len();
         self.bytes.extend(frame.data);
-        self.enter(frame, wire_length, start, PlainDatagram::of(&frame));
+        let decoded = PlainDatagram::of(&frame).map(Decoded::Plain).or_else(|| {
+            self.headers.push(Headers::of(&frame)?);
+            Some(Decoded::Other(self.headers.len() as u32 - 1))
+        });
+        self.enter(frame, wire_length, start, decoded.unwrap_or(Decoded::NotYet));
     }
 
-    /// Adds a frame whose data is what `write` appends, if it appends any.
+    /// Adds a frame whose data is what `write` appends, if it appends any. A relay calls it, so it reads only
+    /// the headers that cost next to nothing.
     #[inline]
     pub fn compose(&mut self, frame: Frame<'static>, wire_length: u32, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.bytes.len();
         write(&mut self.bytes);
         if self.bytes.len() > start {
             let plain = PlainDatagram::of(&Frame { data: &self.bytes[start..], ..frame });
-            self.enter(frame, wire_length, start, plain);
+            self.enter(frame, wire_length, start, plain.map_or(Decoded::NotYet, Decoded::Plain));
         }
     }
 
@@ -58,25 +78,26 @@ impl Frames {
     }
 
     pub fn run(&self, places: Range<usize>) -> FrameRun<'_> {
-        FrameRun { entries: &self.entries[places], bytes: &self.bytes }
+        FrameRun { entries: &self.entries[places], bytes: &self.bytes, headers: &self.headers }
     }
 
     /// In bytes of memory.
     #[inline]
     pub fn size(&self) -> usize {
-        self.bytes.len() + size_of_val(&self.entries[..])
+        self.bytes.len() + size_of_val(&self.entries[..]) + size_of_val(&self.headers[..])
     }
 
     pub fn clear(&mut self) {
         self.entries.clear();
         self.bytes.clear();
+        self.headers.clear();
     }
 
     /// The frame's data is all from `start` on.
     #[inline]
-    fn enter(&mut self, frame: Frame<'_>, wire_length: u32, start: usize, plain: Option<PlainDatagram>) {
+    fn enter(&mut self, frame: Frame<'_>, wire_length: u32, start: usize, decoded: Decoded) {
         let (Frame { time, link, interface, proxied, .. }, data) = (frame, start..self.bytes.len());
-        self.entries.push(Entry { time, link, interface, data, proxied, wire_length, plain });
+        self.entries.push(Entry { time, link, interface, data, proxied, wire_length, decoded });
     }
 }
 

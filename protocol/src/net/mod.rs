@@ -4,6 +4,7 @@ pub mod compose;
 mod duplicates;
 mod fragments;
 pub mod frame_buffer;
+mod headers;
 mod icmp;
 mod link;
 mod plain;
@@ -17,8 +18,9 @@ use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice
 use crate::base::address::{Address, Flow};
 use crate::base::limits::LimitsReached;
 use crate::base::time::{Moment, Time};
-use duplicates::Duplicates;
+use duplicates::{Duplicates, Sighting};
 use fragments::{Fragments, Position};
+pub(crate) use headers::Headers;
 pub use icmp::Bounce;
 pub use link::LinkType;
 pub(crate) use plain::PlainDatagram;
@@ -157,44 +159,62 @@ impl Decoder {
         whole: &'a mut Vec<u8>,
         reached: &mut LimitsReached,
     ) -> Result<Content<'a>, Other> {
-        let link = link::unwrap(frame.link, frame.data)?;
-        let interface = (frame.interface.is_some() || link.interface.is_some())
-            .then(|| link::fingerprint((frame.interface, link.interface)));
-        let (mut bytes, mut whole) = (link.ip, Some(whole));
-        for _ in 0..TUNNEL_DEPTH {
-            let (ip, _) = LaxIpSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
-            let (addresses, carried) = ((ip.source_addr(), ip.destination_addr()), ip.payload());
-            if let Some(interface) = interface {
-                // Forwarding changes the hop limit and checksums, so those stay out of the comparison.
-                let checksum = if carried.ip_number == IpNumber::TCP { TCP_CHECKSUM_AT } else { UDP_CHECKSUM_AT };
-                let (head, body) = (carried.payload.get(..checksum), carried.payload.get(checksum + 2..));
-                let packet = link::fingerprint((addresses, Position::of(&ip), head, body));
-                if self.duplicates.is_second_sighting(packet, interface, at.time) {
-                    return Ok(Content::Duplicate);
-                }
-            }
-            let (mut payload, mut frames) = (carried.payload, 1);
-            if carried.fragmented {
-                let Some((joined, pieces)) = self.fragments.handle(&ip, at, reached) else {
-                    return Ok(Content::Fragment);
-                };
-                let whole = whole.take().ok_or(Other::Damaged)?;
-                *whole = joined;
-                (payload, frames) = (whole, pieces);
-            }
-            let cut = if carried.incomplete { stated_length(&ip).saturating_sub(bytes.len()) } else { 0 };
-            match above_ip(carried.ip_number, addresses, (payload, cut), at, frames, frame.proxied)? {
-                Content::Packet(packet) if frame.proxied && hops_left(&ip) == 0 => {
-                    return Ok(Content::Withheld(packet));
-                }
-                Content::Packet(packet) if is_vxlan(&packet) => {
-                    bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
-                }
-                content => return Ok(content),
+        let is_repeat = |sighting| self.duplicates.is_second_sighting(sighting, at.time);
+        decode(frame, at, whole, is_repeat, |fragment| self.fragments.handle(fragment, at, reached))
+    }
+
+    #[inline]
+    pub fn is_duplicate(&mut self, headers: &Headers, now: Time) -> bool {
+        headers.sighting.is_some_and(|sighting| self.duplicates.is_second_sighting(sighting, now))
+    }
+}
+
+/// Only the last two depend on other frames. `join` gives a fragment's whole datagram, and its number of pieces.
+#[inline(always)]
+fn decode<'a>(
+    frame: &Frame<'a>,
+    at: Moment,
+    whole: &'a mut Vec<u8>,
+    mut is_repeat: impl FnMut(Sighting) -> bool,
+    mut join: impl FnMut(&LaxIpSlice<'_>) -> Option<(Vec<u8>, u32)>,
+) -> Result<Content<'a>, Other> {
+    let link = link::unwrap(frame.link, frame.data)?;
+    let interface = (frame.interface.is_some() || link.interface.is_some())
+        .then(|| link::fingerprint((frame.interface, link.interface)));
+    let (mut bytes, mut whole) = (link.ip, Some(whole));
+    for _ in 0..TUNNEL_DEPTH {
+        let (ip, _) = LaxIpSlice::from_slice(bytes).map_err(|_| Other::Damaged)?;
+        let (addresses, carried) = ((ip.source_addr(), ip.destination_addr()), ip.payload());
+        if let Some(interface) = interface {
+            // Forwarding changes the hop limit and checksums, so those stay out of the comparison.
+            let checksum = if carried.ip_number == IpNumber::TCP { TCP_CHECKSUM_AT } else { UDP_CHECKSUM_AT };
+            let (head, body) = (carried.payload.get(..checksum), carried.payload.get(checksum + 2..));
+            let packet = link::fingerprint((addresses, Position::of(&ip), head, body));
+            if is_repeat(Sighting { packet, interface }) {
+                return Ok(Content::Duplicate);
             }
         }
-        Err(Other::Damaged)
+        let (mut payload, mut frames) = (carried.payload, 1);
+        if carried.fragmented {
+            let Some((joined, pieces)) = join(&ip) else {
+                return Ok(Content::Fragment);
+            };
+            let whole = whole.take().ok_or(Other::Damaged)?;
+            *whole = joined;
+            (payload, frames) = (whole, pieces);
+        }
+        let cut = if carried.incomplete { stated_length(&ip).saturating_sub(bytes.len()) } else { 0 };
+        match above_ip(carried.ip_number, addresses, (payload, cut), at, frames, frame.proxied)? {
+            Content::Packet(packet) if frame.proxied && hops_left(&ip) == 0 => {
+                return Ok(Content::Withheld(packet));
+            }
+            Content::Packet(packet) if is_vxlan(&packet) => {
+                bytes = link::ethernet(&packet.payload[VXLAN_HEADER..])?;
+            }
+            content => return Ok(content),
+        }
     }
+    Err(Other::Damaged)
 }
 
 #[inline(always)]

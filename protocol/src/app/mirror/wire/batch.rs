@@ -127,8 +127,7 @@ impl<'a> Batch<'a> {
     /// [`Batch::read`] for a message of this `kind`, if it fills its room and all its releases read it alike.
     #[inline(always)]
     pub fn read_settled(&mut self, kind: Builtin, head: Head<'a>, eras: &mut Eras) -> Option<Item<'a>> {
-        let era = head.eras.newest();
-        let Some(body) = read_whole(kind, head.room, &era).filter(|_| era.answers_for_all()) else {
+        let (Ok(((body, _), _)), true) = read_in_newest(kind, head.room, head.eras) else {
             rarely();
             return None;
         };
@@ -157,7 +156,8 @@ impl<'a> Batch<'a> {
         };
         while let Some(room) = sized(&mut rest)
             && Reader::new(room).u16() == Ok(id)
-            && let Some(Body::Call(call)) = read_whole(Builtin::Rpc, room, &era)
+            && let (Ok(Body::Call(call)), left) = read_in(Builtin::Rpc, room, &era)
+            && left.is_empty()
             && is_wanted(&call)
         {
             each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
@@ -220,30 +220,30 @@ pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: 
     if is_settled { read } else { read_in_newest(builtin, room, fitting_eras(builtin, room, eras, is_exact)?).0 }
 }
 
+/// With the reader where the body ends.
 #[inline(always)]
-fn read_whole<'a>(builtin: Builtin, room: &'a [u8], era: &Era) -> Option<Body<'a>> {
+fn read_in<'a>(builtin: Builtin, room: &'a [u8], era: &Era) -> (Read<Body<'a>>, Reader<'a>) {
     let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), era, None);
-    let body = builtin.read(&mut decoder).ok()?;
-    decoder.reader.is_empty().then_some(body)
+    (builtin.read(&mut decoder), decoder.reader)
 }
 
 /// With whether it fills the room, and all of `eras` would read it alike.
 #[inline(always)]
 fn read_in_newest(builtin: Builtin, room: &[u8], eras: Eras) -> (Fitted<'_>, bool) {
     let era = eras.newest();
-    let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), &era, None);
-    let body = builtin.read(&mut decoder);
-    let is_settled = decoder.reader.is_empty() && era.answers_for_all();
-    (body.map(|body| ((body, decoder.reader.offset()), eras)), is_settled)
+    let (body, rest) = read_in(builtin, room, &era);
+    (body.map(|body| ((body, rest.offset()), eras)), rest.is_empty() && era.answers_for_all())
 }
 
 #[inline(never)]
 fn fitting_eras(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Read<Eras> {
     let those_that = |may_be_followed_by: &dyn Fn(&[u8]) -> bool| {
         let trial = |era: &Era| {
-            let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), era, None);
-            builtin.read(&mut decoder)?;
-            if may_be_followed_by(decoder.reader.rest()) { Ok(()) } else { decoder.finish() }
+            let (body, left) = read_in(builtin, room, era);
+            body.and_then(|_| match left.rest() {
+                rest if rest.is_empty() || may_be_followed_by(rest) => Ok(()),
+                rest => Err(Misread::Leftover(rest.len())),
+            })
         };
         eras.fit(trial).map(|((), fitting)| fitting)
     };

@@ -147,9 +147,8 @@ impl Dialect {
     #[cold]
     fn search<'a>(&mut self, message: &Envelope<'a>, from: Side) -> Option<Parsed<'a>> {
         let fitting = |table: &Table| {
-            // A request is long to read, and the same in every layout.
-            let others =
-                if table.entry(message.id) == Entry::Known(Type::ConnectionRequest) { 0 } else { Layout::COUNT };
+            let varies = matches!(table.entry(message.id), Entry::Known(known) if known.depends_on_layout());
+            let others = if varies { Layout::COUNT } else { 0 };
             let layouts = std::iter::once(self.layouts[from]).chain((0..others).map(Layout));
             layouts.map(|layout| self.attempt(table, layout, message, from)).find(|parsed| parsed.fits(from))
         };

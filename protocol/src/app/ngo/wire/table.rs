@@ -58,6 +58,11 @@ impl Type {
         }
     }
 
+    /// Whether it holds objects or scenes, which a [`Layout`](super::dialect::Layout) changes.
+    pub fn depends_on_layout(self) -> bool {
+        matches!(self, Self::ConnectionApproved | Self::CreateObject | Self::SceneEvent)
+    }
+
     pub fn needs_distributed_authority(self) -> bool {
         matches!(self, Self::ForwardClientRpc | Self::ForwardServerRpc | Self::SessionOwner)
     }

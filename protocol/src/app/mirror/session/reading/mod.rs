@@ -10,6 +10,7 @@ use crate::app::mirror::plan::{Payload, SERVER};
 use crate::app::mirror::wire::batch::{Batch, Content, Head, ID_BYTES, Item};
 use crate::app::mirror::wire::builtin::{self, Body, Builtin};
 use crate::app::mirror::wire::decoder::Decoder;
+use crate::base::hint::rarely;
 use crate::base::limits::{self, Limit};
 use crate::base::reader::Reader;
 use crate::base::side::Side;
@@ -38,6 +39,7 @@ impl Session {
             self.comparison.last_heard[from] = arrival.at.time;
             self.history.handle_sent(from, arrival.at.time);
             if self.history.has_survivors(record.last.time) {
+                rarely();
                 server.memory.has_holes |= !record.is_whole();
                 let (history, payloads) = self.history_and_payloads(&common.plan);
                 if !history.count_survivors(record.last.time, &payloads, &mut server.memory) {
@@ -84,6 +86,7 @@ impl Reading<'_, '_> {
                 _ => false,
             };
             if !is_read {
+                rarely();
                 batch = self.read(batch, head, delivery);
             }
         }
