@@ -19,9 +19,12 @@ enum Other {
 }
 
 impl Batch {
-    /// With room for this [`Batch::size`].
-    pub fn with_capacity(size: usize) -> Self {
-        Self { frames: Frames::with_capacity(size), others: Vec::new() }
+    /// For a file's: large enough that handing one over costs little, and small enough that all stay in the cache.
+    pub const USUAL_SIZE: usize = 512 << 10;
+
+    /// Growing to that size would leave each smaller one behind.
+    pub fn with_usual_room() -> Self {
+        Self { frames: Frames::with_capacity(Self::USUAL_SIZE), others: Vec::new() }
     }
 
     #[inline(always)]

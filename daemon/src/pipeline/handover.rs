@@ -42,7 +42,7 @@ impl Handover {
         thread::scope(|scope| {
             let ((full, lots), (giving_back, spent)) = (mpsc::channel::<Lot>(), mpsc::channel());
             for _ in 1..LOTS {
-                giving_back.send(Lot::default())?;
+                giving_back.send(Lot::with_room())?;
             }
             let taker = scope.spawn(move || {
                 for mut lot in lots {
@@ -51,7 +51,7 @@ impl Handover {
                 }
                 anyhow::Ok(())
             });
-            let mut handover = Self { lot: Lot::default(), full, spent };
+            let mut handover = Self { lot: Lot::with_room(), full, spent };
             let outcome = work(&mut handover);
             _ = handover.full.send(handover.lot);
             drop(handover.full);
@@ -84,6 +84,10 @@ impl Handover {
 }
 
 impl Lot {
+    fn with_room() -> Self {
+        Self { batch: Batch::with_usual_room(), ..Self::default() }
+    }
+
     fn take_from(&mut self, engine: &mut Engine) {
         if self.filled == self.results.len() {
             self.results.push(Results::default());

@@ -7,9 +7,7 @@ use anyhow::Result;
 
 use crate::input::{Batch, Input};
 
-/// Large enough that handing one over costs little, and small enough that all stay in the processor's cache.
-const BATCH_BYTES: usize = 1 << 20;
-const BATCHES: usize = 3;
+const BATCHES: usize = 4;
 
 /// The reading thread's end.
 pub(super) struct Sender {
@@ -23,7 +21,7 @@ impl Sender {
     #[inline]
     pub fn push(&mut self, input: Input<'_>) -> Result<()> {
         self.batch.push(input);
-        if self.batch.size() >= BATCH_BYTES {
+        if self.batch.size() >= Batch::USUAL_SIZE {
             self.full.send(std::mem::take(&mut self.batch))?;
             self.batch = self.spent.recv()?;
             self.batch.clear();
@@ -39,9 +37,9 @@ pub(super) fn read<T: Send>(
 ) -> Result<T> {
     thread::scope(|scope| {
         let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
-        (1..BATCHES).try_for_each(|_| giving_back.send(Batch::with_capacity(BATCH_BYTES)))?;
+        (1..BATCHES).try_for_each(|_| giving_back.send(Batch::with_usual_room()))?;
         let reader = scope.spawn(|| {
-            let mut sender = Sender { batch: Batch::with_capacity(BATCH_BYTES), full, spent };
+            let mut sender = Sender { batch: Batch::with_usual_room(), full, spent };
             let outcome = source(&mut sender);
             _ = sender.full.send(sender.batch);
             outcome
