@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{Packet, RAW_IP, endings, items, packets, pcap, run, run_with};
+use crate::harness::{Packet, RAW_IP, bundled, endings, items, packets, pcap, run, run_with};
 
 const CASE: &str = "mirror/emote-new-to-old.pcap";
 
@@ -86,6 +86,8 @@ fn every_form_decodes_as_the_original() {
             behind(&[&control[..], &[0; 2], &addresses, &vec![0; 2 + more], &[0xaa, 0xaa, 3, 0, 0, 0, 8, 0]].concat()),
         )
     };
+    let vxlan = |ip: &[u8]| udp(4789, &[&[8, 0, 0, 0, 0, 0, 1, 0], &*ethernet, ip].concat());
+    let on = |interface, ip: &[u8]| [&cooked2(interface), ip].concat();
     let forms = [
         ("raw IP", raw()),
         ("gzip", gzip(&raw())),
@@ -97,13 +99,29 @@ fn every_form_decodes_as_the_original() {
         ("VLAN", pcap(1, &packets, behind(&[&[2; 12][..], &[0x81, 0, 0, 100, 8, 0]].concat()))),
         ("cooked", pcap(113, &packets, behind(&[&[0, 0, 0, 1, 0, 6][..], &[0; 8], &[8, 0]].concat()))),
         ("PKTAP", pcap(258, &packets, behind(&pktap))),
-        ("two interfaces", pcap(276, &packets, |ip| [3, 7].map(|one| [&cooked2(one), ip].concat()).into())),
-        ("VXLAN", pcap(RAW_IP, &packets, |ip| vec![udp(4789, &[&[8, 0, 0, 0, 0, 0, 1, 0], &*ethernet, ip].concat())])),
+        ("two interfaces", pcap(276, &packets, |ip| vec![on(3, ip), on(7, ip)])),
+        ("VXLAN", pcap(RAW_IP, &packets, |ip| vec![vxlan(ip)])),
+        ("in VXLAN, and then out of it", pcap(276, &packets, |ip| vec![on(3, &vxlan(ip)), on(7, ip)])),
         ("fragments, backwards", pcap(RAW_IP, &packets, fragments)),
     ];
     assert_eq!(original.0.len(), 2);
     for (name, file) in forms {
-        assert_eq!(gist(&replay(&file)), original, "{name}");
+        let (piped, saved) = (replay(&file), tempfile::NamedTempFile::new().unwrap());
+        assert_eq!(gist(&piped), original, "{name}");
+        std::fs::write(&saved, &file).unwrap();
+        assert_eq!(run(["replay", "--json", saved.path().to_str().unwrap()]).json(), piped, "{name}");
+    }
+}
+
+/// A file goes through three threads in batches, and a pipe through one, frame by frame.
+#[test]
+fn a_file_gives_the_same_messages_and_report_as_a_pipe() {
+    for case in ["mirror/telepathy-healthy.pcap", "mirror-busy/input-bad-slot.pcap", "ucnetwork/healthy.pcap"] {
+        let bytes = std::fs::read(bundled(case)).unwrap();
+        for command in ["replay", "messages"] {
+            let (saved, piped) = (run([command, "--json", case]), run_with([command, "--json", "-"], &bytes));
+            assert!(saved.json_lines() == piped.json_lines() && !saved.json_lines().is_empty(), "{command} {case}");
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Analysis<'a> {
     sinks: Vec<&'a mut dyn Sink>,
     results: Results,
     unflushed: usize,
+    /// Whether the sinks have so much to do that a thread for them is worth its memory.
+    has_busy_sinks: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -33,7 +35,15 @@ impl<'a> Analysis<'a> {
         options.reports_figures = needs.figures;
         options.lists_messages = needs.messages;
         options.lists_packets = needs.packets;
-        Self { engine: Engine::new(options), evidence, sinks, results: Results::default(), unflushed: 0 }
+        let has_busy_sinks = needs.messages || needs.packets;
+        Self {
+            engine: Engine::new(options),
+            evidence,
+            sinks,
+            results: Results::default(),
+            unflushed: 0,
+            has_busy_sinks,
+        }
     }
 
     pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
@@ -59,6 +69,9 @@ impl<'a> Analysis<'a> {
     pub fn read_set(&mut self, files: &FileSet) -> Result<Vec<String>> {
         if !files.are_files() {
             return files.read(|input| self.handle(input));
+        }
+        if !self.has_busy_sinks {
+            return files.read_batches(|batch| self.handle_batch(batch));
         }
         let Self { engine, evidence, sinks, .. } = self;
         Handover::run(evidence, sinks, |handover| files.read_batches(|batch| handover.handle_batch(batch, engine)))

@@ -104,6 +104,44 @@ impl Lot {
         }
         drop(steps);
         self.batch.clear();
+        self.results.truncate(CONNECTIONS_PER_LOT);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dropscope_protocol::{Options, Time};
+
+    use super::*;
+    use crate::input::Input;
+
+    struct Failing {
+        ticks: Vec<u64>,
+    }
+
+    impl Sink for Failing {
+        fn handle_input(&mut self, input: &Input<'_>) -> Result<()> {
+            let &Input::Tick(Time(now)) = input else { return Ok(()) };
+            self.ticks.push(now);
+            anyhow::ensure!(now < 20, "the disk is full");
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_sink_that_fails_stops_the_engine_and_gives_the_cause() {
+        let (mut sink, mut engine, mut given) = (Failing { ticks: Vec::new() }, Engine::new(Options::default()), 0);
+        let outcome = Handover::run(&mut ExtraEvidence::default(), &mut [&mut sink], |handover| {
+            (0..1000).try_for_each(|now| {
+                let mut batch = Batch::default();
+                batch.push(Input::Tick(Time(now)));
+                given = now;
+                handover.handle_batch(&mut batch, &mut engine)
+            })
+        });
+        assert_eq!(outcome.unwrap_err().to_string(), "the disk is full");
+        assert_eq!(sink.ticks, Vec::from_iter(0..=20));
+        assert!(given <= 20 + LOTS as u64, "{given}");
     }
 }
