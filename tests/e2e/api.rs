@@ -28,7 +28,7 @@ fn other_web_pages_are_refused() {
 
 #[test]
 fn connections_sort_by_each_column() {
-    let server = Live::serving(&["mirror-busy/input-bad-slot.pcap", "ucnetwork/healthy.pcap"]);
+    let server = Live::serving(&["mirror-busy/input-bad-slot.pcap", "ucnetwork/healthy.pcap", CASE]);
     let both = |one: &Value, path: &str| {
         ["to_server", "to_client"].iter().filter_map(|way| one[way].pointer(path)?.as_f64()).sum::<f64>()
     };
@@ -38,17 +38,20 @@ fn connections_sort_by_each_column() {
         "end" => (number(one, "start") + number(one, "duration_s"), String::new()),
         "client" => (one["player"].is_null().into(), format!("{} {}", one["player"], one["client"])),
         "stack" => (0.0, one["stack"].to_string()),
-        "verdict" => (one["end"]["severity"].is_null().into(), String::new()),
         "duration" => (number(one, "duration_s"), String::new()),
         "rtt" => (both(one, "/round_trip_ms/p50"), String::new()),
         "lost" => (both(one, "/lost") / both(one, "/segments").max(1.0), String::new()),
         _ => (both(one, "/bytes"), String::new()),
     };
-    for column in ["start", "end", "client", "stack", "verdict", "duration", "rtt", "lost", "bytes"] {
+    for column in ["start", "end", "client", "stack", "duration", "rtt", "lost", "bytes"] {
         let page = server.get(&format!("/connections?sort={column}"));
         let keys = Vec::from_iter(items(&page["items"]).iter().map(|one| key(column, one)));
         assert!(keys.is_sorted() && keys.first() != keys.last(), "{column}: {keys:?}");
     }
+    let page = server.get("/connections?sort=verdict");
+    let mut causes = Vec::from_iter(items(&page["items"]).iter().map(|one| &one["end"]["cause"]));
+    causes.dedup();
+    assert_eq!(causes, ["handler-exception", "timeout", "quit", "open"]);
 }
 
 #[test]

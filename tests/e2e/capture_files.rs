@@ -113,16 +113,31 @@ fn every_form_decodes_as_the_original() {
     }
 }
 
-/// A file goes through three threads in batches, and a pipe through one, frame by frame.
+/// A file goes from thread to thread in batches, and a pipe through one thread, frame by frame.
 #[test]
 fn a_file_gives_the_same_messages_and_report_as_a_pipe() {
-    for case in ["mirror/telepathy-healthy.pcap", "mirror-busy/input-bad-slot.pcap", "ucnetwork/healthy.pcap"] {
+    for case in ["mirror/telepathy-healthy.pcap", "mirror/ipv6.pcap", "ucnetwork/healthy.pcap"] {
         let bytes = std::fs::read(bundled(case)).unwrap();
         for command in ["replay", "messages"] {
             let (saved, piped) = (run([command, "--json", case]), run_with([command, "--json", "-"], &bytes));
             assert!(saved.json_lines() == piped.json_lines() && !saved.json_lines().is_empty(), "{command} {case}");
         }
     }
+}
+
+#[test]
+fn a_file_of_more_batches_than_the_threads_hold_gives_the_same_figures_as_a_pipe() {
+    let later = |round: u32| {
+        let once = packets("mirror-busy/input-bad-slot.pcap").into_iter();
+        once.map(move |packet| Packet { time: packet.time + Duration::from_secs(100) * round, ..packet })
+    };
+    let (bytes, saved) =
+        (pcap(RAW_IP, &Vec::from_iter((0..16).flat_map(later)), behind(&[])), tempfile::NamedTempFile::new().unwrap());
+    assert!(bytes.len() > 5 << 20);
+    std::fs::write(&saved, &bytes).unwrap();
+    let piped = run_with(["stats", "--json", "-"], &bytes).json();
+    assert!(items(&piped["connections"]).len() >= 16);
+    assert_eq!(run(["stats", "--json", saved.path().to_str().unwrap()]).json(), piped);
 }
 
 #[test]

@@ -19,10 +19,10 @@ enum Other {
 }
 
 impl Batch {
-    /// For a file's: large enough that handing one over costs little, and small enough that all stay in the cache.
+    /// Of a file's batches: large enough that handing one over costs little, and small enough that all stay in the cache.
     pub const USUAL_SIZE: usize = 512 << 10;
 
-    /// Growing to that size would leave each smaller one behind.
+    /// Growing by doubling would leave freed buffers in the heap.
     pub fn with_usual_room() -> Self {
         Self { frames: Frames::with_capacity(Self::USUAL_SIZE), others: Vec::new() }
     }

@@ -8,8 +8,8 @@ use dropscope_protocol::{Engine, Options};
 
 use super::ExtraEvidence;
 use super::handover::Handover;
+use super::portion::{INPUTS_PER_FLUSH, Portion};
 use super::results::Results;
-use super::step::{INPUTS_PER_FLUSH, Step};
 use crate::input::capture::FileSet;
 use crate::input::{Batch, Input, Needs, Sink};
 
@@ -47,18 +47,18 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn handle(&mut self, input: Input<'_>) -> Result<()> {
-        self.take(Step::One(input))?;
+        self.take(Portion::One(input))?;
         self.unflushed += 1;
         if self.unflushed < INPUTS_PER_FLUSH { Ok(()) } else { self.flush() }
     }
 
     /// Does what [`Analysis::handle`] does for each, in less time.
     pub fn handle_batch(&mut self, batch: &Batch) -> Result<()> {
-        Step::all(batch).try_for_each(|step| self.take(step).and_then(|()| self.flush()))
+        Portion::all(batch).try_for_each(|portion| self.take(portion).and_then(|()| self.flush()))
     }
 
-    fn take(&mut self, step: Step<'_>) -> Result<()> {
-        step.give_to_sinks(&mut self.sinks).map(|()| step.give_to_engine(&mut self.engine))
+    fn take(&mut self, portion: Portion<'_>) -> Result<()> {
+        portion.give_to_sinks(&mut self.sinks).map(|()| portion.give_to_engine(&mut self.engine))
     }
 
     /// Reads capture files to their end, and returns their warnings.

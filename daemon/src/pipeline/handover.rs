@@ -7,8 +7,8 @@ use anyhow::Result;
 use dropscope_protocol::Engine;
 
 use super::ExtraEvidence;
+use super::portion::Portion;
 use super::results::Results;
-use super::step::Step;
 use crate::input::{Batch, Sink};
 
 /// One for each thread to work on, and one between them.
@@ -23,10 +23,10 @@ pub(super) struct Handover {
     spent: Receiver<Lot>,
 }
 
-/// Inputs, and the results of each step through them. Further results come of no input.
+/// A batch with the results of each of its portions, or else the last verdicts of some connections.
 #[derive(Default)]
 struct Lot {
-    batch: Batch,
+    batch: Option<Batch>,
     /// Those from `filled` on are empty, and kept for their room.
     results: Vec<Results>,
     filled: usize,
@@ -42,7 +42,7 @@ impl Handover {
         thread::scope(|scope| {
             let ((full, lots), (giving_back, spent)) = (mpsc::channel::<Lot>(), mpsc::channel());
             for _ in 1..LOTS {
-                giving_back.send(Lot::with_room())?;
+                giving_back.send(Lot::default())?;
             }
             let taker = scope.spawn(move || {
                 for mut lot in lots {
@@ -51,7 +51,7 @@ impl Handover {
                 }
                 anyhow::Ok(())
             });
-            let mut handover = Self { lot: Lot::with_room(), full, spent };
+            let mut handover = Self { lot: Lot::default(), full, spent };
             let outcome = work(&mut handover);
             _ = handover.full.send(handover.lot);
             drop(handover.full);
@@ -61,11 +61,11 @@ impl Handover {
 
     /// Leaves an empty batch in its place.
     pub fn handle_batch(&mut self, batch: &mut Batch, engine: &mut Engine) -> Result<()> {
-        for step in Step::all(batch) {
-            step.give_to_engine(engine);
+        for portion in Portion::all(batch) {
+            portion.give_to_engine(engine);
             self.lot.take_from(engine);
         }
-        std::mem::swap(batch, &mut self.lot.batch);
+        std::mem::swap(batch, self.lot.batch.get_or_insert_with(Batch::with_usual_room));
         self.send()
     }
 
@@ -84,10 +84,6 @@ impl Handover {
 }
 
 impl Lot {
-    fn with_room() -> Self {
-        Self { batch: Batch::with_usual_room(), ..Self::default() }
-    }
-
     fn take_from(&mut self, engine: &mut Engine) {
         if self.filled == self.results.len() {
             self.results.push(Results::default());
@@ -97,13 +93,13 @@ impl Lot {
     }
 
     fn pass_on(&mut self, evidence: &mut ExtraEvidence, sinks: &mut [&mut dyn Sink]) -> Result<()> {
-        let mut steps = Step::all(&self.batch);
+        let mut portions = self.batch.iter().flat_map(Portion::all);
         for results in &mut self.results[..std::mem::take(&mut self.filled)] {
-            steps.next().map_or(Ok(()), |step| step.give_to_sinks(sinks))?;
+            portions.next().map_or(Ok(()), |portion| portion.give_to_sinks(sinks))?;
             results.pass_on(evidence, sinks)?;
         }
-        drop(steps);
-        self.batch.clear();
+        drop(portions);
+        self.batch.iter_mut().for_each(Batch::clear);
         self.results.truncate(CONNECTIONS_PER_LOT);
         Ok(())
     }

@@ -6,8 +6,8 @@ mod handover;
 pub mod live;
 pub mod other_build;
 pub mod playback;
+mod portion;
 mod results;
-mod step;
 mod stored_connection;
 
 pub use analysis::Analysis;

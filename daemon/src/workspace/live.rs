@@ -87,7 +87,9 @@ impl Workspace {
         source: impl FnOnce(&Queue) -> Result<Vec<String>> + Send + 'static,
     ) -> Result<u64> {
         let (key, is_demo, control) = (run.key, run.watching.is_none(), Arc::<Control>::default());
-        system::use_small_pages();
+        if !is_demo {
+            system::use_small_pages();
+        }
         let fault_control = FaultControl::new(run.proxies.clone(), &run.options, Vec::new())?;
         let recording = (!is_demo).then(|| Recording::new(&self.scratch)).transpose()?;
         let session = Session::new(run.name.clone(), Progress::Live, &run.options);

@@ -195,7 +195,7 @@ impl Engine {
         for (route, entry) in routes.iter_mut().zip(entries.clone()) {
             *route = match entry.decoded {
                 Decoded::Plain(plain) => self.routes.get(plain.flow()),
-                Decoded::Other(place) => self.routes.get(frames.headers[place as usize].flow),
+                Decoded::Headers(place) => self.routes.get(frames.headers[place as usize].flow),
                 Decoded::NotYet => None,
             };
         }
@@ -204,7 +204,7 @@ impl Engine {
             let (route, data) = (route.filter(|_| self.routes.changes() == changes), frames.bytes_from(entry));
             match entry.decoded {
                 Decoded::Plain(plain) => self.route_by(route, &plain.packet(plain.payload(data), at, entry.proxied)),
-                Decoded::Other(place) => {
+                Decoded::Headers(place) => {
                     let headers = &frames.headers[place as usize];
                     self.route_unless_duplicate(route, headers, &headers.packet(data, at, entry.proxied));
                 }

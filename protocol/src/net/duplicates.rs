@@ -11,9 +11,9 @@ use crate::base::time::{Time, millis};
 const WINDOW: Duration = millis(500);
 const REMEMBERED: usize = 65_536;
 
-/// A packet on an interface, both as fingerprints.
+/// Of a packet, and of the interface that it was seen on.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting {
+pub(super) struct Fingerprints {
     pub packet: u64,
     pub interface: u64,
 }
@@ -26,7 +26,7 @@ pub(super) struct Duplicates {
 
 impl Duplicates {
     /// The same bytes again on the same interface are a real repeat, such as a disconnect sent five times.
-    pub fn is_second_sighting(&mut self, Sighting { packet, interface }: Sighting, now: Time) -> bool {
+    pub fn is_second_sighting(&mut self, Fingerprints { packet, interface }: Fingerprints, now: Time) -> bool {
         while let Some(&(seen, old)) = self.by_age.front()
             && (now.since(seen) > WINDOW || self.by_age.len() >= REMEMBERED)
         {

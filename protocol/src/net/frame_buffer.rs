@@ -36,7 +36,7 @@ pub(crate) struct Entry {
 pub(crate) enum Decoded {
     Plain(PlainDatagram),
     /// With the place of its [`Headers`].
-    Other(u32),
+    Headers(u32),
     NotYet,
 }
 
@@ -56,12 +56,12 @@ impl Frames {
         self.bytes.extend(frame.data);
         let decoded = PlainDatagram::of(&frame).map(Decoded::Plain).or_else(|| {
             self.headers.push(Headers::of(&frame)?);
-            Some(Decoded::Other(self.headers.len() as u32 - 1))
+            Some(Decoded::Headers(self.headers.len() as u32 - 1))
         });
         self.enter(frame, wire_length, start, decoded.unwrap_or(Decoded::NotYet));
     }
 
-    /// Adds a frame whose data is what `write` appends, if it appends any. A relay calls it, so it reads only
+    /// Adds a frame whose data is what `write` appends, if it appends any. A live source calls it, so it reads only
     /// the headers that cost next to nothing.
     #[inline]
     pub fn compose(&mut self, frame: Frame<'static>, wire_length: u32, write: impl FnOnce(&mut Vec<u8>)) {

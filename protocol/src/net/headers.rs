@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Content, Frame, Packet, Sighting, TcpHeader, decode};
+use super::{Content, Fingerprints, Frame, Packet, TcpHeader, decode};
 use crate::base::address::Flow;
 use crate::base::panic_guard::guarded;
 use crate::base::time::Moment;
@@ -15,21 +15,21 @@ pub(crate) struct Headers {
     payload: Range<usize>,
     cut: usize,
     /// Where the capture has several interfaces.
-    pub(super) sighting: Option<Sighting>,
+    pub(super) fingerprints: Option<Fingerprints>,
 }
 
 impl Headers {
     #[inline(never)]
     pub fn of(frame: &Frame<'_>) -> Option<Self> {
-        let (mut sighting, mut whole) = (None, Vec::new());
+        let (mut fingerprints, mut whole) = (None, Vec::new());
         // A tunnel has one for each layer. Calling the second a repeat leaves such a frame for its turn.
-        let note = |next| sighting.replace(next).is_some();
+        let note = |next| fingerprints.replace(next).is_some();
         let whole = &mut whole;
         let content = guarded(move || decode(frame, Moment::default(), whole, note, |_| None))?;
         let Ok(Content::Packet(packet)) = content else { return None };
         let Packet { flow, tcp, payload, cut, .. } = packet;
         let start = payload.as_ptr().addr().checked_sub(frame.data.as_ptr().addr())?;
-        Some(Self { flow, tcp, payload: start..start + payload.len(), cut, sighting })
+        Some(Self { flow, tcp, payload: start..start + payload.len(), cut, fingerprints })
     }
 
     /// `data` starts with the frame that it was read from.

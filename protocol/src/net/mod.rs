@@ -18,7 +18,7 @@ use etherparse::{IpNumber, LaxIpSlice, TcpHeaderSlice, UdpHeader, UdpHeaderSlice
 use crate::base::address::{Address, Flow};
 use crate::base::limits::LimitsReached;
 use crate::base::time::{Moment, Time};
-use duplicates::{Duplicates, Sighting};
+use duplicates::{Duplicates, Fingerprints};
 use fragments::{Fragments, Position};
 pub(crate) use headers::Headers;
 pub use icmp::Bounce;
@@ -159,23 +159,23 @@ impl Decoder {
         whole: &'a mut Vec<u8>,
         reached: &mut LimitsReached,
     ) -> Result<Content<'a>, Other> {
-        let is_repeat = |sighting| self.duplicates.is_second_sighting(sighting, at.time);
+        let is_repeat = |fingerprints| self.duplicates.is_second_sighting(fingerprints, at.time);
         decode(frame, at, whole, is_repeat, |fragment| self.fragments.handle(fragment, at, reached))
     }
 
     #[inline]
     pub fn is_duplicate(&mut self, headers: &Headers, now: Time) -> bool {
-        headers.sighting.is_some_and(|sighting| self.duplicates.is_second_sighting(sighting, now))
+        headers.fingerprints.is_some_and(|fingerprints| self.duplicates.is_second_sighting(fingerprints, now))
     }
 }
 
-/// Only the last two depend on other frames. `join` gives a fragment's whole datagram, and its number of pieces.
+/// Only `is_repeat` and `join` depend on other frames. `join` gives a fragment's whole datagram, and its number of pieces.
 #[inline(always)]
 fn decode<'a>(
     frame: &Frame<'a>,
     at: Moment,
     whole: &'a mut Vec<u8>,
-    mut is_repeat: impl FnMut(Sighting) -> bool,
+    mut is_repeat: impl FnMut(Fingerprints) -> bool,
     mut join: impl FnMut(&LaxIpSlice<'_>) -> Option<(Vec<u8>, u32)>,
 ) -> Result<Content<'a>, Other> {
     let link = link::unwrap(frame.link, frame.data)?;
@@ -190,7 +190,7 @@ fn decode<'a>(
             let checksum = if carried.ip_number == IpNumber::TCP { TCP_CHECKSUM_AT } else { UDP_CHECKSUM_AT };
             let (head, body) = (carried.payload.get(..checksum), carried.payload.get(checksum + 2..));
             let packet = link::fingerprint((addresses, Position::of(&ip), head, body));
-            if is_repeat(Sighting { packet, interface }) {
+            if is_repeat(Fingerprints { packet, interface }) {
                 return Ok(Content::Duplicate);
             }
         }

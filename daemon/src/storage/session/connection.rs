@@ -77,6 +77,9 @@ impl Connection {
 
     pub fn set_report(&mut self, report: Arc<ConnectionReport>) {
         (self.outline, self.report) = (Outline::of(&report), KeptReport::Whole(report));
+        if self.is_forgotten {
+            self.report.pack();
+        }
     }
 
     /// Those that the spool has dropped for newer ones.

@@ -68,7 +68,7 @@ pub enum Progress {
 pub struct Contents {
     pub progress: Progress,
     pub capture: CaptureReport,
-    /// Both are boxed, since keys that count up leave a tree's nodes half empty.
+    /// Boxed, as `findings` are, since keys that count up leave a tree's nodes half empty.
     pub connections: BTreeMap<u64, Box<Connection>>,
     pub findings: BTreeMap<u64, Box<Finding>>,
     pub incidents: Incidents,

@@ -1,6 +1,7 @@
 //! Where the bytes went, in a span of time.
 
 use dropscope_protocol::{Describer, Moment, Time};
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -52,10 +53,11 @@ pub(super) fn answer(session: &Session, (): (), Selection { from, to, connection
         all.merge(late.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         all
     });
-    let contents = session.contents.read();
-    let mut tables = bandwidth.tables(&contents.runs, |id| {
-        contents.connections.get(&id).map(|one| one.report().client.clone()).unwrap_or_default()
-    });
+    // Reports are unpacked one at a time, so that the engine never waits long.
+    let client = |&id: &u64| Some((id, session.contents.read().connections.get(&id)?.report().client.clone()));
+    let clients = HashMap::from_iter(ids.iter().filter_map(client));
+    let mut tables =
+        bandwidth.tables(&session.contents.read().runs, |id| clients.get(&id).cloned().unwrap_or_default());
     for rows in [&mut tables.types, &mut tables.calls, &mut tables.objects, &mut tables.connections] {
         rows.truncate(ROWS_SENT);
     }

@@ -11,7 +11,7 @@ use ts_rs::TS;
 use super::{Answer, Span, Spooled, end_of, time};
 use crate::storage::fault_log::FaultSpan;
 use crate::storage::series::{Axis, Cell, LossScale, Series, SeriesBuilder};
-use crate::storage::session::Session;
+use crate::storage::session::{Connection, KeptReport, Session};
 
 const STEPS: u64 = 100;
 const FINEST_STEP: u64 = 10_000_000;
@@ -106,18 +106,29 @@ fn slowest(samples: &[Sighting], axis: Axis, series: &Series) -> Vec<Option<f64>
 }
 
 fn timeouts(session: &Session, own: &ConnectionReport) -> Vec<Timeout> {
-    let contents = session.contents.read();
     let of = |side: Side| {
-        let measured = |ConnectionReport { end, .. }: &ConnectionReport| {
-            end.timeout_s.filter(|_| end.silent.map(Side::other).or(end.by).is_none_or(|waiting| waiting == side))
+        let has_waited =
+            |silent: Option<Side>, by| silent.map(Side::other).or(by).is_none_or(|waiting| waiting == side);
+        let timed_out = |Connection { outline, .. }: &&Connection| {
+            outline.cause == Cause::Timeout && has_waited(outline.silent, outline.by)
         };
-        let timed_out = contents.connections.values().rev().filter(|one| one.outline.cause == Cause::Timeout);
-        let mut others = timed_out.map(|one| one.report()).filter(|other| {
+        let others = Vec::from_iter(
+            session
+                .contents
+                .read()
+                .connections
+                .values()
+                .map(Box::as_ref)
+                .filter(timed_out)
+                .map(Connection::kept_report),
+        );
+        let mut others = others.iter().rev().map(KeptReport::read).filter(|other| {
             other.end.confidence >= Confidence::Likely && other.server == own.server && other.transport == own.transport
         });
         let assumed =
             || session.options.assumed_timeout(own.transport).map(|(time, source)| (time.as_secs_f64(), source));
-        let measured = measured(own).or_else(|| others.find_map(|other| measured(&other)));
+        let measured = own.end.timeout_s.filter(|_| has_waited(own.end.silent, own.end.by));
+        let measured = measured.or_else(|| others.find_map(|other| other.end.timeout_s));
         let (seconds, source) = measured.map(|seconds| (seconds, "measured")).or_else(assumed)?;
         Some(Timeout { side: None, seconds, source })
     };

@@ -106,21 +106,25 @@ impl Download {
 /// The server's other connections: those that ended nearest in time first, of those that were open at its end.
 fn nearest(session: &Session, own: &ConnectionReport) -> Vec<Arc<ConnectionReport>> {
     let all = Vec::from_iter(session.contents.read().connections.values().map(|one| one.kept_report()));
-    let is_neighbour = |other: &Arc<ConnectionReport>| {
+    let is_neighbour = |other: &ConnectionReport| {
         other.server == own.server && other.id != own.id && other.same_as.is_some() == own.same_as.is_some()
     };
-    let mut others = Vec::from_iter(all.iter().map(KeptReport::read).filter(is_neighbour));
     let end = end_of(own);
     let distance = |other: &ConnectionReport| {
         [(other.start - end).max(end - end_of(other)).max(0.0), (end_of(other) - end).abs()].map(|it| (it * 1e3) as u64)
     };
-    others.sort_by_key(|other| distance(other));
-    let mut packets = 0;
-    others.retain(|other| {
-        packets += other.to_server.packets + other.to_client.packets;
-        packets <= MOST_PACKETS_ADDED
+    let measure = |kept: KeptReport| {
+        let other = kept.read();
+        is_neighbour(&other).then(|| (distance(&other), other.to_server.packets + other.to_client.packets, kept))
+    };
+    let mut others = Vec::from_iter(all.into_iter().filter_map(measure));
+    others.sort_by_key(|&(distance, ..)| distance);
+    let mut total = 0;
+    let fitting = others.iter().take_while(|(_, packets, _)| {
+        total += packets;
+        total <= MOST_PACKETS_ADDED
     });
-    others
+    fitting.map(|(.., kept)| kept.read()).collect()
 }
 
 fn write(

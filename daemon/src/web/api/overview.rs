@@ -121,18 +121,16 @@ fn grouped<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> 
 
 fn troubles(shown: &[&Connection]) -> Vec<EndingGroup> {
     let bad = shown.iter().copied().filter(|one| one.outline.severity.is_some());
-    let trouble = |mut group: Vec<&Connection>| {
-        group.sort_by(|a, b| a.outline.end.total_cmp(&b.outline.end));
+    let mut groups = grouped(bad, |Connection { outline, .. }| (outline.cause, outline.silent, outline.message));
+    groups.iter_mut().for_each(|group| group.sort_by(|a, b| a.outline.end.total_cmp(&b.outline.end)));
+    groups.sort_by_key(|group| Reverse((group[group.len() - 1].outline.severity, group.len())));
+    let trouble = |group: &Vec<&Connection>| {
         let (first, latest) = (&group[0].outline, group[group.len() - 1].report());
         let is_one_build = group.iter().all(|one| one.outline.client_build == first.client_build);
         let build = latest.to_server.build.clone().filter(|_| is_one_build);
         EndingGroup { count: group.len(), since: first.end, build, latest }
     };
-    let groups = grouped(bad, |Connection { outline, .. }| (outline.cause, outline.silent, outline.message));
-    let mut troubles: Vec<EndingGroup> = groups.into_iter().map(trouble).collect();
-    troubles.sort_by_key(|trouble| Reverse((trouble.latest.end.severity, trouble.count)));
-    troubles.truncate(GROUPS_SHOWN);
-    troubles
+    groups.iter().take(GROUPS_SHOWN).map(trouble).collect()
 }
 
 fn concerns(contents: &Contents, shown: &[&Connection]) -> Vec<FindingGroup> {

@@ -16,7 +16,7 @@ use super::incidents::{self, IncidentDetail, Paging};
 use super::overview::{self, Overview};
 use super::sequence::{self, Step};
 use super::{Answer, Nothing, Page, Span};
-use crate::storage::session::{KeptReport, Session};
+use crate::storage::session::{Connection, KeptReport, Session};
 use crate::web::captures::{Capture, OWN};
 
 /// Enough for a ticket, in a file that can still be attached to one.
@@ -51,13 +51,17 @@ struct ConnectionDetail {
 
 impl Snapshot {
     pub fn of(session: &Session) -> Answer<Self> {
-        let mut all = Vec::from_iter(session.reports().iter().map(KeptReport::read));
-        all.sort_by_key(|report| Reverse(report.end.severity));
+        let with_severity = |one: &Connection| (one.outline.severity, one.kept_report());
+        let mut all = Vec::from_iter(session.contents.read().listed().map(with_severity));
+        all.sort_by_key(|&(severity, _)| Reverse(severity));
         let incidents = session.contents.read().incidents.all();
         let examples = Vec::from_iter(incidents.iter().filter_map(|incident| incident.example.as_ref()?.connection));
-        let rank = |report: &ConnectionReport| examples.iter().position(|&id| id == report.id);
-        let mut told = Vec::from_iter(all.iter().filter(|one| rank(one).is_some() || Root::of_ending(one).is_some()));
-        told.sort_by_cached_key(|report| rank(report).unwrap_or(usize::MAX));
+        let rank = |kept: &KeptReport| {
+            let report = kept.read();
+            examples.iter().position(|&id| id == report.id).or_else(|| Root::of_ending(&report).map(|_| usize::MAX))
+        };
+        let mut told = Vec::from_iter(all.iter().filter_map(|(_, kept)| Some((rank(kept)?, kept))));
+        told.sort_by_key(|&(rank, _)| rank);
         let untold = told.split_off(examples.len().clamp(STORIES, EXAMPLES).min(told.len())).len();
         let limit = Some(CONNECTIONS.div_ceil(incidents.len().max(1)));
         let detail = |id: &str| incidents::one(session, id.into(), Paging { offset: None, limit });
@@ -70,8 +74,11 @@ impl Snapshot {
                 .map(|one| Ok(IncidentDetail { findings: Vec::new(), ..detail(&one.id)? }))
                 .collect::<Answer<_>>()?,
             untold,
-            stories: told.into_iter().map(|report| ConnectionDetail::of(session, report)).collect::<Answer<_>>()?,
-            connections: Page::of(all, 0..CONNECTIONS, |report| report),
+            stories: told
+                .into_iter()
+                .map(|(_, kept)| ConnectionDetail::of(session, &kept.read()))
+                .collect::<Answer<_>>()?,
+            connections: Page::of(all, 0..CONNECTIONS, |(_, kept)| kept.read()),
         })
     }
 }

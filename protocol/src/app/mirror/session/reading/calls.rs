@@ -6,7 +6,6 @@ use crate::app::mirror::session::layouts::Layout;
 use crate::app::mirror::wire::batch::{Batch, Head};
 use crate::app::mirror::wire::builtin::{Builtin, Call};
 use crate::app::mirror::wire::era::WireChange;
-use crate::base::hint::rarely;
 use crate::base::side::Side;
 use crate::diagnosis::blame::{Form, Kind};
 use crate::transport::Delivery;
@@ -66,7 +65,6 @@ impl Reading<'_, '_> {
     pub(super) fn call(&mut self, call: Call<'_>) {
         let (from, kind) = (self.from, Kind { from: self.from, form: Form::Call, id: call.function });
         let Some((subject, eras)) = self.common.plan.find(true, kind.id, self.session.eras[from]) else {
-            rarely();
             self.note(kind, call.arguments.rest());
             self.name_callee(None, None);
             if kind.id >= FUNCTION_INDEXES || !self.session.eras_of(from).has(WireChange::FunctionIndex) {

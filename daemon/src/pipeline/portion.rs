@@ -9,12 +9,12 @@ use crate::input::{Batch, Input, Sink};
 pub(super) const INPUTS_PER_FLUSH: usize = 256;
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum Portion<'a> {
     Frames(FrameRun<'a>),
     One(Input<'a>),
 }
 
-impl<'a> Step<'a> {
+impl<'a> Portion<'a> {
     pub fn all(batch: &'a Batch) -> impl Iterator<Item = Self> {
         batch
             .parts()
