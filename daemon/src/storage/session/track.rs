@@ -87,6 +87,10 @@ impl Track {
         self.written.is_empty() && self.open.count == 0
     }
 
+    pub fn spans_frame(&self, frame: u64) -> bool {
+        self.written.iter().map(|chunk| &chunk.extent).chain([&self.open]).any(|extent| extent.spans_frame(frame))
+    }
+
     /// What is kept now. It can be read without holding up the engine.
     pub fn chunks(&self) -> Vec<Chunk> {
         let open =

@@ -5,7 +5,7 @@ use dropscope_protocol::{Describer, Description, Forwarded, Message, MessageBuff
 
 use super::messages::{Masked, MessageRow};
 use super::{Answer, Spooled};
-use crate::storage::session::Session;
+use crate::storage::session::{Connection, Session};
 
 /// The connection that has this frame, with its packet. Where a relay's frame has several, `id` comes first.
 pub(super) fn holder(session: &Session, id: u64, frame: u64) -> Answer<Option<(Spooled, Sighting)>> {
@@ -16,7 +16,9 @@ pub(super) fn holder(session: &Session, id: u64, frame: u64) -> Answer<Option<(S
         Some((kept, packet))
     };
     let among_others = || {
-        let ids = Vec::from_iter(session.contents.read().connections.keys().copied());
+        let may_hold = |one: &Connection| one.tracks.as_ref().is_some_and(|tracks| tracks.packets.spans_frame(frame));
+        let id_of = |one: &Connection| may_hold(one).then_some(one.outline.id);
+        let ids = Vec::from_iter(session.contents.read().connections.values().map(Box::as_ref).filter_map(id_of));
         ids.into_iter().filter_map(|id| Spooled::of(session, id).ok()).find_map(with_packet)
     };
     Ok(with_packet(Spooled::of(session, id)?).or_else(among_others))
