@@ -19,7 +19,7 @@ enum Other {
 }
 
 impl Batch {
-    /// Of a file's batches: large enough that handing one over costs little, and small enough that all stay in the cache.
+    /// Of a file's batches: large enough that handing one over costs little, and small enough to stay in the cache.
     pub const USUAL_SIZE: usize = 512 << 10;
 
     /// Growing by doubling would leave freed buffers in the heap.

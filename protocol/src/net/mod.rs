@@ -169,7 +169,7 @@ impl Decoder {
     }
 }
 
-/// Only `is_repeat` and `join` depend on other frames. `join` gives a fragment's whole datagram, and its number of pieces.
+/// Only `is_repeat` and `join` depend on other frames. `join` gives a whole datagram, and its number of pieces.
 #[inline(always)]
 fn decode<'a>(
     frame: &Frame<'a>,

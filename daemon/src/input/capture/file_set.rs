@@ -45,7 +45,7 @@ impl FileSet {
         self.places.iter().all(|files| are_files(files))
     }
 
-    /// As [`FileSet::read`], a batch at a time, which `each` may swap for another. Only where they [`FileSet::are_files`].
+    /// As [`FileSet::read`], a batch at a time, which `each` may swap. Only where they [`FileSet::are_files`].
     pub fn read_batches(&self, each: impl FnMut(&mut Batch) -> Result<()>) -> Result<Vec<String>> {
         read_ahead::read(|sender| self.read_in_order(|input| sender.push(input)), each)
     }
