@@ -35,7 +35,7 @@ pub use connection::{Connection, Pause};
 use frames::Frames;
 pub use kept_report::KeptReport;
 use metrics::Metrics;
-pub use outline::{Digest, Outline};
+pub use outline::{Digest, Outline, end_of};
 use spool::Spool;
 
 const ENDED_KEPT: usize = 50_000;

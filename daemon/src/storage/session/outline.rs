@@ -34,6 +34,11 @@ impl Digest {
     }
 }
 
+/// When a connection ended, or was last seen.
+pub fn end_of(report: &ConnectionReport) -> f64 {
+    report.start + report.duration_s
+}
+
 impl Outline {
     pub(super) fn of(report: &ConnectionReport) -> Self {
         let end = &report.end;
@@ -41,7 +46,7 @@ impl Outline {
             id: report.id,
             is_listed: report.same_as.is_none(),
             start: report.start,
-            end: report.start + report.duration_s,
+            end: end_of(report),
             cause: end.cause,
             subcause: end.subcause,
             by: end.by,

@@ -39,8 +39,8 @@ use ts_rs::TS;
 
 use super::captures::{self, Capture, Captures, RequestedSession, Upload};
 use super::refusal::{Answer, Refusal};
-use crate::storage::session::Session;
 use crate::storage::session::track::Chunk;
+use crate::storage::session::{Session, end_of};
 use routes::{Operation, Routes};
 pub(super) use snapshot::Snapshot;
 pub(super) use start_page::StartPage;
@@ -195,9 +195,4 @@ impl Spooled {
 
 fn not_kept(noun: &str, number: u64) -> Refusal {
     Refusal::not_found(format!("there is no {noun} {number}, or it was deleted to make room for newer ones"))
-}
-
-/// When a connection ended, or was last seen.
-fn end_of(report: &ConnectionReport) -> f64 {
-    report.start + report.duration_s
 }

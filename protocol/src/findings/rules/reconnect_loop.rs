@@ -35,8 +35,6 @@ struct Loop {
     failure: (Cause, Option<Side>),
     first: Attempt,
     attempts: u64,
-    /// Of its connections. It spares a search for most new ones.
-    highest_id: u64,
     latest: VecDeque<Attempt>,
 }
 
@@ -74,10 +72,8 @@ impl Rule for ReconnectLoop {
             failure,
             first: attempt.clone(),
             attempts: 0,
-            highest_id: 0,
             latest: VecDeque::new(),
         });
-        grown.highest_id = grown.highest_id.max(id);
         grown.add(attempt);
         if grown.latest.len() >= FEWEST_ATTEMPTS {
             findings.set(grown.first.connections[0], grown.finding());
@@ -98,9 +94,7 @@ impl Attempt {
 
 impl Loop {
     fn holds(&self, id: u64, verdict: &Verdict) -> bool {
-        self.failure.0 == verdict.cause
-            && id <= self.highest_id
-            && self.latest.iter().any(|attempt| attempt.connections.contains(&id))
+        self.failure.0 == verdict.cause && self.latest.iter().any(|attempt| attempt.connections.contains(&id))
     }
 
     fn takes(&self, attempt: &Attempt) -> bool {

@@ -156,8 +156,8 @@ impl<'a> Batch<'a> {
         };
         while let Some(room) = sized(&mut rest)
             && Reader::new(room).u16() == Ok(id)
-            && let (Ok(Body::Call(call)), left) = read_in(Builtin::Rpc, room, &era)
-            && left.is_empty()
+            && let (Ok(Body::Call(call)), decoder) = read_in(Builtin::Rpc, room, &era)
+            && decoder.reader.is_empty()
             && is_wanted(&call)
         {
             each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
@@ -220,18 +220,18 @@ pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: 
     if is_settled { read } else { read_in_newest(builtin, room, fitting_eras(builtin, room, eras, is_exact)?).0 }
 }
 
-/// With the reader where the body ends.
+/// With the decoder where the body ends.
 #[inline(always)]
-fn read_in<'a>(builtin: Builtin, room: &'a [u8], era: &Era) -> (Read<Body<'a>>, Reader<'a>) {
+fn read_in<'a, 'e>(builtin: Builtin, room: &'a [u8], era: &'e Era) -> (Read<Body<'a>>, Decoder<'a, 'e>) {
     let mut decoder = Decoder::new(Reader::new(room).after(ID_BYTES), era, None);
-    (builtin.read(&mut decoder), decoder.reader)
+    (builtin.read(&mut decoder), decoder)
 }
 
 /// With whether it fills the room, and all of `eras` would read it alike.
 #[inline(always)]
 fn read_in_newest(builtin: Builtin, room: &[u8], eras: Eras) -> (Fitted<'_>, bool) {
     let era = eras.newest();
-    let (body, rest) = read_in(builtin, room, &era);
+    let (body, Decoder { reader: rest, .. }) = read_in(builtin, room, &era);
     (body.map(|body| ((body, rest.offset()), eras)), rest.is_empty() && era.answers_for_all())
 }
 
@@ -239,11 +239,9 @@ fn read_in_newest(builtin: Builtin, room: &[u8], eras: Eras) -> (Fitted<'_>, boo
 fn fitting_eras(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Read<Eras> {
     let those_that = |may_be_followed_by: &dyn Fn(&[u8]) -> bool| {
         let trial = |era: &Era| {
-            let (body, left) = read_in(builtin, room, era);
-            body.and_then(|_| match left.rest() {
-                rest if rest.is_empty() || may_be_followed_by(rest) => Ok(()),
-                rest => Err(Misread::Leftover(rest.len())),
-            })
+            let (body, decoder) = read_in(builtin, room, era);
+            body?;
+            if may_be_followed_by(decoder.reader.rest()) { Ok(()) } else { decoder.finish() }
         };
         eras.fit(trial).map(|((), fitting)| fitting)
     };
