@@ -2,7 +2,7 @@
 
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Page, expect } from "@playwright/test";
+import { type Page, type Route, expect } from "@playwright/test";
 import { CAPTURES, datagrams, expectAccessible, play, socket, test } from "./harness";
 
 const CASE = "mirror/emote-new-to-old.pcap";
@@ -99,6 +99,19 @@ test("bad input gets its cure on the page, and two builds are compared", async (
   await page.getByRole("link", { name: "Compare the two builds" }).click();
   await expect(page.getByRole("article").filter({ hasText: "Cards.EmoteMessage" })).toContainText("disconnect");
   await expectAccessible(page);
+});
+
+test("a path that is pasted replaces the folder on offer, before it is listed and after", async ({ page }) => {
+  for (const isListed of [false, true]) {
+    const listing = new Promise<Route>((hold) => void page.route("**/open/folders*", hold, { times: 1 }));
+    await page.getByRole("button", { name: "Choose the project…" }).click();
+    if (!isListed) await page.keyboard.insertText(OLD);
+    await (await listing).continue();
+    await expect(page.getByRole("list", { name: "Folders" })).toBeVisible();
+    if (isListed) await page.keyboard.insertText(OLD);
+    await expect(page.getByLabel("Folder", { exact: true })).toHaveValue(OLD);
+    await page.getByRole("button", { name: "Close" }).click();
+  }
 });
 
 test("another browser gets nothing, and the demo plays until Quit", async ({ page, browser, lastOpened }) => {

@@ -33,8 +33,8 @@ function Picker({ isOther, tried, status }: Picking & { status: StartStatus }): 
   const show = async (path?: string | null): Promise<void> => {
     const answer = await send(apiUrl("/open/folders", { path }), {}, (ok) => ok.json() as Promise<Folders>);
     setListing((old) => ({ data: old.data, ...answer }));
-    // What was typed before the first answer stays.
-    if (answer.data) setTyped((old) => (path === undefined && old !== "" ? old : answer.data!.here.path));
+    // The first folder is only the placeholder: as a value, it would be joined to a path that is being pasted.
+    if (answer.data && path !== undefined) setTyped(answer.data.here.path);
   };
   useEffect(() => void show(), []);
   const choose = async (folder: string): Promise<void> => {
@@ -44,7 +44,7 @@ function Picker({ isOther, tried, status }: Picking & { status: StartStatus }): 
   };
   const submit = (event: Event): void => {
     event.preventDefault();
-    void choose(typed);
+    void choose(typed || (folders?.here.path ?? ""));
   };
   return (
     <Dialog
@@ -57,6 +57,7 @@ function Picker({ isOther, tried, status }: Picking & { status: StartStatus }): 
           autofocus
           onFocus={(event) => event.currentTarget.select()}
           aria-label="Folder"
+          placeholder={folders?.here.path}
           value={typed}
           onInput={(event) => setTyped(event.currentTarget.value)}
           spellcheck={false}
