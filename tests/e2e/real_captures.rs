@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
-use crate::harness::{Case, run, run_with};
+use crate::harness::{Case, bundled, endings, items, run, run_with};
 
 #[test]
 fn every_delivered_message_is_listed_in_order_and_no_reliable_one_twice() {
@@ -81,4 +81,19 @@ fn reading_every_message_changes_no_report() {
         });
         assert_eq!(reports[0], reports[1], "{}", case.stem);
     }
+}
+
+/// Eight of the 32 players of a healthy run, whose script had them all quit at once, just after a broadcast.
+#[test]
+fn players_who_leave_together_were_not_dropped_by_what_they_all_read_last() {
+    let source = bundled("games/cards-v1").display().to_string();
+    let args = ["replay", "--json", "../tests/captures/leave-together.pcap.gz", "--source", &source];
+    assert_eq!(endings(&run(args).json()), ["quit by client"; 8]);
+
+    // Only the source shows that the handler is empty.
+    let report = run(&args[..3]).json();
+    let ends = Vec::from_iter(items(&report["connections"]).iter().map(|connection| &connection["end"]));
+    let leads = Vec::from_iter(ends.iter().filter(|end| end["cause"] != "quit").map(|end| &end["confidence"]));
+    assert_eq!((ends.len(), leads), (8, vec![&Value::from("possible")]));
+    assert!(ends[0]["summary"].as_str().unwrap().ends_with("right after which 7 other connections ended too."));
 }

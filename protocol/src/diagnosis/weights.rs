@@ -50,6 +50,8 @@ pub(crate) mod blame {
     pub const CANNOT_THROW: f64 = 0.01;
     /// The share of agreeing connections is fitted to those same connections.
     pub const AGREEMENT_DOUBT: f64 = 0.7;
+    /// The share of quits that come together with other players', as at the end of a match.
+    pub const LEAVE_TOGETHER: f64 = 0.1;
     /// A later message of one kind is preferred only if it is this much heavier.
     pub const CLEARLY_HEAVIER: f64 = 1.5;
     /// Circumstances never outweigh what the bytes or the transport prove.

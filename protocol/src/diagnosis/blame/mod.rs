@@ -5,6 +5,7 @@
 //! accident. An app layer keeps a [`History`] for each connection and a [`ServerMemory`] for each server, and
 //! explains its messages through [`Game`].
 
+mod endings;
 mod history;
 mod memory;
 mod objects;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use dropscope_schema::{Effects, How, Use};
 
+use super::endings::{Agreement, Ending, Odds};
 use super::history::{Entry, History, Lengths};
-use super::memory::Odds;
 use super::objects::Absence;
 use super::timing::LastFrame;
 use super::{Game, Kind, Meaning, Number, Reason, ServerMemory};
@@ -75,26 +75,23 @@ impl History {
         suspects.shrink_to_fit();
         let reading = suspects.iter().filter(|it| !it.reaction.acknowledged);
         let reading = reading.map(|it| (it.message.kind, it.odds)).collect();
-        (suspects, server.add_ending(connection, disconnect.by, reading))
+        (suspects, server.endings.add(Ending { connection, reading }, disconnect.by, disconnect.at.time))
     }
 }
 
 impl Suspect {
     /// The other connections that ended while reading the same kind, where that is more than chance.
-    pub fn agreeing(&self, connection: ConnectionId, server: &ServerMemory) -> Option<usize> {
-        Some(server.agreement(connection, self.message.kind).0).filter(|_| self.agreement(connection, server) > 1.0)
+    pub fn agreeing(&self, server: &ServerMemory) -> Option<usize> {
+        self.agreement(server).filter(|it| it.factor > 1.0).map(|it| it.alike)
     }
 
     /// That its handler threw.
-    pub fn weight(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
-        (self.odds.weight * self.agreement(connection, server)).min(HEAVIEST)
+    pub fn weight(&self, server: &ServerMemory) -> f64 {
+        (self.odds.weight * self.agreement(server).map_or(1.0, |it| it.factor)).min(HEAVIEST)
     }
 
-    fn agreement(&self, connection: ConnectionId, server: &ServerMemory) -> f64 {
-        match self.reaction.acknowledged {
-            true => 1.0,
-            false => self.odds.agreement(server.agreement(connection, self.message.kind)),
-        }
+    fn agreement(&self, server: &ServerMemory) -> Option<Agreement> {
+        (!self.reaction.acknowledged).then(|| server.endings.agreement(self.message.kind, self.odds))
     }
 }
 
@@ -140,13 +137,11 @@ impl Evidence<'_> {
             let reasons = [self.new_value(kind, number, usage), self.missing_object(&message, number, usage)];
             reasons.into_iter().flatten().for_each(|(chance, reason)| consider(chance, reason));
         });
-        let code = match effects {
-            Some(effects) if !effects.can_throw => CANNOT_THROW,
-            _ if self.game.is_routine(kind) => CANNOT_THROW,
-            _ => 1.0,
-        };
+        let can_throw = effects.is_none_or(|effects| effects.can_throw) && !self.game.is_routine(kind);
+        let code = if can_throw { 1.0 } else { CANNOT_THROW };
         let weight = (throws.0 * if_fatal + fit * UNSEEN_CAUSE / chance) * code;
-        let (can_disconnect, odds) = (effects.is_some_and(|it| it.disconnects.is_some()), Odds { weight, chance });
+        let can_disconnect = effects.is_some_and(|it| it.disconnects.is_some());
+        let odds = Odds { weight, chance, can_throw, ended: self.disconnect.at.time };
         Suspect { message, reaction, own, survived, reason: throws.1, can_disconnect, if_fatal, odds }
     }
 

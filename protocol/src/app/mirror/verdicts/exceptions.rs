@@ -44,8 +44,11 @@ impl Ending<'_> {
             let alike = weighed.iter().filter(|it| self.usual_lengths(it.suspect).is_some() == is_mismatch);
             let heaviest = alike.clone().min_by(|a, b| b.weight.total_cmp(&a.weight))?;
             let verdict = Verdict::new(cause, Some(self.disconnect.by), Confidence::Likely, "");
-            let alternative =
+            let mut alternative =
                 format!("it threw an exception in {}", self.payloads.mention(heaviest.suspect.message.kind));
+            if let Some(others) = heaviest.suspect.agreeing(&self.server.memory) {
+                alternative += &format!(", right after which {} ended too", count(others, "other connection"));
+            }
             let candidate = Candidate::new(alike.map(|it| it.weight).sum(), verdict, alternative);
             Some(Candidate { unworded: Some(heaviest.place), ..candidate })
         });
@@ -59,7 +62,7 @@ impl Ending<'_> {
         let least = weighed.iter().map(|it| it.weight).fold(0.0, f64::max) * LISTED_SHARE;
         let rivals = weighed.iter().filter(|it| it.place != place && it.weight >= least);
         let rivals = Vec::from_iter(rivals.map(|it| self.payloads.mention(it.suspect.message.kind)));
-        let agreeing = suspect.agreeing(self.session.parties.handle, &self.server.memory);
+        let agreeing = suspect.agreeing(&self.server.memory);
         let verdict = self.own_words(place).and(agreeing.map_or(String::new(), |others| {
             format!("{} ended the same way, right after it.", count(others, "other connection"))
         }));
@@ -93,9 +96,8 @@ impl Ending<'_> {
     }
 
     fn weight_of(&self, suspect: &Suspect) -> f64 {
-        let (connection, memory) = (self.session.parties.handle, &self.server.memory);
-        let is_shutdown = self.observed.server_stopped() && suspect.agreeing(connection, memory).is_none();
-        suspect.weight(connection, memory) * if is_shutdown { DURING_SHUTDOWN } else { 1.0 }
+        let is_shutdown = self.observed.server_stopped() && suspect.agreeing(&self.server.memory).is_none();
+        suspect.weight(&self.server.memory) * if is_shutdown { DURING_SHUTDOWN } else { 1.0 }
     }
 
     fn exception(&self, suspect: &Suspect) -> Verdict {
