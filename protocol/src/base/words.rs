@@ -49,6 +49,11 @@ pub(crate) fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a st
     nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
+/// A name from the wire, with escapes for what cannot be printed. It stands in no quotes, so its own need none.
+pub(crate) fn printable(name: &str) -> String {
+    name.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\"")
+}
+
 /// The sentences of a text, each with its full stop.
 pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive(". ").map(str::trim_end)
@@ -77,6 +82,11 @@ mod tests {
     fn spans_take_the_unit_that_reads_best() {
         let spans = [0, 9, 12_440, 200_000].map(|millis| span(Duration::from_millis(millis)));
         assert_eq!(spans, ["under 1 ms", "9 ms", "12.4 s", "3 min 20 s"]);
+    }
+
+    #[test]
+    fn a_name_keeps_its_quotes_and_loses_its_line_breaks() {
+        assert_eq!(printable("o'neil \"Zoë\"\n"), r#"o'neil "Zoë"\n"#);
     }
 
     #[test]

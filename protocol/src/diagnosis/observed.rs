@@ -4,6 +4,7 @@ use super::Timers;
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Moment, Time};
+use crate::base::words::printable;
 use crate::model::report::{Cause, Confidence, Subcause, Verdict};
 use crate::transport::{Disconnect, Record};
 
@@ -42,7 +43,7 @@ impl Observed<'_> {
     }
 
     fn name(&self, side: Side) -> Option<String> {
-        self.player.filter(|_| side == Side::Client).map(|name| format!("{}'s game", name.escape_debug()))
+        self.player.filter(|_| side == Side::Client).map(|name| format!("{}'s game", printable(name)))
     }
 
     pub fn disconnect(&self) -> Option<&Disconnect> {

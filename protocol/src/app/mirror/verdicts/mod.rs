@@ -21,7 +21,7 @@ use super::wire::batch::Batch;
 use super::wire::builtin::{self, Builtin};
 use super::wire::decoder::Decoder;
 use crate::base::side::Side;
-use crate::base::words::{count, span};
+use crate::base::words::{count, printable, span};
 use crate::diagnosis::blame::{Form, Kind, Suspect};
 use crate::diagnosis::weights::blame::{BAD_MESSAGE, MAYBE_OTHER_RELEASE, REFUSED_IN_SILENCE, REFUSED_LOGIN};
 use crate::diagnosis::{Candidate, Observed, Wait};
@@ -88,7 +88,7 @@ impl Ending<'_> {
 
     /// The player's name, or else "the client".
     fn player(&self) -> String {
-        self.observed.player.map_or("the client".into(), |name| name.escape_debug().to_string())
+        self.observed.player.map_or("the client".into(), printable)
     }
 
     /// Where the server ended it, the sentence that puts the player's name first.
