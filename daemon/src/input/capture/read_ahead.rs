@@ -2,12 +2,15 @@
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::input::{Batch, Input};
 
-const BATCHES: usize = 4;
+const BATCHES: usize = 6;
+/// About what two batches take to use.
+const NAP: Duration = Duration::from_millis(1);
 
 /// The reading thread's end.
 pub(super) struct Sender {
@@ -21,11 +24,18 @@ impl Sender {
     #[inline]
     pub fn push(&mut self, input: Input<'_>) -> Result<()> {
         self.batch.push(input);
-        if self.batch.size() >= Batch::USUAL_SIZE {
-            self.full.send(std::mem::take(&mut self.batch))?;
-            self.batch = self.spent.recv()?;
-            self.batch.clear();
-        }
+        if self.batch.size() < Batch::USUAL_SIZE { Ok(()) } else { self.send() }
+    }
+
+    #[inline(never)]
+    fn send(&mut self) -> Result<()> {
+        self.full.send(std::mem::take(&mut self.batch))?;
+        // Waking this thread would cost the other one a system call for each batch.
+        self.batch = self.spent.try_recv().or_else(|_| {
+            thread::sleep(NAP);
+            self.spent.recv()
+        })?;
+        self.batch.clear();
         Ok(())
     }
 }
