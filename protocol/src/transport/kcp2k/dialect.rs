@@ -22,7 +22,7 @@ impl Dialect {
         if self.has_cookie.is_none() && *bytes.first()? == wire::RELIABLE {
             self.has_cookie = reliable(bytes).map(|(cookie, _)| cookie.is_some());
         }
-        if self.has_cookie.or(peer.has_cookie) == Some(false) {
+        if !self.has_cookie.or(peer.has_cookie).unwrap_or_else(|| may_have_cookie(bytes)) {
             return Datagram::parse(bytes, Framing::Bare);
         }
         if self.has_kind.is_none()
@@ -52,6 +52,12 @@ pub(super) fn reliable(bytes: &[u8]) -> Option<(Option<u32>, Segments<'_>)> {
         Datagram { cookie, body: Body::Reliable(segments) } => segments.peek().map(|_| (cookie, segments)),
         _ => None,
     })
+}
+
+/// Mirror's clock starts at byte 1 of an unreliable datagram without a cookie, and at byte 5 or 6 of one with.
+fn may_have_cookie(bytes: &[u8]) -> bool {
+    let tops_a_clock = |index| tops_a_clock(bytes, index);
+    !tops_a_clock(8) || tops_a_clock(12) || (bytes[5] == kind::UNRELIABLE_DATA && tops_a_clock(13))
 }
 
 /// Without a kind byte, one payload in 256 starts with its value all the same. Such a payload is Mirror's and

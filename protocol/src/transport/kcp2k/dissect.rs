@@ -1,14 +1,12 @@
 //! One kcp2k datagram on its own, field by field.
 
 use super::dialect::{Dialect, tops_a_clock};
-use super::wire::{Body, Command, Header, SEGMENT_HEADER, Segment, UNRELIABLE, kind};
+use super::wire::{Body, Command, Header, SEGMENT_HEADER, Segment, kind};
 use crate::model::field::{Field, Value};
 use crate::transport::Dissection;
 
 pub(super) fn dissect(bytes: &[u8]) -> Option<Dissection<'_>> {
-    // An unreliable datagram has a cookie if its payload's clock lies behind one.
-    let has_cookie = (bytes.first() == Some(&UNRELIABLE)).then(|| !tops_a_clock(bytes, 8) || tops_a_clock(bytes, 13));
-    let datagram = Dialect { has_cookie, ..Dialect::default() }.read(bytes, Dialect::default())?;
+    let datagram = Dialect::default().read(bytes, Dialect::default())?;
     let mut fields =
         Vec::from_iter(datagram.cookie.map(|cookie| Field::new("cookie", Value::Text(format!("{cookie:08x}")), 1..5)));
     let mut payloads = Vec::new();
