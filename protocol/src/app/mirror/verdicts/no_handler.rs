@@ -36,6 +36,11 @@ impl Ending<'_> {
             ),
             Some(registrar) => {
                 chance *= MAYBE_NOT_SPAWNED;
+                // A server has the same handlers for all its clients, and a poor capture may lack an earlier message.
+                if by == Side::Server {
+                    let handled = f64::from(suspect.survived.total) + f64::from(!self.observed.record.is_whole());
+                    chance /= (handled + 1.0).powi(2);
+                }
                 let place = self.locate(&registrar.place);
                 let why = format!(
                     "{} registers its handler, at {place}. That object may not have been spawned yet.",
