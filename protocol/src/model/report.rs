@@ -286,8 +286,9 @@ impl Verdict {
             notice: None,
             summary: summary.into(),
             details: Vec::new(),
-            advice: String::new(),
-            frames: Vec::new(),
+            // With room, since verdicts are often compared, and AVX-512's `memcmp` is very slow on a dangling pointer.
+            advice: String::with_capacity(1),
+            frames: Vec::with_capacity(2),
             evidence: Vec::new(),
         }
     }

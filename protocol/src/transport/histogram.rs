@@ -13,6 +13,8 @@ const SIGNIFICANT_FIGURES: u8 = 1;
 const PENDING: usize = 48;
 /// The percentiles of this few samples are exact.
 const FEW: usize = 12;
+/// In microseconds. Each doubling takes only 64 bytes, which is less than growing would leave behind.
+const FIRST_RANGE: u32 = 2_000_000;
 
 type Counts = hdrhistogram::Histogram<u32>;
 
@@ -118,7 +120,7 @@ impl Samples {
     #[inline(never)]
     fn count_pending(&mut self) -> &Counts {
         let counts = self.counts.get_or_insert_with(|| {
-            let largest = self.pending.into_iter().fold(2, u32::max);
+            let largest = self.pending.into_iter().fold(FIRST_RANGE, u32::max);
             let mut counts = Counts::new_with_max(largest.into(), SIGNIFICANT_FIGURES).expect("the bounds are valid");
             counts.auto(true);
             Box::new(counts)

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::objects::{ClientObjects, Removal};
 use super::{Game, Kind, ServerMemory};
@@ -34,8 +35,8 @@ pub(crate) struct Entry {
     pub serial: u64,
     /// That of its body, or of a call's arguments.
     pub length: u32,
-    /// The first bytes of the same.
-    pub start: Vec<u8>,
+    /// The first bytes of the same. Most messages are short, and take no room of their own.
+    pub start: SmallVec<[u8; 24]>,
 }
 
 impl Entry {
@@ -93,8 +94,6 @@ pub(crate) struct History {
     /// The serial at which the client's surroundings last changed, and how, as in "the scene changed".
     pub(super) change: Option<(u64, &'static str)>,
     serial: u64,
-    /// The room of a message that has been counted, for the next one.
-    spare: Vec<u8>,
 }
 
 impl History {
@@ -108,9 +107,7 @@ impl History {
     }
 
     pub fn add(&mut self, kind: Kind, arrival: Arrival, released: Moment, bytes: &[u8]) {
-        let mut start = std::mem::take(&mut self.spare);
-        start.clear();
-        start.extend_from_slice(&bytes[..bytes.len().min(BYTES_KEPT)]);
+        let start = SmallVec::from_slice(&bytes[..bytes.len().min(BYTES_KEPT)]);
         self.serial += 1;
         let (serial, length) = (self.serial, bytes.len() as u32);
         self.recent.push_back(Entry { kind, arrival, released, serial, length, start });
@@ -159,7 +156,7 @@ impl History {
         let (kind, length, has_room) = (entry.kind, entry.length, server.add(&entry, game));
         if let Some(survived) = self.survived.get_mut(&kind) {
             survived.lengths.add(length);
-            self.spare = std::mem::replace(&mut survived.last, entry).start;
+            survived.last = entry;
         } else if self.survived.len() < limits::MESSAGE_KINDS {
             let survived = self.survived.entry(kind).or_insert(Survived { lengths: Lengths::default(), last: entry });
             survived.lengths.add(length);
@@ -172,10 +169,10 @@ impl History {
         self.recent.iter().rfind(|entry| entry.kind == kind).or_else(|| Some(&self.survived.get(&kind)?.last))
     }
 
-    /// The latest messages of the kinds that `from` has seldom sent since `first`. They come in no order.
-    pub fn rare(&self, from: Side, first: Moment) -> impl Iterator<Item = &Entry> {
+    /// The latest messages, from `earliest` on, of the kinds that `from` has seldom sent since `first`. In no order.
+    pub fn rare(&self, from: Side, first: Moment, earliest: Time) -> impl Iterator<Item = &Entry> {
         let all = self.recent.iter().chain(self.survived.values().map(|survived| &survived.last));
-        all.filter(move |entry| entry.kind.from == from).filter(move |entry| {
+        all.filter(move |entry| entry.kind.from == from && entry.arrival.at.time >= earliest).filter(move |entry| {
             let survived = self.survived.get(&entry.kind).map_or(0, |survived| survived.lengths.total);
             let count = survived + self.recent.iter().filter(|other| other.kind == entry.kind).count() as u32;
             count <= FEW || entry.arrival.at.since(first) / count >= RARE

@@ -28,21 +28,23 @@ impl<'a> LastFrame<'a> {
     pub fn new(history: &History, record: &'a Record, disconnect: &'a Disconnect) -> Self {
         let [earlier, latest] = history.flushes[disconnect.by];
         let previous_flush = if disconnect.at.time.since(latest) > ONE_FLUSH { latest } else { earlier };
-        let measured = &record.peers[disconnect.by.other()].stats.round_trip;
+        let (measured, median) =
+            (&record.peers[disconnect.by.other()].stats.round_trip, record.round_trip_to(disconnect.by));
         let round_trip = match measured.samples() {
             0 => [record.library.reaction; 2],
-            _ => [0.5, 0.9].map(|share| measured.quantile(share)),
+            _ => [median, measured.quantile(0.9)],
         };
         let quickest = record.quickest_round_trip(disconnect.by.other());
         let frame = disconnect.at.time.since(previous_flush).clamp(FRAME.0, FRAME.1);
-        let window = frame + JITTER + measured.quantile(0.5).saturating_sub(measured.min());
+        let window = frame + JITTER + median.saturating_sub(measured.min());
         Self { record, disconnect, previous_flush, round_trip, quickest, window }
     }
 
     /// The disconnect's timing, and the chance from 0 to 1 that the message was in the last frame.
     pub fn fit(&self, message: &Entry) -> Option<(Reaction, f64)> {
-        let moments = [message.released, message.arrival.at].map(|at| Arrival { at, ..message.arrival });
-        let reaction = moments.into_iter().find_map(|arrival| self.record.reaction_to(message.kind.from, arrival))?;
+        let reaction_from = |at| self.record.reaction_to(message.kind.from, Arrival { at, ..message.arrival });
+        let before_wait = Some(message.arrival.at).filter(|&at| at != message.released);
+        let reaction = reaction_from(message.released).or_else(|| reaction_from(before_wait?))?;
         // Where the library reads and disconnects in the game's own frame, nothing is sent after a fatal message.
         let sent_on_for = match self.record.library.acknowledges_after_reading {
             true => reaction.delay.saturating_sub(self.disconnect.at.time.since(self.previous_flush)),

@@ -10,7 +10,7 @@ use crate::base::limits;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Time, secs};
 use crate::diagnosis::blame::{Form, Kind};
-use crate::transport::Arrival;
+use crate::transport::{Arrival, Delivery};
 
 const CONFLICTS_KEPT: usize = 256;
 /// A receiver that is heard this long after a fatal message was not dropped by it.
@@ -53,8 +53,8 @@ pub(crate) enum Topic {
 
 /// How a payload travelled.
 #[derive(Clone, Copy)]
-pub(crate) struct Transit {
-    pub arrival: Arrival,
+pub(crate) struct Transit<'a> {
+    pub delivery: &'a Delivery<'a>,
     pub has_sizes: bool,
     /// It may be a login, so none of its values is shown.
     pub is_secret: bool,
@@ -75,7 +75,7 @@ impl Harm {
 
 impl Comparison {
     #[inline]
-    pub fn handle_payload(&mut self, payload: &mut Payload<'_>, transit: Transit, plan: &Plan) {
+    pub fn handle_payload(&mut self, payload: &mut Payload<'_>, transit: Transit<'_>, plan: &Plan) {
         for &client in &plan.candidates {
             let exchange = plan.exchange(payload, client);
             payload.dialect.preferred = exchange.preferred;
@@ -97,7 +97,7 @@ impl Comparison {
     }
 
     #[cold]
-    pub fn handle_unknown(&mut self, kind: Kind, transit: Transit, plan: &Plan) {
+    pub fn handle_unknown(&mut self, kind: Kind, transit: Transit<'_>, plan: &Plan) {
         for &client in &plan.candidates {
             if kind.from == Side::Client {
                 self.handle_misfit(client);
@@ -165,10 +165,10 @@ impl Comparison {
         key: (Topic, Side, usize),
         harm: Harm,
         is_fatal: bool,
-        transit: Transit,
+        transit: Transit<'_>,
         explanation: impl Fn() -> Explanation,
     ) {
-        let ((topic, from, client), arrival) = (key, transit.arrival);
+        let ((topic, from, client), arrival) = (key, transit.delivery.arrival);
         let new = |count| Conflict {
             topic,
             from,

@@ -61,12 +61,10 @@ impl Session {
         let may_throw = |call: &&Entry| {
             let effects = payloads.effects(call.kind);
             call.kind.form == Form::Call
-                && at.since(call.arrival.at) <= TWO_FRAMES
                 && effects.is_none_or(|effects| effects.can_throw && effects.disconnects.is_none())
         };
-        if let Some(call) =
-            self.history.rare(Side::Server, record.first).filter(may_throw).max_by_key(|call| call.serial)
-        {
+        let rare = self.history.rare(Side::Server, record.first, at.time - TWO_FRAMES);
+        if let Some(call) = rare.filter(may_throw).max_by_key(|call| call.serial) {
             self.host_client.threw = Some(Box::new((call.clone(), at)));
             server.lost_host_player = Some((net_id, at.time));
         }

@@ -36,8 +36,8 @@ struct Seen {
     last: Moment,
 }
 
-fn note<K: PartialEq>(all: &mut Vec<(K, Seen)>, key: K, transit: Transit) {
-    let now = transit.arrival.at;
+fn note<K: PartialEq>(all: &mut Vec<(K, Seen)>, key: K, transit: Transit<'_>) {
+    let now = transit.delivery.arrival.at;
     match all.iter().position(|(known, _)| *known == key) {
         Some(at) => all[at].1 = Seen { count: all[at].1.count + 1, last: now, ..all[at].1 },
         None if all.len() < KEPT => all.push((key, Seen { count: 1, first: now, last: now })),
@@ -64,7 +64,7 @@ impl Entry {
 impl Session {
     /// The server has sent a spawn, state or a call of a notable prefab.
     #[cold]
-    pub(super) fn handle_notable(&mut self, layout: Layout, is_spawn: bool, transit: Transit, layouts: &Layouts) {
+    pub(super) fn handle_notable(&mut self, layout: Layout, is_spawn: bool, transit: Transit<'_>, layouts: &Layouts) {
         let (entry, spawned) = (layouts.entry(layout), &mut self.object_findings.spawned);
         if entry.contradiction.is_some() || entry.faults.iter().any(|fault| fault.client.is_none()) {
             self.comparison.server_differs = true;
@@ -80,7 +80,7 @@ impl Session {
         &mut self,
         (layout, index, call): (Layout, u8, usize),
         is_misdirected: bool,
-        transit: Transit,
+        transit: Transit<'_>,
         SharedState { plan, layouts, .. }: &SharedState,
     ) {
         let (entry, found) = (layouts.entry(layout), &mut self.object_findings);

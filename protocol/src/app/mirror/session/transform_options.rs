@@ -13,7 +13,14 @@ use crate::base::words::{count, list};
 impl Comparison {
     /// `state` is from the client, and its subject is the server's class at that index.
     #[inline]
-    pub fn handle_transform(&mut self, entry: &Entry, index: u8, state: &Payload<'_>, transit: Transit, plan: &Plan) {
+    pub fn handle_transform(
+        &mut self,
+        entry: &Entry,
+        index: u8,
+        state: &Payload<'_>,
+        transit: Transit<'_>,
+        plan: &Plan,
+    ) {
         let read = plan.fit(state, SERVER, Role::Reader).0;
         if !read.is_plausible() || !entry.faults.is_empty() {
             self.compare_transform(entry, usize::from(index), (state, read), transit, plan);
@@ -26,7 +33,7 @@ impl Comparison {
         entry: &Entry,
         index: usize,
         (state, read): (&Payload<'_>, Fit),
-        transit: Transit,
+        transit: Transit<'_>,
         plan: &Plan,
     ) {
         let Some(object) = entry.object_in(SERVER).and_then(|id| plan.object(id)) else { return };

@@ -51,10 +51,8 @@ impl Ending<'_> {
     /// The leaving side's last rare message, such as the notice of a kick.
     fn announced(&self) -> Option<Candidate> {
         let (by, source) = (self.disconnect.by, self.payloads.source_of(self.disconnect.by));
-        let rare = self.session.history.rare(by, self.observed.record.first);
-        let recent = rare.filter(|it| {
-            self.payloads.is_the_games(it.kind) && self.disconnect.at.since(it.arrival.at) <= LONGEST_WAIT
-        });
+        let rare = self.session.history.rare(by, self.observed.record.first, self.disconnect.at.time - LONGEST_WAIT);
+        let recent = rare.filter(|it| self.payloads.is_the_games(it.kind));
         // A login's answer is sent before a refusal, and on success too.
         let is_answer =
             |message: &Entry| self.session.login_state.admitted_at.is_none_or(|at| message.arrival.at <= at);

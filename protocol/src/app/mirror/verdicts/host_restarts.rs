@@ -56,13 +56,12 @@ impl Ending<'_> {
         let source = self.payloads.source_of(Side::Server);
         let may_throw = |call: &&Entry| {
             call.kind.form == Form::Call
-                && self.disconnect.at.since(call.arrival.at) <= RECOVERY
                 && !self.payloads.is_routine(call.kind)
                 && self.payloads.effects(call.kind).is_none_or(|effects| effects.can_throw)
                 && source.is_none_or(|source| source.sender_disconnects(&self.payloads.name(call.kind)).is_none())
         };
-        let rare =
-            self.observed.nobody_stayed().then(|| self.session.history.rare(Side::Server, self.observed.record.first));
+        let (first, earliest) = (self.observed.record.first, self.disconnect.at.time - RECOVERY);
+        let rare = self.observed.nobody_stayed().then(|| self.session.history.rare(Side::Server, first, earliest));
         rare?.filter(may_throw).max_by_key(|call| call.serial)
     }
 

@@ -8,7 +8,6 @@ use crate::app::mirror::wire::builtin::{Builtin, Call};
 use crate::app::mirror::wire::era::WireChange;
 use crate::base::side::Side;
 use crate::diagnosis::blame::{Form, Kind};
-use crate::transport::Delivery;
 
 /// Before v66.0.9 a function's id is its place among the build's calls, which the source does not give.
 const FUNCTION_INDEXES: u32 = 1024;
@@ -25,34 +24,29 @@ pub(super) struct StockCall {
 impl Reading<'_, '_> {
     /// [`Reading::read_settled`] for an Rpc, and then those that repeat it.
     #[inline(always)]
-    pub(super) fn read_rpcs<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>, delivery: &Delivery<'_>) -> bool {
+    pub(super) fn read_rpcs<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>) -> bool {
         self.stock_call = None;
-        let is_read = self.read_settled(Builtin::Rpc, batch, head, delivery);
+        let is_read = self.read_settled(Builtin::Rpc, batch, head);
         if let Some(call) = self.stock_call {
-            *batch = self.read_repeats(call, batch.clone(), head, delivery);
+            *batch = self.read_repeats(call, batch.clone(), head);
         }
         is_read
     }
 
     /// Reads the Rpcs that make the same call on further objects of the same prefab. Returns the rest of the batch.
     #[inline(never)]
-    fn read_repeats<'a>(
-        &mut self,
-        first: StockCall,
-        batch: Batch<'a>,
-        head: Head<'a>,
-        delivery: &Delivery<'_>,
-    ) -> Batch<'a> {
-        let Self { session, common, record, out, .. } = self;
-        let (eras, objects) = (session.eras[self.from], Some(&session.objects).filter(|_| common.plan.has_source()));
+    fn read_repeats<'a>(&mut self, first: StockCall, batch: Batch<'a>, head: Head<'a>) -> Batch<'a> {
+        let Self { session, transit, common, record, out, .. } = self;
+        let (eras, is_alike, has_source) =
+            (session.eras[self.from], session.objects.having(first.layout), common.plan.has_source());
         let is_repeat = |call: &Call<'_>| {
             (call.function, call.component) == (first.function, first.component)
-                && objects.is_none_or(|objects| objects.get(call.net_id) == Some(&first.layout))
+                && (is_alike(call.net_id) || !has_source)
         };
         if self.has_reader {
             // The first one's context is theirs too.
             return batch.read_rpcs_like(head, eras, is_repeat, |item| {
-                out.list(delivery, item.bytes, item.label(), &common.encoded, record)
+                out.list(transit.delivery, item.bytes, item.label(), &common.encoded, record)
             });
         }
         let mut count = 0;

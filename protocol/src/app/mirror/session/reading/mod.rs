@@ -49,17 +49,17 @@ impl Session {
         }
         let batch = Batch::open(bytes, self.eras[from]);
         let has_sizes = batch.as_ref().is_none_or(|batch| batch.has_sizes);
-        let transit = Transit { arrival, is_secret: false, has_sizes };
+        let transit = Transit { delivery, is_secret: false, has_sizes };
         let (has_reader, stock_call) = (out.has_reader(), None);
         Reading { session: self, from, transit, counts, has_reader, stock_call, common, server, record, out }
-            .batch(batch, delivery);
+            .batch(batch);
     }
 }
 
 struct Reading<'s, 'o> {
     session: &'s mut Session,
     from: Side,
-    transit: Transit,
+    transit: Transit<'s>,
     /// What comes after the disconnect is listed, and is no evidence.
     counts: bool,
     has_reader: bool,
@@ -72,34 +72,34 @@ struct Reading<'s, 'o> {
 
 impl Reading<'_, '_> {
     #[inline(always)]
-    fn batch(&mut self, batch: Option<Batch<'_>>, delivery: &Delivery<'_>) {
-        let Some(mut batch) = batch else { return self.malformed(delivery) };
+    fn batch(&mut self, batch: Option<Batch<'_>>) {
+        let Some(mut batch) = batch else { return self.malformed() };
         while let Some(head) = batch.next_head(self.session.eras[self.from]) {
             // Inlined for each kind that comes in every frame, the same code keeps its values in registers.
             let is_read = match head.builtin {
-                Some(Builtin::TimeSnapshot) => self.read_settled(Builtin::TimeSnapshot, &mut batch, head, delivery),
-                Some(Builtin::Ping) => self.read_settled(Builtin::Ping, &mut batch, head, delivery),
-                Some(Builtin::Pong) => self.read_settled(Builtin::Pong, &mut batch, head, delivery),
-                Some(Builtin::State) => self.read_settled(Builtin::State, &mut batch, head, delivery),
-                Some(Builtin::Command) => self.read_settled(Builtin::Command, &mut batch, head, delivery),
-                Some(Builtin::Rpc) => self.read_rpcs(&mut batch, head, delivery),
+                Some(Builtin::TimeSnapshot) => self.read_settled(Builtin::TimeSnapshot, &mut batch, head),
+                Some(Builtin::Ping) => self.read_settled(Builtin::Ping, &mut batch, head),
+                Some(Builtin::Pong) => self.read_settled(Builtin::Pong, &mut batch, head),
+                Some(Builtin::State) => self.read_settled(Builtin::State, &mut batch, head),
+                Some(Builtin::Command) => self.read_settled(Builtin::Command, &mut batch, head),
+                Some(Builtin::Rpc) => self.read_rpcs(&mut batch, head),
                 _ => false,
             };
             if !is_read {
                 rarely();
-                batch = self.read(batch, head, delivery);
+                batch = self.read(batch, head);
             }
         }
     }
 
     #[cold]
-    fn malformed(&mut self, delivery: &Delivery<'_>) {
-        self.message(&Item { bytes: delivery.bytes, content: Content::Malformed }, delivery);
+    fn malformed(&mut self) {
+        self.message(&Item { bytes: self.transit.delivery.bytes, content: Content::Malformed });
     }
 
     /// Returns the rest of the batch.
     #[inline(never)]
-    fn read<'a>(&mut self, mut batch: Batch<'a>, head: Head<'a>, delivery: &Delivery<'_>) -> Batch<'a> {
+    fn read<'a>(&mut self, mut batch: Batch<'a>, head: Head<'a>) -> Batch<'a> {
         let (from, session, plan) = (self.from, &*self.session, &self.common.plan);
         let length = |room: &[u8]| {
             let sender = if from == Side::Client { session.comparison.client(plan) } else { SERVER };
@@ -108,27 +108,21 @@ impl Reading<'_, '_> {
         let mut eras = session.eras[from];
         let item = batch.read(head, &mut eras, length);
         self.session.eras[from] = eras;
-        self.message(&item, delivery);
+        self.message(&item);
         batch
     }
 
     /// False where the message is left unread, since releases have to be tried on it.
     #[inline(always)]
-    fn read_settled<'a>(
-        &mut self,
-        kind: Builtin,
-        batch: &mut Batch<'a>,
-        head: Head<'a>,
-        delivery: &Delivery<'_>,
-    ) -> bool {
+    fn read_settled<'a>(&mut self, kind: Builtin, batch: &mut Batch<'a>, head: Head<'a>) -> bool {
         let Some(item) = batch.read_settled(kind, head, &mut self.session.eras[self.from]) else { return false };
-        self.message(&item, delivery);
+        self.message(&item);
         true
     }
 
     #[inline(always)]
-    fn message(&mut self, item: &Item<'_>, delivery: &Delivery<'_>) {
-        let (from, arrival) = (self.from, self.transit.arrival);
+    fn message(&mut self, item: &Item<'_>) {
+        let from = self.from;
         self.common.context.classes.clear();
         self.common.context.object = None;
         self.transit.is_secret = false;
@@ -140,24 +134,24 @@ impl Reading<'_, '_> {
             Content::Malformed => {
                 self.transit.is_secret = from == Side::Client && !self.session.login_state.is_admitted();
                 if self.counts {
-                    self.session.malformed[from].get_or_insert(arrival);
+                    self.session.malformed[from].get_or_insert(self.transit.delivery.arrival);
                 }
             }
         }
         if !self.has_reader {
             return self.record.peers[from].stats.messages += 1;
         }
-        self.list(item.bytes, item.label(), matches!(item.content, Content::Malformed), delivery);
+        self.list(item.bytes, item.label(), matches!(item.content, Content::Malformed));
     }
 
     #[inline(never)]
-    fn list(&mut self, bytes: &[u8], label: Label, is_malformed: bool, delivery: &Delivery<'_>) {
+    fn list(&mut self, bytes: &[u8], label: Label, is_malformed: bool) {
         let SharedState { plan, context, encoded, .. } = &mut *self.common;
         (context.dialect, context.client) = (self.session.dialect(self.from), self.session.comparison.client(plan));
         (context.is_malformed, context.has_sizes) = (is_malformed, self.transit.has_sizes);
         context.is_secret = self.transit.is_secret;
         context.encode(encoded);
-        self.out.list(delivery, bytes, label, encoded, self.record);
+        self.out.list(self.transit.delivery, bytes, label, encoded, self.record);
     }
 
     #[inline(always)]
@@ -183,7 +177,7 @@ impl Reading<'_, '_> {
 
     #[cold]
     fn first_of_its_kind(&mut self, builtin: Builtin, bytes: &[u8]) {
-        let Transit { arrival, has_sizes, .. } = self.transit;
+        let Transit { delivery: &Delivery { arrival, .. }, has_sizes, .. } = self.transit;
         self.session.first_builtins.add(builtin, self.from, arrival, bytes, has_sizes);
         // Any client gets pings. The rest of Mirror's own messages go only to one that was accepted.
         if self.from == Side::Server && !matches!(builtin, Builtin::Ping | Builtin::Pong) {
@@ -194,7 +188,7 @@ impl Reading<'_, '_> {
     /// The messages that are not sent every frame.
     #[inline(never)]
     fn occasional(&mut self, builtin: Builtin, body: &Body<'_>, bytes: &[u8]) {
-        let arrival = self.transit.arrival;
+        let arrival = self.transit.delivery.arrival;
         match *body {
             Body::Calls(ref reader) => {
                 let era = self.session.eras_of(self.from).newest();
@@ -239,7 +233,7 @@ impl Reading<'_, '_> {
         let kind = Kind { from: self.from, form: Form::Message, id: id.into() };
         self.transit.is_secret = self.session.may_be_login(kind, &self.common.plan);
         if self.from == Side::Server && self.counts {
-            self.session.login_state.reply.get_or_insert((kind, self.transit.arrival));
+            self.session.login_state.reply.get_or_insert((kind, self.transit.delivery.arrival));
         }
         self.note_message(bytes);
         let plan = &self.common.plan;
@@ -276,15 +270,15 @@ impl Reading<'_, '_> {
     fn note(&mut self, kind: Kind, body: &[u8]) {
         if self.counts {
             self.session.login_state.handle_message(kind);
-            self.session.history.add(kind, self.transit.arrival, self.record.last, body);
+            self.session.history.add(kind, self.transit.delivery.arrival, self.record.last, body);
         }
     }
 
     #[inline(always)]
     fn note_echo(&mut self, builtin: Builtin) {
         match builtin {
-            Builtin::Ping => self.record.handle_question(self.from, self.transit.arrival.at),
-            Builtin::Pong => self.record.handle_answer(self.from, self.transit.arrival.at),
+            Builtin::Ping => self.record.handle_question(self.from, self.transit.delivery.arrival.at),
+            Builtin::Pong => self.record.handle_answer(self.from, self.transit.delivery.arrival.at),
             _ => {}
         }
     }

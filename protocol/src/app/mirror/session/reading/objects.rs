@@ -24,7 +24,7 @@ impl Reading<'_, '_> {
         if let Some(layout) = layout.filter(|layout| self.common.layouts.entry(*layout).is_notable()) {
             session.handle_notable(layout, true, self.transit, &self.common.layouts);
         }
-        session.history.handle_spawn(net_id.into(), self.transit.arrival, &mut self.server.memory);
+        session.history.handle_spawn(net_id.into(), self.transit.delivery.arrival, &mut self.server.memory);
         if is_owner && matches!(prefab, Prefab::Asset(_)) {
             session.host_client.handle_owned(net_id, self.server);
         }
