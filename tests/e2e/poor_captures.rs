@@ -81,9 +81,35 @@ fn it_starts_late_or_ends_early() {
 }
 
 #[test]
+fn an_old_releases_first_datagram_is_not_read_as_if_it_had_a_cookie() {
+    let (case, packets) = (Case::named("mirror-eras/v66-healthy"), packets("mirror-eras/v66-healthy.pcap"));
+    for start in 36..48 {
+        let report = replay(&case, &packets[start..]);
+        assert!(items(&report["findings"]).iter().all(|it| it["severity"] == "note"), "{start}: {report}");
+    }
+}
+
+#[test]
+fn resends_in_an_outage_that_began_before_the_capture_are_no_bad_link() {
+    let (case, packets) = (Case::named("mirror/nat-rebinding"), packets("mirror/nat-rebinding.pcap"));
+    let report = replay(&case, &packets[packets.len() * 6 / 10..]);
+    assert!(items(&report["findings"]).iter().all(|it| it["rule"] != "bad-link"), "{report}");
+}
+
+/// The code that answers a login also disconnects, where it refuses that.
+#[test]
+fn a_hole_does_not_make_an_accepted_logins_answer_the_notice_of_a_kick() {
+    let case = Case::named("mirror/handler-exception-server");
+    let mut packets = packets("mirror/handler-exception-server.pcap");
+    packets.drain(packets.len() * 4 / 10..packets.len() / 2);
+    let report = replay(&case, &packets);
+    assert_eq!(endings(&report), ["quit by client", "handler-exception by server"]);
+}
+
+#[test]
 fn the_clock_jumps_forward_in_the_middle_of_a_game() {
     for name in ["mirror/healthy", "mirror/telepathy-healthy", "ucnetwork/healthy"] {
-        let case = Case::all().into_iter().find(|case| case.stem.ends_with(name)).unwrap();
+        let case = Case::named(name);
         let mut packets = packets(&format!("{name}.pcap"));
         let middle = packets.len() / 2;
         packets[middle..].iter_mut().for_each(|packet| packet.time += Duration::from_secs(3600));

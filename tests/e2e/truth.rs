@@ -197,7 +197,7 @@ fn is_among(word: &Value, words: &[&str]) -> bool {
 
 #[test]
 fn a_wrong_cause_a_wrong_certainty_and_an_extra_finding_are_noticed() {
-    let case = Case::all().into_iter().find(|case| case.stem.ends_with("emote-new-to-old")).unwrap();
+    let case = Case::named("emote-new-to-old");
     let faults = |change: fn(&mut Value)| {
         let mut report = case.run_given("replay", Given::Packets).json();
         change(&mut report);

@@ -26,6 +26,9 @@ pub(crate) struct Flight {
     floor: Option<i64>,
     /// When the floor last moved, and where it stood before that flush.
     earlier_floor: Option<(Time, i64)>,
+    /// When the first segment was seen, and the highest position in the second from then.
+    first_seen: Option<(Time, i64)>,
+    saw_start: bool,
     late_copies: BTreeMap<i64, (u32, Option<u32>)>,
     overtaken: Option<Overtaken>,
     last_ack: Time,
@@ -116,6 +119,7 @@ impl Flight {
 
     pub fn start_at(&mut self, position: i64) {
         self.floor.get_or_insert(position);
+        self.saw_start = true;
     }
 
     /// Gives back the room that only further segments would need.
@@ -167,6 +171,11 @@ impl Flight {
             _ => at.since(later.first.0) > STRAGGLE,
         });
         stats.handle_new_segment(copy.bytes as u64, lost);
+        let may_predate = self.may_predate_capture(position, at.time);
+        // While nothing is acknowledged all is resent, also what a hole in the capture hid.
+        let is_outage =
+            || self.earlier_floor.is_some_and(|(moved, _)| self.unanswered_for(at).min(at.time.since(moved)) >= OUTAGE);
+        stats.lost_in_outages += u64::from(lost && (may_predate || is_outage()));
         let (bytes, smallest_datagram) = (copy.bytes as u32, copy.datagram as u32);
         let (first, copies) = ((at, stamp), 1 + u32::from(lost));
         let sent = Sent { position, first, last: first, copies, bytes, smallest_datagram, acknowledged: false, lost };
@@ -183,6 +192,15 @@ impl Flight {
             self.handle_floor(self.segments[0].position + 1, at, stats);
         }
         fits
+    }
+
+    /// For each new segment: whether it may have left before the capture began.
+    fn may_predate_capture(&mut self, position: i64, now: Time) -> bool {
+        let (start, highest) = self.first_seen.get_or_insert((now, position));
+        if now.since(*start) <= OUTAGE {
+            *highest = position.max(*highest);
+        }
+        position < *highest && !self.saw_start
     }
 
     fn handle_further_copy(&mut self, place: usize, copy: Transmission, stats: &mut LinkStats) {
@@ -221,10 +239,10 @@ impl Flight {
 
     /// One segment is acknowledged, with the stamp of the copy that arrived.
     pub fn handle_ack(&mut self, position: i64, stamp: Option<u32>, at: Moment, stats: &mut LinkStats) {
-        let waited_from = std::mem::replace(&mut self.last_ack, at.time).max(self.oldest().unwrap_or(at).time);
-        if at.time.since(waited_from) >= OUTAGE {
+        if self.unanswered_for(at) >= OUTAGE {
             self.outage_end = at.time;
         }
+        self.last_ack = at.time;
         let outage_end = self.outage_end;
         let Some(sent) = self.get_mut(position).filter(|sent| !sent.acknowledged) else { return };
         sent.acknowledged = true;
@@ -251,6 +269,12 @@ impl Flight {
             overtaken.last = at;
             overtaken.largest_datagram = overtaken.largest_datagram.max(datagram);
         }
+    }
+
+    /// How long something has been outstanding with no segment acknowledged.
+    #[inline]
+    fn unanswered_for(&self, at: Moment) -> Duration {
+        at.time.since(self.last_ack.max(self.oldest().unwrap_or(at).time))
     }
 
     /// What is outstanding was ignored by the receiver, not lost on the way.

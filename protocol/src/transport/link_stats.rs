@@ -17,7 +17,7 @@ pub(crate) struct LinkStats {
     pub lost: u64,
     /// Those of `lost` where it may have been the acknowledgement that was.
     pub unanswered: u64,
-    /// Those of `lost` that left while nothing at all got through. They tell of that outage, not of the link.
+    /// Those of `lost` that left while nothing at all got through, or before the capture. They tell nothing of the link.
     pub lost_in_outages: u64,
     pub not_captured: u64,
     pub bytes_in_flight: u64,

@@ -1,7 +1,7 @@
 //! A bundled capture, with what its peers logged.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -31,6 +31,11 @@ impl Case {
         let cases: Vec<_> = paths.filter_map(case).collect();
         assert!(cases.len() > 20);
         cases
+    }
+
+    /// The one whose path ends so.
+    pub fn named(name: &str) -> Case {
+        Self::all().into_iter().find(|case| Path::new(&case.stem).ends_with(name)).unwrap()
     }
 
     /// Nothing was wrong, and nobody was dropped.

@@ -10,6 +10,7 @@ use crate::diagnosis::Candidate;
 use crate::diagnosis::blame::{Entry, Form, Game, Suspect};
 use crate::diagnosis::weights::blame::{ANNOUNCED, DISCONNECTS_ON_PURPOSE, HEAVIEST, MAY_BE_ANNOUNCED};
 use crate::model::report::{Cause, Confidence, Subcause, Verdict};
+use crate::transport::Handshake;
 
 /// Code that sends a last message waits a moment before it disconnects, so that the message goes out.
 const LONGEST_WAIT: Duration = secs(3);
@@ -54,10 +55,12 @@ impl Ending<'_> {
         let rare = self.session.history.rare(by, self.observed.record.first, self.disconnect.at.time - LONGEST_WAIT);
         let recent = rare.filter(|it| self.payloads.is_the_games(it.kind));
         // A login's answer is sent before a refusal, and on success too.
-        let is_answer =
-            |message: &Entry| self.session.login_state.admitted_at.is_none_or(|at| message.arrival.at <= at);
-        let recent =
-            recent.filter(|message| by == Side::Client || !is_answer(message) || !self.observed.record.is_whole());
+        let record = self.observed.record;
+        let is_answer = |message: &Entry| match self.session.login_state.admitted_at {
+            Some(at) => message.arrival.at <= at && record.handshake != Handshake::Unseen,
+            None => record.is_whole(),
+        };
+        let recent = recent.filter(|message| by == Side::Client || !is_answer(message));
         let place = |message: &Entry| source?.sender_disconnects(&self.payloads.name(message.kind));
         let (message, place) =
             recent.map(|it| (it, place(it))).max_by_key(|(it, place)| (place.is_some(), it.serial))?;
