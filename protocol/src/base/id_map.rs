@@ -34,19 +34,6 @@ impl<V> IdMap<V> {
         }
     }
 
-    /// Tells whether an id has this value. For many ids in a row it is quicker than [`IdMap::get`].
-    #[inline(always)]
-    pub fn having(&self, wanted: V) -> impl Fn(u32) -> bool
-    where
-        V: PartialEq,
-    {
-        let places = &self.places[..];
-        move |id| match places.get(id as usize & places.len().wrapping_sub(1)) {
-            Some(Some((own, value))) if own.get() == id => *value == wanted,
-            _ => self.get_displaced(id) == Some(&wanted),
-        }
-    }
-
     pub fn insert(&mut self, id: u32, value: V) {
         self.remove(id);
         if self.length == self.places.len() {
@@ -112,8 +99,6 @@ mod tests {
                 }
                 assert_eq!(ours.len(), plain.len());
                 assert!((0..101).all(|number| ours.get(number * stride) == plain.get(&(number * stride))));
-                let has_step = ours.having(step);
-                assert!((0..101).all(|it| has_step(it * stride) == (plain.get(&(it * stride)) == Some(&step))));
             }
             let mut ids = Vec::from_iter(ours.ids());
             ids.sort_unstable();

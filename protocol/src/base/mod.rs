@@ -4,6 +4,7 @@ pub mod address;
 pub mod hint;
 pub mod id_map;
 pub mod ids;
+pub mod latest;
 pub mod limits;
 pub mod panic_guard;
 pub mod reader;

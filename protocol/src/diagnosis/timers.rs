@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Observed;
 use super::weights::{PLAY_TIME, setting};
 use crate::base::ids::ConnectionId;
+use crate::base::latest::push_latest;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{millis, secs};
 use crate::model::builds::AuthoredTimeout;
@@ -54,10 +55,7 @@ impl Timers {
             known.length = length;
             return std::mem::replace(&mut known.is_timeout, is_timeout) != is_timeout;
         }
-        if self.readings.len() == READINGS_KEPT {
-            self.readings.pop_front();
-        }
-        self.readings.push_back(Reading { connection, side, length, is_timeout });
+        push_latest(&mut self.readings, READINGS_KEPT, Reading { connection, side, length, is_timeout });
         true
     }
 

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use crate::base::address::Address;
+use crate::base::latest::push_latest;
 use crate::base::limits;
 use crate::base::time::{Moment, Time};
 use crate::model::message::{Kind, Message};
@@ -43,10 +44,11 @@ impl Answers {
     /// Give it the lawful messages too: they show what an answer looks like.
     pub fn handle_request(&mut self, server: Address, kind: Kind, until: Time) {
         self.last_ticket += 1;
-        if self.open.len() == MOST_OPEN {
-            self.open.pop_front();
-        }
-        self.open.push_back(Request { ticket: self.last_ticket, server, kind, until, taken: HashSet::default() });
+        push_latest(
+            &mut self.open,
+            MOST_OPEN,
+            Request { ticket: self.last_ticket, server, kind, until, taken: HashSet::default() },
+        );
     }
 
     /// Keeps the replies to the latest request, until [`Answers::forget`].

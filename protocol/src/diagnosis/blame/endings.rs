@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::Kind;
 use crate::base::ids::ConnectionId;
+use crate::base::latest::push_latest;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
 use crate::diagnosis::weights::NAMED_SHARE;
@@ -78,7 +79,7 @@ impl Endings {
         let mut affected = Vec::from_iter(moved.map(|((connection, ..), _)| connection));
         affected.sort_unstable();
         affected.dedup();
-        push_kept(&mut self.latest, ending);
+        push_latest(&mut self.latest, KEPT, ending);
         affected
     }
 
@@ -104,7 +105,7 @@ impl Endings {
 
     fn count(&mut self, ending: &Ending, by: Side, at: Time) {
         let place = self.occasions.iter().position(|it| it.by == by && it.holds(at)).unwrap_or_else(|| {
-            push_kept(&mut self.occasions, Occasion { by, start: at, last: at, endings: 0, read: Vec::new() });
+            push_latest(&mut self.occasions, KEPT, Occasion { by, start: at, last: at, endings: 0, read: Vec::new() });
             self.occasions.len() - 1
         });
         let occasion = &mut self.occasions[place];
@@ -136,13 +137,6 @@ impl Odds {
         let (met, missed) = ((share / self.chance).ln(), ((1.0 - share) / (1.0 - self.chance)).ln());
         ((met * alike + missed * (all - alike)).exp() * AGREEMENT_DOUBT).max(1.0)
     }
-}
-
-fn push_kept<T>(kept: &mut VecDeque<T>, new: T) {
-    if kept.len() == KEPT {
-        kept.pop_front();
-    }
-    kept.push_back(new);
 }
 
 #[cfg(test)]

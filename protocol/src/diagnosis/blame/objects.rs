@@ -6,6 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::history::{Entry, ONE_FLUSH};
+use crate::base::latest::push_latest;
 use crate::base::side::Side;
 use crate::base::time::{Moment, Time};
 use crate::transport::{Arrival, Record};
@@ -41,10 +42,7 @@ pub(super) struct ClientObjects {
 impl ClientObjects {
     #[inline]
     pub fn handle_spawn(&mut self, object: i64, arrival: Arrival, serial: u64) {
-        if self.spawns.len() == SPAWNS_KEPT {
-            self.spawns.pop_front();
-        }
-        self.spawns.push_back((object, serial, arrival));
+        push_latest(&mut self.spawns, SPAWNS_KEPT, (object, serial, arrival));
     }
 
     pub fn handle_removal(&mut self, object: i64, removal: Removal, at: Moment, serial: u64) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Rule, Signal, Subject};
 use crate::base::address::Address;
+use crate::base::latest::push_latest;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
 use crate::base::words::{list, span};
@@ -78,10 +79,7 @@ impl Rule for ReconnectLoop {
         if grown.latest.len() >= FEWEST_ATTEMPTS {
             findings.set(grown.first.connections[0], grown.finding());
         }
-        if self.loops.len() == LOOPS_KEPT {
-            self.loops.pop_front();
-        }
-        self.loops.push_back(grown);
+        push_latest(&mut self.loops, LOOPS_KEPT, grown);
     }
 }
 
@@ -123,10 +121,7 @@ impl Loop {
                 last.connections.truncate(CONNECTIONS_KEPT);
             }
             _ => {
-                if self.latest.len() == ATTEMPTS_KEPT {
-                    self.latest.pop_front();
-                }
-                self.latest.push_back(attempt);
+                push_latest(&mut self.latest, ATTEMPTS_KEPT, attempt);
                 self.attempts += 1;
             }
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Ending;
 use crate::base::ids::{ConnectionId, Parties};
+use crate::base::latest::push_latest;
 use crate::base::side::Side;
 use crate::base::time::{Time, secs};
 use crate::base::words::span;
@@ -28,10 +29,7 @@ impl Shutdowns {
     /// Returns the connections whose verdicts this may change.
     pub fn add(&mut self, call: Kind, parties: Parties, time: Time) -> Vec<ConnectionId> {
         let earlier = self.alike(call, parties, time).map(|(connection, _)| connection).collect();
-        if self.0.len() == SHUTDOWNS_KEPT {
-            self.0.pop_front();
-        }
-        self.0.push_back((call, parties, time));
+        push_latest(&mut self.0, SHUTDOWNS_KEPT, (call, parties, time));
         earlier
     }
 

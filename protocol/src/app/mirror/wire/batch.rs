@@ -142,7 +142,7 @@ impl<'a> Batch<'a> {
     /// rest of the batch.
     #[inline(always)]
     pub fn read_rpcs_like(
-        self,
+        mut self,
         first: Head<'a>,
         eras: Eras,
         is_wanted: impl Fn(&Call<'a>) -> bool,
@@ -150,7 +150,6 @@ impl<'a> Batch<'a> {
     ) -> Self {
         // What an Rpc asks of its release does not depend on its bytes, so these are settled too.
         let (era, mut rest) = (eras.newest(), self.rest.clone());
-        let mut unread = rest.clone();
         let Some(id) = first.id.filter(|_| eras == first.eras && self.has_sizes && era.since(WireChange::RpcAgain))
         else {
             return self;
@@ -162,9 +161,9 @@ impl<'a> Batch<'a> {
             && is_wanted(&call)
         {
             each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
-            unread = rest.clone();
+            self.rest = rest.clone();
         }
-        Self { rest: unread, ..self }
+        self
     }
 
     /// A built-in message narrows `eras` to the releases that it fits.

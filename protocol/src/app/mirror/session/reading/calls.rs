@@ -37,11 +37,10 @@ impl Reading<'_, '_> {
     #[inline(never)]
     fn read_repeats<'a>(&mut self, first: StockCall, batch: Batch<'a>, head: Head<'a>) -> Batch<'a> {
         let Self { session, transit, common, record, out, .. } = self;
-        let (eras, is_alike, has_source) =
-            (session.eras[self.from], session.objects.having(first.layout), common.plan.has_source());
+        let (eras, objects) = (session.eras[self.from], Some(&session.objects).filter(|_| common.plan.has_source()));
         let is_repeat = |call: &Call<'_>| {
             (call.function, call.component) == (first.function, first.component)
-                && (is_alike(call.net_id) || !has_source)
+                && objects.is_none_or(|objects| objects.get(call.net_id) == Some(&first.layout))
         };
         if self.has_reader {
             // The first one's context is theirs too.
