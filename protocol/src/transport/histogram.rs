@@ -1,45 +1,58 @@
 //! A distribution of durations, small enough to keep several for every connection.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::base::hint::rarely;
 use crate::base::time::Moment;
 use crate::model::report::Distribution;
 
 /// One significant figure keeps the counts near 1 kB, and percentiles within 4%.
 const SIGNIFICANT_FIGURES: u8 = 1;
-/// Samples are counted this many at a time. So a handshake allocates nothing, and the counts are seldom fetched.
-const PENDING: usize = 48;
+/// Samples are counted this many at a time. So the counts are seldom fetched, and a short connection keeps none.
+const PENDING: usize = 256;
+const FIRST_PENDING: usize = 64;
 /// The percentiles of this few samples are exact.
 const FEW: usize = 12;
 /// In microseconds. Each doubling takes only 64 bytes, which is less than growing would leave behind.
-const FIRST_RANGE: u32 = 2_000_000;
+const FIRST_RANGE: u64 = 2_000_000;
 
 type Counts = hdrhistogram::Histogram<u32>;
+
+/// Samples that are not counted yet are rounded as if they were, so that no figure jumps when they are.
+static BUCKETS: LazyLock<Counts> = LazyLock::new(no_counts);
 
 /// In microseconds.
 #[derive(Debug)]
 pub(crate) struct Histogram {
-    /// Reading a percentile counts what is pending.
+    /// Reading a percentile counts or reorders what is pending.
     samples: RefCell<Samples>,
     total: u64,
     min: u32,
     max: u32,
     recent_max: Option<u32>,
+    /// With the `total` that they are of. They take long to find, and one verdict asks for them many times.
+    percentiles: Cell<(u64, [u32; 3])>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Samples {
     counts: Option<Box<Counts>>,
-    pending: [u32; PENDING],
-    length: usize,
+    pending: Vec<u32>,
+}
+
+/// Zero without samples.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Percentiles {
+    pub p50: Duration,
+    pub p90: Duration,
+    pub p99: Duration,
 }
 
 impl Default for Histogram {
     fn default() -> Self {
-        let samples = RefCell::new(Samples { counts: None, pending: [0; PENDING], length: 0 });
-        Self { samples, total: 0, min: u32::MAX, max: 0, recent_max: None }
+        let (samples, percentiles) = Default::default();
+        Self { samples, total: 0, min: u32::MAX, max: 0, recent_max: None, percentiles }
     }
 }
 
@@ -57,19 +70,17 @@ impl Histogram {
     #[inline(always)]
     fn record_micros(&mut self, micros: u32) {
         let samples = self.samples.get_mut();
-        if samples.length >= PENDING {
-            rarely();
-            samples.count_pending();
+        if samples.pending.len() == samples.pending.capacity() {
+            samples.make_room();
         }
-        samples.pending[samples.length] = micros;
-        samples.length += 1;
+        samples.pending.push(micros);
         (self.total, self.min, self.max) = (self.total + 1, self.min.min(micros), self.max.max(micros));
         self.recent_max = Some(self.recent_max.unwrap_or(0).max(micros));
     }
 
     /// The largest sample since the last call.
     pub fn take_recent_max(&mut self) -> Option<Duration> {
-        self.recent_max.take().map(|micros| Duration::from_micros(micros.into()))
+        self.recent_max.take().map(duration)
     }
 
     pub fn samples(&self) -> u64 {
@@ -78,74 +89,143 @@ impl Histogram {
 
     /// Zero without samples.
     pub fn min(&self) -> Duration {
-        Duration::from_micros(self.min.min(self.max).into())
+        duration(self.min.min(self.max))
     }
 
     pub fn max(&self) -> Duration {
-        Duration::from_micros(self.max.into())
+        duration(self.max)
     }
 
-    /// Zero without samples.
-    pub fn quantile(&self, quantile: f64) -> Duration {
-        let samples = &mut *self.samples.borrow_mut();
-        let micros = if samples.counts.is_some() || samples.length > FEW {
-            let counts = samples.count_pending();
-            counts.median_equivalent(counts.value_at_quantile(quantile))
-        } else {
-            let rank = (quantile * samples.length as f64).ceil() as usize;
-            samples.pending[..samples.length].sort_unstable();
-            samples.pending[rank.saturating_sub(1)].into()
-        };
-        Duration::from_micros(micros).clamp(self.min(), self.max())
+    #[inline]
+    pub fn percentiles(&self) -> Percentiles {
+        if self.percentiles.get().0 != self.total {
+            self.percentiles.set((self.total, self.values_at([0.5, 0.9, 0.99])));
+        }
+        let [p50, p90, p99] = self.percentiles.get().1.map(duration);
+        Percentiles { p50, p90, p99 }
     }
 
-    /// The same among the samples above `floor`, if there are any.
+    /// A quantile of the samples above `floor`, if there are any.
     pub fn quantile_above(&self, floor: Duration, quantile: f64) -> Option<Duration> {
         (self.max() > floor).then(|| {
-            let below = self.samples.borrow_mut().count_pending().quantile_below(floor.as_micros() as u64);
-            self.quantile(below + (1.0 - below) * quantile)
+            let below = self.samples.borrow_mut().share_up_to(floor.as_micros() as u64);
+            duration(self.values_at([below + (1.0 - below) * quantile])[0])
         })
     }
 
     pub fn in_millis(&self) -> Option<Distribution> {
-        let millis = |duration: Duration| duration.as_micros() as f64 / 1e3;
-        (self.total > 0).then(|| {
-            let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| millis(self.quantile(quantile)));
-            Distribution { samples: self.total, min: millis(self.min()), p50, p90, p99, max: millis(self.max()) }
-        })
+        let Percentiles { p50, p90, p99 } = self.percentiles();
+        let [min, p50, p90, p99, max] = [self.min(), p50, p90, p99, self.max()].map(|it| it.as_micros() as f64 / 1e3);
+        (self.total > 0).then_some(Distribution { samples: self.total, min, p50, p90, p99, max })
+    }
+
+    #[inline(never)]
+    fn values_at<const N: usize>(&self, quantiles: [f64; N]) -> [u32; N] {
+        self.samples.borrow_mut().values_at(quantiles).map(|micros| self.within_bounds(micros))
+    }
+
+    /// The middle of a bucket can lie outside them.
+    fn within_bounds(&self, micros: u64) -> u32 {
+        micros.clamp(self.min.into(), self.max.into()) as u32
     }
 }
 
 impl Samples {
-    #[inline(never)]
-    fn count_pending(&mut self) -> &Counts {
-        let counts = self.counts.get_or_insert_with(|| {
-            let largest = self.pending.into_iter().fold(FIRST_RANGE, u32::max);
-            let mut counts = Counts::new_with_max(largest.into(), SIGNIFICANT_FIGURES).expect("the bounds are valid");
-            counts.auto(true);
-            Box::new(counts)
-        });
-        for &micros in &self.pending[..std::mem::take(&mut self.length)] {
-            counts.record(micros.into()).expect("it grows to fit any value");
+    #[cold]
+    fn make_room(&mut self) {
+        match self.pending.len() {
+            0 => self.pending.reserve_exact(FIRST_PENDING),
+            length @ ..PENDING => self.pending.reserve_exact(PENDING - length),
+            _ => _ = self.count_pending(),
         }
+    }
+
+    fn count_pending(&mut self) -> &Counts {
+        let counts = self.counts.get_or_insert_with(|| Box::new(no_counts()));
+        self.pending.drain(..).for_each(|micros| counts.record(micros.into()).expect("it grows to fit any value"));
         counts
     }
+
+    /// The quantiles ascend, and there is at least one sample.
+    fn values_at<const N: usize>(&mut self, quantiles: [f64; N]) -> [u64; N] {
+        if self.counts.is_some() {
+            let counts = self.count_pending();
+            return quantiles.map(|quantile| counts.median_equivalent(counts.value_at_quantile(quantile)));
+        }
+        // To pick among so few takes less time than to count them.
+        let (total, mut passed) = (self.pending.len(), 0);
+        quantiles.map(|quantile| {
+            let place = ((quantile * total as f64).ceil() as usize).clamp(1, total) - 1;
+            let micros = u64::from(*self.pending[passed..].select_nth_unstable(place - passed).1);
+            passed = place;
+            if total > FEW { BUCKETS.median_equivalent(micros) } else { micros }
+        })
+    }
+
+    fn share_up_to(&mut self, micros: u64) -> f64 {
+        if self.counts.is_some() {
+            return self.count_pending().quantile_below(micros);
+        }
+        let highest = BUCKETS.highest_equivalent(micros);
+        self.pending.iter().filter(|&&sample| u64::from(sample) <= highest).count() as f64 / self.pending.len() as f64
+    }
+}
+
+fn no_counts() -> Counts {
+    let mut counts = Counts::new_with_max(FIRST_RANGE, SIGNIFICANT_FIGURES).expect("the bounds are valid");
+    counts.auto(true);
+    counts
+}
+
+fn duration(micros: u32) -> Duration {
+    Duration::from_micros(micros.into())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn micros(histogram: &Histogram) -> [u64; 3] {
+        let Percentiles { p50, p90, p99 } = histogram.percentiles();
+        [p50, p90, p99].map(|it| it.as_micros() as u64)
+    }
+
     #[test]
-    fn percentiles_lie_within_four_percent_at_every_scale() {
-        for scale in [1, 37, 10_000, 40_000_000] {
+    fn percentiles_lie_within_four_percent_at_every_scale_and_number() {
+        for (scale, samples) in [(1, 100), (37, 100), (37, 1000), (10_000, 300), (40_000_000, 100)] {
             let mut spread = Histogram::default();
-            (1..=100).for_each(|step| spread.record(Duration::from_micros(step * scale)));
-            for percent in [1, 50, 90, 99, 100] {
-                let (found, exact) = (spread.quantile(percent as f64 / 100.0).as_micros() as u64, percent * scale);
+            (1..=samples).for_each(|step| spread.record(Duration::from_micros(step * scale)));
+            for (found, percent) in micros(&spread).into_iter().zip([50, 90, 99]) {
+                let exact = percent * samples / 100 * scale;
                 assert!(found.abs_diff(exact) <= exact / 25, "{found} for {exact}");
             }
         }
-        assert_eq!(Histogram::default().quantile(0.5), Duration::ZERO);
+        assert_eq!(micros(&Histogram::default()), [0; 3]);
+    }
+
+    #[test]
+    fn the_median_follows_further_samples() {
+        let mut histogram = Histogram::default();
+        let medians = [3, 9, 9].map(|sample| {
+            histogram.record(Duration::from_micros(sample));
+            micros(&histogram)[0]
+        });
+        assert_eq!(medians, [3, 3, 9]);
+    }
+
+    #[test]
+    fn it_gives_the_same_figures_before_and_after_it_starts_to_count() {
+        let (mut histogram, mut counts) = (Histogram::default(), no_counts());
+        for step in 1..PENDING as u64 * 3 {
+            histogram.record(Duration::from_micros(step * 7919 % 50_021));
+            counts.record(step * 7919 % 50_021).unwrap();
+            let counted =
+                |quantile| histogram.within_bounds(counts.median_equivalent(counts.value_at_quantile(quantile)));
+            let (above, below) = (histogram.quantile_above(duration(4000), 0.4), counts.quantile_below(4000));
+            if step > FEW as u64 {
+                assert_eq!(micros(&histogram), [0.5, 0.9, 0.99].map(counted).map(u64::from), "{step}");
+                assert_eq!(above, Some(duration(counted(below + (1.0 - below) * 0.4))), "{step}");
+            }
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! The health of one direction of a connection, in figures.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use super::histogram::Histogram;
@@ -27,8 +26,6 @@ pub(crate) struct LinkStats {
     pub last_round_trip: Option<Duration>,
     /// In nanoseconds.
     jitter: Option<u64>,
-    /// It takes long to find, and one verdict asks for it many times.
-    median_round_trip: Cell<Option<Duration>>,
 }
 
 impl LinkStats {
@@ -42,7 +39,6 @@ impl LinkStats {
 
     pub fn handle_round_trip(&mut self, sample: Duration) {
         self.round_trip.record(sample);
-        self.median_round_trip.set(None);
         if let Some(last) = self.last_round_trip.replace(sample) {
             // Smoothed as in RFC 3550.
             let change = (sample.as_nanos() as u64).abs_diff(last.as_nanos() as u64);
@@ -59,29 +55,7 @@ impl LinkStats {
         self.lost - if is_measured { lost_answers.min(self.unanswered) } else { self.unanswered / 2 }
     }
 
-    /// Zero without samples.
-    pub fn median_round_trip(&self) -> Duration {
-        let median = self.median_round_trip.get().unwrap_or_else(|| self.round_trip.quantile(0.5));
-        self.median_round_trip.set(Some(median));
-        median
-    }
-
     pub fn jitter(&self) -> Option<Duration> {
         self.jitter.map(Duration::from_nanos)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_median_follows_further_round_trips() {
-        let mut stats = LinkStats::default();
-        let medians = [3, 9, 9].map(|micros| {
-            stats.handle_round_trip(Duration::from_micros(micros));
-            stats.median_round_trip().as_micros()
-        });
-        assert_eq!(medians, [3, 3, 9]);
     }
 }

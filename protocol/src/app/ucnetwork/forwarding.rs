@@ -109,7 +109,7 @@ impl FanOut {
         let facts = (self.copies > 0).then(|| {
             let (mean, forwarded) =
                 (self.copies as f64 / self.forwarded as f64, count(self.forwarded, "forwarded message"));
-            let [median, slow] = [0.5, 0.99].map(|quantile| span(self.delay.quantile(quantile)));
+            let [median, slow] = [self.delay.percentiles().p50, self.delay.percentiles().p99].map(span);
             [
                 ("fan-out", format!("{mean:.1} copies for each of {forwarded}, {} at most", self.widest)),
                 ("forwarding delay", format!("median {median}, p99 {slow}, longest {}", span(self.delay.max()))),

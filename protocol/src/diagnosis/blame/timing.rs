@@ -32,7 +32,7 @@ impl<'a> LastFrame<'a> {
             (&record.peers[disconnect.by.other()].stats.round_trip, record.round_trip_to(disconnect.by));
         let round_trip = match measured.samples() {
             0 => [record.library.reaction; 2],
-            _ => [median, measured.quantile(0.9)],
+            _ => [median, measured.percentiles().p90],
         };
         let quickest = record.quickest_round_trip(disconnect.by.other());
         let frame = disconnect.at.time.since(previous_flush).clamp(FRAME.0, FRAME.1);

@@ -61,7 +61,7 @@ impl Rule for BadLink {
                 faults.push(format!("had a median round trip of {}", span(usual)));
             }
             if up.round_trip.samples().min(down.round_trip.samples()) >= FEWEST_SAMPLES
-                && let slow = up.round_trip.quantile(0.9) + down.round_trip.quantile(0.9)
+                && let slow = up.round_trip.percentiles().p90 + down.round_trip.percentiles().p90
                 && slow >= usual + BAD_JITTER
             {
                 faults.push(format!("took {} or more for one round trip in ten", span(slow)));

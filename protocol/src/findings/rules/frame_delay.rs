@@ -26,6 +26,10 @@ impl Rule for FrameDelay {
         if record.library.has_own_thread || record.library.timer_lag > 0.0 {
             return;
         }
+        // Frame times take long to find, and most links leave no room for a wait.
+        if Side::BOTH.map(|side| longest_wait(side, record)).into_iter().sum::<Duration>() < NOTICEABLE {
+            return;
+        }
         let [Some(client), Some(server)] = Side::BOTH.map(|side| frame(side, record)) else { return };
         let (total, waits) = (Side::BOTH.map(|side| record.round_trip_to(side)).into_iter().sum(), client.1 + server.1);
         if waits < NOTICEABLE || waits * 3 < total {
@@ -47,15 +51,18 @@ impl Rule for FrameDelay {
     }
 }
 
+/// The most that a packet can usually be waiting for a side's frame. The fastest answer waited for none.
+fn longest_wait(side: Side, record: &Record) -> Duration {
+    record.round_trip_to(side).saturating_sub(record.peers[side.other()].stats.round_trip.min())
+}
+
 /// A side's frame time, and how long a packet usually waits for it.
 ///
-/// The fastest answer waited for no frame. Jitter spreads the answers too, so only what the side's own pace of sending
-/// can explain is counted.
+/// Jitter spreads the answers too, so only what the side's own pace of sending can explain is counted.
 fn frame(side: Side, record: &Record) -> Option<(Duration, Duration)> {
     let answers = &record.peers[side.other()].stats.round_trip;
     let frame = record.peers[side].stats.silence.quantile_above(ONE_FRAME, 0.4)?;
-    let (wait, spread) =
-        (record.round_trip_to(side).saturating_sub(answers.min()), answers.quantile(0.9) - answers.min());
+    let (wait, spread) = (longest_wait(side, record), answers.percentiles().p90 - answers.min());
     // A side that answers much faster than it sends has frames in which it sends nothing.
     let frame = if spread * 2 < frame { spread.max(ONE_FRAME) } else { frame };
     (answers.samples() >= FEWEST_SAMPLES).then_some((frame, wait.min(frame)))

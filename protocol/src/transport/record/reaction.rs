@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{FRAME_WAIT, Peer, Record};
+use super::{FRAME_WAIT, Record};
 use crate::base::side::Side;
 use crate::base::time::secs;
 use crate::transport::{Arrival, Disconnect, Reaction};
@@ -13,7 +13,7 @@ const SLOWEST_FRAME: Duration = secs(2);
 impl Record {
     /// The usual time from the point of capture to `side` and back.
     pub fn round_trip_to(&self, side: Side) -> Duration {
-        self.peers[side.other()].stats.median_round_trip()
+        self.peers[side.other()].stats.round_trip.percentiles().p50
     }
 
     /// The longest from the capture of a packet to that of the disconnect with which `side` answers it.
@@ -55,16 +55,14 @@ impl Record {
     pub fn reaction_to(&self, sender: Side, arrival: Arrival) -> Option<Reaction> {
         let disconnect =
             self.disconnect.as_ref().filter(|disconnect| disconnect.by != sender && disconnect.at > arrival.at)?;
-        let Peer { flight, stats, .. } = &self.peers[sender];
+        let flight = &self.peers[sender].flight;
         let soonest = self.quickest_round_trip(sender).saturating_sub(FRAME_WAIT);
         let resent = arrival.position.and_then(|position| flight.last_copy_up_to(position));
         let delay = [Some(arrival.at), resent]
             .into_iter()
             .flatten()
             .map(|copy| disconnect.at.since(copy))
-            // The median takes long to find, and most messages are ruled out without it.
-            .filter(|&delay| (soonest..=(stats.round_trip.max() + self.library.reaction) * 2).contains(&delay))
-            .find(|&delay| delay <= self.slowest_reaction(disconnect.by))
+            .find(|delay| (soonest..=self.slowest_reaction(disconnect.by)).contains(delay))
             .or_else(|| self.wait_for_slow_frame(disconnect, arrival))?;
         let acknowledged = self.library.acknowledges_after_reading
             && arrival.position.is_some_and(|position| flight.was_acknowledged_before(position, disconnect.at.time));
