@@ -326,8 +326,12 @@ impl Flight {
             self.segments.pop_front();
             unseen -= 1;
         }
-        if self.segments.is_empty() && self.segments.capacity() > IDLE_ROOM {
-            self.segments.shrink_to(IDLE_ROOM);
+        if self.segments.is_empty() {
+            // That starts the ring over, at the end which is still in the cache.
+            self.segments.clear();
+            if self.segments.capacity() > IDLE_ROOM {
+                self.segments.shrink_to(IDLE_ROOM);
+            }
         }
         unseen > 0
     }

@@ -22,6 +22,16 @@ const FEWEST_SEGMENTS: u32 = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct FloodWatch {
+    /// The highest position of a large segment. Most acknowledgements lie above it, and need nothing else fetched.
+    highest: i64,
+    /// Whether any was acknowledged twice. Every review asks for a flood, and without that there is none.
+    has_repeats: bool,
+    /// Made by the first large segment.
+    seen: Option<Box<Seen>>,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
     /// Ordered by position, and then by channel.
     large: VecDeque<Large>,
     current: Flood,
@@ -66,17 +76,46 @@ impl Flood {
 }
 
 impl FloodWatch {
-    /// `watch` is made by the first large segment.
     #[inline]
-    pub fn handle_sent(watch: &mut Option<Box<Self>>, channel: u8, position: i64, bytes: usize) {
+    pub fn handle_sent(&mut self, channel: u8, position: i64, bytes: usize) {
         if bytes >= LARGE {
-            let watch = watch.get_or_insert_default();
-            if let Err(place) = watch.place(channel, position) {
-                watch.large.insert(place, Large { position, channel, bytes: bytes as u32, is_acknowledged: false });
-            }
-            if watch.large.len() > SEGMENTS_KEPT {
-                watch.large.pop_front();
-            }
+            self.highest = self.highest.max(position);
+            self.seen.get_or_insert_default().handle_sent(channel, position, bytes);
+        }
+    }
+
+    #[inline]
+    pub fn handle_ack(&mut self, channel: u8, position: i64, at: Moment) {
+        if let Some(seen) = self.seen.as_mut().filter(|_| position <= self.highest) {
+            seen.handle_ack(channel, position, at);
+            self.has_repeats |= seen.current.repeats > 0;
+        }
+    }
+
+    /// Nothing more will be sent or acknowledged.
+    pub fn shrink(&mut self) {
+        self.seen.iter_mut().for_each(|seen| seen.large = VecDeque::new());
+    }
+
+    /// The latest.
+    pub fn flood(&self) -> Option<Flood> {
+        let seen = self.seen.as_ref().filter(|_| self.has_repeats)?;
+        Some(seen.current).filter(Flood::is_proven).or(seen.earlier)
+    }
+
+    /// Whether large segments are arriving at a link's pace, so that resends may be waiting in its queue.
+    pub fn is_queueing(&self, now: Moment) -> bool {
+        self.seen.as_ref().is_some_and(|seen| seen.current.is_paced() && now.since(seen.current.last) <= IDLE)
+    }
+}
+
+impl Seen {
+    fn handle_sent(&mut self, channel: u8, position: i64, bytes: usize) {
+        if let Err(place) = self.place(channel, position) {
+            self.large.insert(place, Large { position, channel, bytes: bytes as u32, is_acknowledged: false });
+        }
+        if self.large.len() > SEGMENTS_KEPT {
+            self.large.pop_front();
         }
     }
 
@@ -90,7 +129,7 @@ impl FloodWatch {
         }
     }
 
-    pub fn handle_ack(&mut self, channel: u8, position: i64, at: Moment) {
+    fn handle_ack(&mut self, channel: u8, position: i64, at: Moment) {
         let Ok(place) = self.place(channel, position) else { return };
         let Large { bytes, is_acknowledged: is_repeat, .. } = &mut self.large[place];
         let (flood, gap) = (self.current, at.since(self.current.last));
@@ -102,20 +141,5 @@ impl FloodWatch {
         *if std::mem::replace(is_repeat, true) { &mut flood.repeats } else { &mut flood.segments } += 1;
         (flood.last, flood.bursts) = (at, flood.bursts + u32::from(gap > BURST));
         flood.bytes += u64::from(*bytes);
-    }
-
-    /// Nothing more will be sent or acknowledged.
-    pub fn shrink(&mut self) {
-        self.large = VecDeque::new();
-    }
-
-    /// The latest.
-    pub fn flood(&self) -> Option<Flood> {
-        Some(self.current).filter(Flood::is_proven).or(self.earlier)
-    }
-
-    /// Whether large segments are arriving at a link's pace, so that resends may be waiting in its queue.
-    pub fn is_queueing(&self, now: Moment) -> bool {
-        self.current.is_paced() && now.since(self.current.last) <= IDLE
     }
 }

@@ -20,8 +20,8 @@ impl Rule for StuckStream {
         for sender in Side::BOTH {
             let peer = &subject.record.peers[sender];
             // A segment that the capture never saw may be waiting in the queue of a full link.
-            let is_queueing = peer.flood_watch.as_ref().is_some_and(|watch| watch.is_queueing(subject.record.last));
-            let stuck = peer.stuck().filter(|stuck| stuck.head.is_some() || !is_queueing);
+            let is_queueing = || peer.flood_watch.is_queueing(subject.record.last);
+            let stuck = peer.stuck().filter(|stuck| stuck.head.is_some() || !is_queueing());
             if let Some(stuck) = stuck.filter(|stuck| stuck.last_overtaken.since(stuck.since) >= HANG) {
                 let (summary, advice) = describe_stuck(sender, &stuck);
                 let finding =

@@ -12,7 +12,6 @@ use crate::model::message::Method;
 use crate::model::report::Cause;
 use crate::net::Packet;
 use crate::transport::flight::Transmission;
-use crate::transport::flood::FloodWatch;
 use crate::transport::sequence::Sequence;
 use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record, Violation};
 
@@ -182,7 +181,7 @@ impl Kcp2k {
                     peer.flight.excuse();
                 }
                 peer.flight.handle_ack(position, Some(ack.header.stamp), at, &mut peer.stats);
-                peer.flood_watch.iter_mut().for_each(|watch| watch.handle_ack(0, position, at));
+                peer.flood_watch.handle_ack(0, position, at);
             }
         }
         self.handle_progress(first, at, from, record);
@@ -236,7 +235,7 @@ impl Kcp2k {
         if record.disconnect.is_none() {
             let copy = Transmission { position, at, stamp: Some(header.stamp), bytes: length, datagram: packet.size() };
             let peer = &mut record.peers[from];
-            FloodWatch::handle_sent(&mut peer.flood_watch, 0, position, length);
+            peer.flood_watch.handle_sent(0, position, length);
             if !peer.flight.handle_sent(copy, &mut peer.stats) {
                 sink.handle_limit(Limit::Unacknowledged);
             }

@@ -12,7 +12,6 @@ use crate::base::time::{Moment, Time, millis, secs};
 use crate::model::message::Fate;
 use crate::net::Packet;
 use crate::transport::flight::{Flight, Transmission};
-use crate::transport::flood::FloodWatch;
 use crate::transport::reorder::{Release, Reorder};
 use crate::transport::{Arrival, Delivery, DeliverySink, Discard, Record, Unfinished};
 
@@ -102,7 +101,7 @@ impl Sender {
                 let peer = &mut out.record.peers[self.side];
                 let copy = Transmission { position, at, stamp: None, bytes: bytes.len(), datagram: packet.size() };
                 peer.channels[window.flight].handle_sent(copy, &mut peer.stats);
-                FloodWatch::handle_sent(&mut peer.flood_watch, lane.kind(), position, bytes.len());
+                peer.flood_watch.handle_sent(lane.kind(), position, bytes.len());
             }
             if lane.method.is_ordered() && ruling.fate == Fate::Delivered && !window.order.has_passed(position) {
                 is_due = window.order.offer(position, piece, bytes, at.time);
@@ -135,7 +134,7 @@ impl Sender {
         };
         let (channel, Some(window)) = &mut self.lanes[index] else { return false };
         let position = channel.position(number);
-        let watch = out.record.peers[self.side].flood_watch.as_mut().filter(|_| out.record.disconnect.is_none());
+        let watch = Some(&mut out.record.peers[self.side].flood_watch).filter(|_| out.record.disconnect.is_none());
         let is_queueing = watch.is_some_and(|watch| {
             watch.handle_ack(lane.kind(), position, at);
             watch.is_queueing(at)

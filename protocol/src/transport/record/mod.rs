@@ -120,7 +120,7 @@ pub(crate) struct Peer {
     /// The start and end of its latest gap in which the other side still sent.
     pause: Option<(Moment, Moment)>,
     messages: MessageFlow,
-    pub flood_watch: Option<Box<FloodWatch>>,
+    pub flood_watch: FloodWatch,
     /// Its oldest message that is not whole.
     pub unfinished: Option<Unfinished>,
     /// Its last packet that the snap length cut.
@@ -131,7 +131,7 @@ pub(crate) struct Peer {
 
 impl Peer {
     pub fn flood(&self) -> Option<Flood> {
-        self.flood_watch.as_ref()?.flood()
+        self.flood_watch.flood()
     }
 
     pub fn stuck(&self) -> Option<Stuck> {
@@ -148,7 +148,7 @@ impl Peer {
 
 /// Measured round trips hold up to a frame of waiting that a disconnect may not have had.
 const FRAME_WAIT: Duration = millis(20);
-/// A shorter gap in a side's packets moves its timer too little to matter.
+/// A shorter gap in a side's packets moves its timer too little to matter. Every library's stall is longer.
 const SHORTEST_PAUSE: Duration = millis(250);
 
 impl Record {
@@ -207,15 +207,14 @@ impl Record {
             if at.nanos_since(last) >= SHORTEST_PAUSE.as_nanos() as u64 {
                 rarely();
                 self.handle_pause(from, last, at);
-            }
-            if at.nanos_since(last) >= self.library.stall.as_nanos() as u64 {
-                rarely();
-                // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
-                if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
-                    self.lull = Some((previous, at));
+                if at.since(last) >= self.library.stall {
+                    // A stream's numbers show what the capture lacks, and its sides need not keep it alive.
+                    if packet.tcp.is_none() && at.since(previous) >= self.library.stall {
+                        self.lull = Some((previous, at));
+                    }
+                    self.peers[from].stall = self.stall(from, at);
+                    has_stalled = self.peers[from].stall.is_some();
                 }
-                self.peers[from].stall = self.stall(from, at);
-                has_stalled = self.peers[from].stall.is_some();
             }
         }
         let peer = &mut self.peers[from];
@@ -303,7 +302,7 @@ impl Record {
     pub fn shrink(&mut self) {
         for peer in &mut self.peers.0 {
             std::iter::once(&mut peer.flight).chain(&mut peer.channels).for_each(Flight::shrink);
-            peer.flood_watch.iter_mut().for_each(|watch| watch.shrink());
+            peer.flood_watch.shrink();
         }
     }
 
