@@ -143,7 +143,9 @@ impl Entry {
         from: Side,
         plan: &Plan,
     ) -> Result<Option<usize>, Misdirected> {
-        if let Some(component) = self.components.get(usize::from(index)).filter(|it| it.has_seen(call)) {
+        if let Some(component) = self.components.get(usize::from(index))
+            && component.has_seen(call)
+        {
             return Ok(component.class);
         }
         self.handle_new_call(index, call, from, plan)

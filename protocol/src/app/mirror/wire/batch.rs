@@ -1,6 +1,6 @@
 //! Batches (`Core/Batching/Batcher.cs`): the sender's clock, then messages, each behind its size since v81.0.0.
 
-use super::builtin::{Body, Builtin, Call};
+use super::builtin::{Body, Builtin, Call, read_call};
 use super::decoder::{Decoder, Misread, Read};
 use super::era::{Era, Eras, WireChange};
 use super::varint;
@@ -15,9 +15,10 @@ const TAIL_SEARCHED: usize = 1500;
 /// Seconds since the process started: some 30 years at most.
 const PLAUSIBLE_CLOCK: std::ops::Range<f64> = 1e-6..1e9;
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Batch<'a> {
-    rest: Reader<'a>,
+    /// From the next message on.
+    pub rest: &'a [u8],
     pub has_sizes: bool,
 }
 
@@ -26,7 +27,7 @@ pub(crate) struct Batch<'a> {
 pub(crate) struct Head<'a> {
     /// From the id on. Without sizes, all that is left of the batch.
     room: &'a [u8],
-    id: Option<u16>,
+    pub id: Option<u16>,
     pub builtin: Option<Builtin>,
     /// The releases that could have sent it.
     eras: Eras,
@@ -80,8 +81,8 @@ impl<'a> Batch<'a> {
     /// `None` if it is too short even for its clock.
     #[inline]
     pub fn open(payload: &'a [u8], eras: Eras) -> Option<Self> {
-        let rest = Reader::new(payload.get(CLOCK_BYTES..)?);
-        let has_sizes = eras.agree_on(WireChange::Sizes).unwrap_or_else(|| sizes_fit(rest.clone()));
+        let rest = payload.get(CLOCK_BYTES..)?;
+        let has_sizes = eras.agree_on(WireChange::Sizes).unwrap_or_else(|| sizes_fit(rest));
         Some(Self { rest, has_sizes })
     }
 
@@ -101,76 +102,37 @@ impl<'a> Batch<'a> {
             && Batch::open(payload, eras).is_some_and(|batch| !batch.has_sizes || sizes_fit(batch.rest))
     }
 
-    /// [`Batch::next_head`], and then [`Batch::read`].
+    /// A built-in message narrows `eras` to the releases that it fits.
+    ///
+    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
+    #[inline(always)]
     pub fn next(&mut self, eras: &mut Eras, game_length: impl FnOnce(&[u8]) -> Option<usize>) -> Option<Item<'a>> {
         self.next_head(*eras).map(|head| self.read(head, eras, game_length))
     }
 
     #[inline(always)]
     pub fn next_head(&mut self, eras: Eras) -> Option<Head<'a>> {
-        let rest = self.rest.rest();
+        let rest = self.rest;
         if rest.is_empty() {
             return None;
         }
         let framed = eras.preferring(Eras::on_side_of(WireChange::Sizes, self.has_sizes));
-        let room = if self.has_sizes { sized(&mut self.rest) } else { Some(rest) };
-        let Some((room, id)) = room.and_then(|room| Some((room, Reader::new(room).u16().ok()?))) else {
+        let split = if self.has_sizes { split_sized(rest) } else { Some((rest, &[][..])) };
+        let Some((room, id, after)) =
+            split.and_then(|(room, after)| Some((room, Reader::new(room).u16().ok()?, after)))
+        else {
             rarely();
-            self.rest = Reader::new(&[]);
+            self.rest = &[];
             return Some(Head { room: rest, id: None, builtin: None, eras });
         };
+        self.rest = after;
         let builtin = Builtin::with_id(id, framed);
         let eras = builtin.map_or(framed, |(_, eras)| eras);
         Some(Head { room, id: Some(id), builtin: builtin.map(|(builtin, _)| builtin), eras })
     }
 
-    /// [`Batch::read`] for a message of this `kind`, if it fills its room and all its releases read it alike.
     #[inline(always)]
-    pub fn read_settled(&mut self, kind: Builtin, head: Head<'a>, eras: &mut Eras) -> Option<Item<'a>> {
-        let (Ok(((body, _), _)), true) = read_in_newest(kind, head.room, head.eras) else {
-            rarely();
-            return None;
-        };
-        *eras = head.eras;
-        if !self.has_sizes {
-            self.rest = Reader::new(&[]);
-        }
-        Some(Item { bytes: head.room, content: Content::Builtin(kind, Ok(body)) })
-    }
-
-    /// After the settled Rpc at `first`, gives `each` those that follow it, for as long as they are wanted. Returns the
-    /// rest of the batch.
-    #[inline(always)]
-    pub fn read_rpcs_like(
-        mut self,
-        first: Head<'a>,
-        eras: Eras,
-        is_wanted: impl Fn(&Call<'a>) -> bool,
-        mut each: impl FnMut(Item<'a>),
-    ) -> Self {
-        // What an Rpc asks of its release does not depend on its bytes, so these are settled too.
-        let (era, mut rest) = (eras.newest(), self.rest.clone());
-        let Some(id) = first.id.filter(|_| eras == first.eras && self.has_sizes && era.since(WireChange::RpcAgain))
-        else {
-            return self;
-        };
-        while let Some(room) = sized(&mut rest)
-            && Reader::new(room).u16() == Ok(id)
-            && let (Ok(Body::Call(call)), decoder) = read_in(Builtin::Rpc, room, &era)
-            && decoder.reader.is_empty()
-            && is_wanted(&call)
-        {
-            each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
-            self.rest = rest.clone();
-        }
-        self
-    }
-
-    /// A built-in message narrows `eras` to the releases that it fits.
-    ///
-    /// Without sizes, `game_length` says how long the game's message at the start of some bytes is, if it can.
-    #[inline(always)]
-    pub fn read(
+    fn read(
         &mut self,
         Head { room, id, builtin, eras: framed }: Head<'a>,
         eras: &mut Eras,
@@ -191,10 +153,60 @@ impl<'a> Batch<'a> {
             },
         };
         if !self.has_sizes {
-            self.rest = Reader::new(&room[length..]);
+            self.rest = &room[length..];
         }
         Item { bytes: &room[..length], content }
     }
+}
+
+impl<'a> Head<'a> {
+    /// What [`Batch::next`] gives for a message of this `kind`, if it fills its room and all its releases read it alike.
+    #[inline(always)]
+    pub fn read_settled(self, kind: Builtin, eras: &mut Eras) -> Option<Item<'a>> {
+        let body = read_settled(kind, self.room, self.eras)?;
+        *eras = self.eras;
+        Some(Item { bytes: self.room, content: Content::Builtin(kind, Ok(body)) })
+    }
+}
+
+/// In the `rest` of a batch after a settled Rpc with this `id`, gives `each` those that follow it, for as long as they
+/// are wanted. Returns what is left.
+#[inline(always)]
+pub(crate) fn read_further_rpcs<'a>(
+    rest: &'a [u8],
+    id: u16,
+    eras: Eras,
+    is_wanted: impl Fn(&Call<'a>) -> bool,
+    each: impl FnMut(Item<'a>),
+) -> &'a [u8] {
+    // In the first copy, the compiler knows every answer that the releases give.
+    match eras.and(Eras::on_side_of(WireChange::VarInts, true)) {
+        recent if recent == eras && !recent.is_empty() => read_rpcs_in(rest, id, recent, is_wanted, each),
+        _ => read_rpcs_in(rest, id, eras, is_wanted, each),
+    }
+}
+
+#[inline(always)]
+fn read_rpcs_in<'a>(
+    mut rest: &'a [u8],
+    id: u16,
+    eras: Eras,
+    is_wanted: impl Fn(&Call<'a>) -> bool,
+    mut each: impl FnMut(Item<'a>),
+) -> &'a [u8] {
+    // What an Rpc asks of its release does not depend on its bytes, so these are settled too.
+    let era = eras.newest();
+    while let Some((room, after)) = split_sized(rest)
+        && let mut decoder = Decoder::new(Reader::new(room), &era, None)
+        && decoder.reader.u16() == Ok(id)
+        && let Ok(call) = read_call(&mut decoder)
+        && decoder.reader.is_empty()
+        && is_wanted(&call)
+    {
+        each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
+        rest = after;
+    }
+    rest
 }
 
 /// For a message of unknown shape: it ends where built-in messages fill the rest of the batch exactly.
@@ -216,8 +228,13 @@ type Fitted<'a> = Result<((Body<'a>, usize), Eras), Misread>;
 /// The body and its length with the id, and the releases among `eras` that it fits. Without sizes, more may follow it.
 #[inline(always)]
 pub(crate) fn read_builtin(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Fitted<'_> {
-    let (read, is_settled) = read_in_newest(builtin, room, eras);
-    if is_settled { read } else { read_in_newest(builtin, room, fitting_eras(builtin, room, eras, is_exact)?).0 }
+    if let Some(body) = read_settled(builtin, room, eras) {
+        return Ok(((body, room.len()), eras));
+    }
+    let fitting = fitting_eras(builtin, room, eras, is_exact)?;
+    let era = fitting.newest();
+    let (body, decoder) = read_in(builtin, room, &era);
+    Ok(((body?, decoder.reader.offset()), fitting))
 }
 
 /// With the decoder where the body ends.
@@ -227,12 +244,17 @@ fn read_in<'a, 'e>(builtin: Builtin, room: &'a [u8], era: &'e Era) -> (Read<Body
     (builtin.read(&mut decoder), decoder)
 }
 
-/// With whether it fills the room, and all of `eras` would read it alike.
+/// The body, if it fills the room and all of `eras` would read it alike.
 #[inline(always)]
-fn read_in_newest(builtin: Builtin, room: &[u8], eras: Eras) -> (Fitted<'_>, bool) {
+fn read_settled(builtin: Builtin, room: &[u8], eras: Eras) -> Option<Body<'_>> {
     let era = eras.newest();
-    let (body, Decoder { reader: rest, .. }) = read_in(builtin, room, &era);
-    (body.map(|body| ((body, rest.offset()), eras)), rest.is_empty() && era.answers_for_all())
+    match read_in(builtin, room, &era) {
+        (Ok(body), decoder) if decoder.reader.is_empty() && era.answers_for_all() => Some(body),
+        _ => {
+            rarely();
+            None
+        }
+    }
 }
 
 #[inline(never)]
@@ -253,17 +275,20 @@ fn fitting_eras(builtin: Builtin, room: &[u8], eras: Eras, is_exact: bool) -> Re
         .or_else(|_| those_that(&|_| true))
 }
 
+/// The message behind the size that `bytes` start with, and what follows it.
 #[inline(always)]
-fn sized<'a>(reader: &mut Reader<'a>) -> Option<&'a [u8]> {
-    let size = varint::unsigned(reader).ok()?;
-    reader.take(size.try_into().ok()?).ok()
+fn split_sized(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut reader = Reader::new(bytes);
+    let size = varint::unsigned(&mut reader).ok()?;
+    Some((reader.take(size.try_into().ok()?).ok()?, reader.rest()))
 }
 
-fn sizes_fit(mut reader: Reader<'_>) -> bool {
-    while sized(&mut reader).is_some_and(|message| message.len() >= ID_BYTES) {
-        if reader.is_empty() {
+fn sizes_fit(mut bytes: &[u8]) -> bool {
+    while let Some((_, rest)) = split_sized(bytes).filter(|(message, _)| message.len() >= ID_BYTES) {
+        if rest.is_empty() {
             return true;
         }
+        bytes = rest;
     }
     false
 }

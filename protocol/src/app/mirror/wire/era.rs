@@ -60,22 +60,25 @@ steps! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Eras(pub u32);
 
-/// One release, on trial. It notes what it is asked, so that one trial answers for all that would say the same.
+/// One release, on trial. It notes who would answer otherwise, so that one trial answers for all the others.
 #[derive(Debug)]
 pub(crate) struct Era {
     /// The set that it is the newest of. It is not empty.
     newest_of: u32,
-    /// A bit for each step.
-    asked: Cell<u32>,
+    /// Those of the set that would have given another answer.
+    unlike: Cell<u32>,
 }
 
 impl Era {
     #[inline(always)]
     pub fn since(&self, step: WireChange) -> bool {
-        self.asked.set(self.asked.get() | 1 << step as u32);
-        if self.newest_of < 1 << step as u32 {
+        let older = self.newest_of & Eras::on_side_of(step, false).0;
+        if older != 0 {
             rarely();
-            return false;
+            if older == self.newest_of {
+                return false;
+            }
+            self.unlike.set(self.unlike.get() | older);
         }
         true
     }
@@ -83,22 +86,13 @@ impl Era {
     /// Whether the whole set that it is the newest of would have given the answers that it gave.
     #[inline(always)]
     pub fn answers_for_all(&self) -> bool {
-        let oldest = self.newest_of & self.newest_of.wrapping_neg();
-        self.newest_of <= below_lowest(self.asked.get() & !(oldest * 2 - 1))
+        self.unlike.get() == 0
     }
 
-    /// The releases that would have given those answers.
+    /// Those of the set that would have.
     fn alike(&self) -> Eras {
-        let (asked, reached) = (self.asked.get(), (2 << self.newest_of.ilog2()) - 1);
-        let too_old = (1 << (asked & reached | 1).ilog2()) - 1;
-        Eras::ANY.and(Eras(below_lowest(asked & !reached) & !too_old))
+        Eras(self.newest_of & !self.unlike.get())
     }
-}
-
-/// The bits below the lowest one that is set; all, if none is.
-#[inline(always)]
-fn below_lowest(bits: u32) -> u32 {
-    bits.wrapping_sub(1) & !bits
 }
 
 impl Default for Eras {
@@ -167,7 +161,7 @@ impl Eras {
 
     #[inline]
     pub fn newest(self) -> Era {
-        Era { newest_of: self.0.max(1), asked: Cell::new(0) }
+        Era { newest_of: self.0.max(1), unlike: Cell::new(0) }
     }
 
     /// Tries `read` in each release. Gives the newest result that fits with all releases that fit, or the newest error.
@@ -179,7 +173,7 @@ impl Eras {
         while !untried.is_empty() {
             let era = untried.newest();
             let result = read(&era);
-            let alike = untried.and(era.alike());
+            let alike = era.alike();
             match (&mut outcome, result) {
                 (Ok((_, fitting)), Ok(_)) => fitting.0 |= alike.0,
                 (Err(_), Ok(value)) => outcome = Ok((value, alike)),
@@ -217,7 +211,7 @@ mod tests {
             for eras in Eras::ANY.each().flat_map(|one| Eras::ANY.each().map(move |other| one.or(other))) {
                 let era = eras.newest();
                 let own = answers(&era);
-                let alike = Eras::ANY.each().filter(|it| answers(&it.newest()) == own).fold(Eras::NONE, Eras::or);
+                let alike = eras.each().filter(|it| answers(&it.newest()) == own).fold(Eras::NONE, Eras::or);
                 assert_eq!((era.alike(), era.answers_for_all()), (alike, eras.without(alike).is_empty()));
             }
         }

@@ -3,9 +3,10 @@
 use super::Reading;
 use crate::app::mirror::session::SharedState;
 use crate::app::mirror::session::layouts::Layout;
-use crate::app::mirror::wire::batch::{Batch, Head};
+use crate::app::mirror::wire::batch::{Batch, Head, Item, read_further_rpcs};
 use crate::app::mirror::wire::builtin::{Builtin, Call};
-use crate::app::mirror::wire::era::WireChange;
+use crate::app::mirror::wire::era::{Eras, WireChange};
+use crate::base::id_map::IdMap;
 use crate::base::side::Side;
 use crate::diagnosis::blame::{Form, Kind};
 
@@ -21,40 +22,51 @@ pub(super) struct StockCall {
     layout: Option<Layout>,
 }
 
+impl StockCall {
+    /// Without `objects`, nothing is known of any prefab. Apart from its caller, the loop stays in registers.
+    #[inline(never)]
+    fn read_repeats<'a>(
+        &self,
+        rest: &'a [u8],
+        id: u16,
+        eras: Eras,
+        objects: Option<&IdMap<Option<Layout>>>,
+        each: impl FnMut(Item<'a>),
+    ) -> &'a [u8] {
+        let is_same = |call: &Call<'_>| (call.function, call.component) == (self.function, self.component);
+        let Some(objects) = objects else { return read_further_rpcs(rest, id, eras, is_same, each) };
+        read_further_rpcs(rest, id, eras, |call| is_same(call) && objects.get(call.net_id) == Some(&self.layout), each)
+    }
+}
+
 impl Reading<'_, '_> {
     /// [`Reading::read_settled`] for an Rpc, and then those that repeat it.
     #[inline(always)]
     pub(super) fn read_rpcs<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>) -> bool {
         self.stock_call = None;
-        let is_read = self.read_settled(Builtin::Rpc, batch, head);
-        if let Some(call) = self.stock_call {
-            *batch = self.read_repeats(call, batch.clone(), head);
+        let is_read = self.read_settled(Builtin::Rpc, head);
+        if let Some(id) = head.id.filter(|_| self.stock_call.is_some()) {
+            batch.rest = self.read_repeats(id, batch.rest);
         }
         is_read
     }
 
     /// Reads the Rpcs that make the same call on further objects of the same prefab. Returns the rest of the batch.
-    #[inline(never)]
-    fn read_repeats<'a>(&mut self, first: StockCall, batch: Batch<'a>, head: Head<'a>) -> Batch<'a> {
-        let Self { session, transit, common, record, out, .. } = self;
+    #[inline(always)]
+    fn read_repeats<'a>(&mut self, id: u16, rest: &'a [u8]) -> &'a [u8] {
+        let Self { session, transit, common, record, out, stock_call: Some(first), .. } = self else { return rest };
         let (eras, objects) = (session.eras[self.from], Some(&session.objects).filter(|_| common.plan.has_source()));
-        let is_repeat = |call: &Call<'_>| {
-            (call.function, call.component) == (first.function, first.component)
-                && objects.is_none_or(|objects| objects.get(call.net_id) == Some(&first.layout))
-        };
         if self.has_reader {
             // The first one's context is theirs too.
-            return batch.read_rpcs_like(head, eras, is_repeat, |item| {
+            return first.read_repeats(rest, id, eras, objects, |item| {
                 out.list(transit.delivery, item.bytes, item.label(), &common.encoded, record)
             });
         }
-        let mut count = 0;
-        let rest = batch.read_rpcs_like(head, eras, is_repeat, |_| count += 1);
-        record.peers[self.from].stats.messages += count;
-        rest
+        let messages = &mut record.peers[self.from].stats.messages;
+        first.read_repeats(rest, id, eras, objects, |_| *messages += 1)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn call(&mut self, call: Call<'_>) {
         let (from, kind) = (self.from, Kind { from: self.from, form: Form::Call, id: call.function });
         let Some((subject, eras)) = self.common.plan.find(true, kind.id, self.session.eras[from]) else {

@@ -74,20 +74,22 @@ impl Reading<'_, '_> {
     #[inline(always)]
     fn batch(&mut self, batch: Option<Batch<'_>>) {
         let Some(mut batch) = batch else { return self.malformed() };
-        while let Some(head) = batch.next_head(self.session.eras[self.from]) {
+        while let unread = batch.rest
+            && let Some(head) = batch.next_head(self.session.eras[self.from])
+        {
             // Inlined for each kind that comes in every frame, the same code keeps its values in registers.
             let is_read = match head.builtin {
-                Some(Builtin::TimeSnapshot) => self.read_settled(Builtin::TimeSnapshot, &mut batch, head),
-                Some(Builtin::Ping) => self.read_settled(Builtin::Ping, &mut batch, head),
-                Some(Builtin::Pong) => self.read_settled(Builtin::Pong, &mut batch, head),
-                Some(Builtin::State) => self.read_settled(Builtin::State, &mut batch, head),
-                Some(Builtin::Command) => self.read_settled(Builtin::Command, &mut batch, head),
+                Some(Builtin::TimeSnapshot) => self.read_settled(Builtin::TimeSnapshot, head),
+                Some(Builtin::Ping) => self.read_settled(Builtin::Ping, head),
+                Some(Builtin::Pong) => self.read_settled(Builtin::Pong, head),
+                Some(Builtin::State) => self.read_settled(Builtin::State, head),
+                Some(Builtin::Command) => self.read_settled(Builtin::Command, head),
                 Some(Builtin::Rpc) => self.read_rpcs(&mut batch, head),
                 _ => false,
             };
             if !is_read {
                 rarely();
-                batch = self.read(batch, head);
+                batch.rest = self.read(unread);
             }
         }
     }
@@ -97,25 +99,26 @@ impl Reading<'_, '_> {
         self.message(&Item { bytes: self.transit.delivery.bytes, content: Content::Malformed });
     }
 
-    /// Returns the rest of the batch.
+    /// Reads the first message in the `rest` of the batch, and returns what is left.
     #[inline(never)]
-    fn read<'a>(&mut self, mut batch: Batch<'a>, head: Head<'a>) -> Batch<'a> {
+    fn read<'a>(&mut self, rest: &'a [u8]) -> &'a [u8] {
         let (from, session, plan) = (self.from, &*self.session, &self.common.plan);
         let length = |room: &[u8]| {
             let sender = if from == Side::Client { session.comparison.client(plan) } else { SERVER };
             plan.message_length(room, sender, session.dialect(from))
         };
-        let mut eras = session.eras[from];
-        let item = batch.read(head, &mut eras, length);
-        self.session.eras[from] = eras;
-        self.message(&item);
-        batch
+        let (mut batch, mut eras) = (Batch { rest, has_sizes: self.transit.has_sizes }, session.eras[from]);
+        if let Some(item) = batch.next(&mut eras, length) {
+            self.session.eras[from] = eras;
+            self.message(&item);
+        }
+        batch.rest
     }
 
     /// False where the message is left unread, since releases have to be tried on it.
     #[inline(always)]
-    fn read_settled<'a>(&mut self, kind: Builtin, batch: &mut Batch<'a>, head: Head<'a>) -> bool {
-        let Some(item) = batch.read_settled(kind, head, &mut self.session.eras[self.from]) else { return false };
+    fn read_settled(&mut self, kind: Builtin, head: Head<'_>) -> bool {
+        let Some(item) = head.read_settled(kind, &mut self.session.eras[self.from]) else { return false };
         self.message(&item);
         true
     }
