@@ -34,7 +34,7 @@ impl Engine {
         self.route_of(packet.flow).is_some_and(|(slot, from)| {
             let connection = &self.connections[slot];
             let is_open = connection.record.disconnect.is_none()
-                && connection.verdict.as_ref().is_none_or(|verdict| verdict.cause == Cause::Open);
+                && connection.verdict.is_none_or(|verdict| verdict.cause == Cause::Open);
             is_open && !packet.closes() && !connection.observer.starts_anew(&packet, from, &connection.record)
         })
     }

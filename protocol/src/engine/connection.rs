@@ -2,6 +2,7 @@
 
 use super::dispatch::{AppLayer, Decoders, Dispatcher};
 use super::injected_faults::WithheldPackets;
+use super::last_verdict::LastVerdict;
 use super::link_counters::Counters;
 use super::server_table::Membership;
 use crate::app::{self, App};
@@ -40,7 +41,7 @@ pub(super) struct Connection {
     pub carrier: Option<Flow>,
     /// Fixed shortly after the disconnect.
     pub others: Option<OtherClients>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<LastVerdict>,
     pub next_review: Time,
     /// The engine's latest gap that the record knows of, or that came before it.
     pub gap: Option<Time>,

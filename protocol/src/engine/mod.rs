@@ -12,22 +12,21 @@ mod dry_run;
 mod game_address;
 mod identify;
 mod injected_faults;
+mod last_verdict;
 mod link_counters;
 mod options;
 mod output;
 mod relaying;
 mod review;
+mod review_queue;
 mod route_table;
 mod routing;
 mod server_table;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::convert::Infallible;
 use std::slice;
 
 use crate::app;
-use crate::base::ids::ConnectionId;
 use crate::base::limits::{Limit, LimitsReached};
 use crate::base::panic_guard::guarded;
 use crate::base::time::{Moment, Time};
@@ -48,6 +47,7 @@ pub use game_address::GameAddress;
 use injected_faults::Faults;
 pub use options::Options;
 use output::Output;
+use review_queue::ReviewQueue;
 use route_table::{Route, RouteTable};
 use server_table::ServerTable;
 
@@ -68,7 +68,7 @@ pub struct Engine {
     faults: Faults,
     connections: ConnectionTable,
     servers: ServerTable,
-    reviews: BinaryHeap<Reverse<(Time, ConnectionId)>>,
+    reviews: ReviewQueue,
     decoders: Decoders,
     output: Output,
     stats: CaptureStats,
@@ -85,7 +85,7 @@ impl Engine {
             faults: Faults::default(),
             connections: ConnectionTable::default(),
             servers: ServerTable::default(),
-            reviews: BinaryHeap::new(),
+            reviews: ReviewQueue::default(),
             decoders: Decoders {
                 apps: app::ALL.iter().map(|layer| (layer.start)(&options.builds)).collect(),
                 messages: options.lists_messages.then(MessageBuffer::default),
@@ -199,7 +199,7 @@ impl Engine {
                 Decoded::NotYet => None,
             };
         }
-        for (route, entry) in routes.into_iter().zip(entries) {
+        for (&route, entry) in routes.iter().zip(entries) {
             let at = self.advance_to(entry.time, || frames.frame(entry));
             let (route, data) = (route.filter(|_| self.routes.changes() == changes), frames.bytes_from(entry));
             match entry.decoded {
@@ -242,7 +242,9 @@ impl Engine {
         if self.detection.has_overdue(now) {
             self.guard(|engine| engine.open_overdue(Some(now)));
         }
-        self.review_due(now);
+        if self.reviews.may_have_due(now) {
+            self.review_due(now);
+        }
     }
 
     /// A connection guards its own decoders, but detection tries them before there is one.

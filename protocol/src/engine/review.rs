@@ -1,10 +1,10 @@
 //! Judges connections as time passes, and forgets them in the end.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::Engine;
-use crate::base::hint::rarely;
+use super::last_verdict::LastVerdict;
+use super::review_queue::ReviewQueue;
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
@@ -21,13 +21,9 @@ pub(super) const LINGER: Duration = secs(120);
 
 impl Engine {
     /// Each review runs at its own time, so results do not depend on how often the clock ticks.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn review_due(&mut self, now: Time) {
-        while let Some(&Reverse((due, handle))) = self.reviews.peek()
-            && due <= now
-        {
-            rarely();
-            self.reviews.pop();
+        while let Some((due, handle)) = self.reviews.take_due(now) {
             if self.connections.contains(handle) && self.connections[handle.slot].next_review == due {
                 self.review_and_go_on(handle.slot, due);
             }
@@ -38,7 +34,7 @@ impl Engine {
         let connection = &mut self.connections[slot];
         if time < connection.next_review {
             connection.next_review = time;
-            self.reviews.push(Reverse((time, connection.parties.handle)));
+            self.reviews.add(time, connection.parties.handle);
         }
     }
 
@@ -88,7 +84,7 @@ impl Engine {
             self.forget(handle.slot, now);
             poll(self)?;
         }
-        self.reviews.clear();
+        self.reviews = ReviewQueue::default();
         Ok(())
     }
 
@@ -96,7 +92,6 @@ impl Engine {
         self.connections.oldest_ended().inspect(|&slot| self.forget(slot, self.clock.now())).is_some()
     }
 
-    #[inline(never)]
     fn review_and_go_on(&mut self, slot: usize, now: Time) {
         let connection = &mut self.connections[slot];
         connection.next_review = Time(u64::MAX);
@@ -147,15 +142,16 @@ impl Engine {
             rules_runner.raise_findings(id, record, (!is_last).then_some(now), &mut self.output.findings);
         }
         let is_open = verdict.cause == Cause::Open;
-        let was_open = connection.verdict.as_ref().is_none_or(|earlier| earlier.cause == Cause::Open);
+        let was_open = connection.verdict.is_none_or(|earlier| earlier.cause == Cause::Open);
         self.servers.set_live(&mut connection.server, is_open);
         if let Some((layer, session)) = connection.session() {
             let end = (is_last || connection.others.is_some()).then_some(&verdict);
             self.decoders.apps[layer].raise_findings(session, end, &mut self.output.findings);
             self.output.raise_source_notes();
         }
-        let was_timeout = connection.verdict.as_ref().is_some_and(|earlier| earlier.cause == Cause::Timeout);
-        let is_news = connection.verdict.as_ref() != Some(&verdict);
+        let was_timeout = connection.verdict.is_some_and(|earlier| earlier.cause == Cause::Timeout);
+        let latest = LastVerdict::of(&verdict);
+        let is_news = connection.verdict.replace(latest) != Some(latest);
         if is_open != was_open {
             self.connections.set_ended(slot, !is_open);
         }
@@ -179,7 +175,6 @@ impl Engine {
         if self.connections[slot].record.disconnect.is_some() {
             self.signal(slot, Signal::AfterDisconnect(&verdict));
         }
-        self.connections[slot].verdict = Some(verdict);
     }
 
     /// The revision goes up even where the report is not sent, so that it is the same for every sink.

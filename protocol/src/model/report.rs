@@ -286,9 +286,8 @@ impl Verdict {
             notice: None,
             summary: summary.into(),
             details: Vec::new(),
-            // With room, since verdicts are often compared, and AVX-512's `memcmp` is very slow on a dangling pointer.
-            advice: String::with_capacity(1),
-            frames: Vec::with_capacity(2),
+            advice: String::new(),
+            frames: Vec::new(),
             evidence: Vec::new(),
         }
     }
