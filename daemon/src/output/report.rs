@@ -21,6 +21,8 @@ use crate::system::health;
 const FORMAT: u32 = 1;
 /// Findings are revised often, so this many wait in memory before they go to the file.
 const UNSTORED_FINDINGS: usize = 20_000;
+/// Few entries take more bytes.
+const ENTRY_ROOM: usize = 4096;
 /// The first part of an entry's key.
 const CONNECTION: u64 = 0;
 const FINDING: u64 = 1;
@@ -221,7 +223,7 @@ impl FinalReport {
             None => self.causes.push((cause, 1)),
         }
         let Some(report) = report else { return Ok(()) };
-        let mut entry = Vec::new();
+        let mut entry = Vec::with_capacity(ENTRY_ROOM);
         match self.form {
             Form::Json => serde_json::to_writer(&mut entry, &report)?,
             _ => text::connection(&mut entry, &report)?,
@@ -245,7 +247,7 @@ impl FinalReport {
 
     fn store_findings(&mut self) -> Result<()> {
         for (id, finding) in std::mem::take(&mut self.unstored_findings) {
-            let mut entry = Vec::new();
+            let mut entry = Vec::with_capacity(ENTRY_ROOM);
             match self.form {
                 Form::Json => serde_json::to_writer(&mut entry, &finding)?,
                 _ => text::finding(&mut entry, &finding)?,

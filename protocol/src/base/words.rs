@@ -51,7 +51,10 @@ pub(crate) fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a st
 
 /// A name from the wire, with escapes for what cannot be printed. It stands in no quotes, so its own need none.
 pub(crate) fn printable(name: &str) -> String {
-    name.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\"")
+    match name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'\\') {
+        true => name.into(),
+        false => name.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\""),
+    }
 }
 
 /// The sentences of a text, each with its full stop.

@@ -19,6 +19,8 @@ pub struct Incidents {
     grouper: Grouper,
     /// By id.
     entries: BTreeMap<String, Entry>,
+    /// The root that was last changed, with its id. That is a digest, and the next change is to the same as a rule.
+    latest: Option<(Arc<Root>, String)>,
     /// The connections and findings of all entries.
     size: usize,
     updates: u64,
@@ -99,7 +101,8 @@ impl Incidents {
     }
 
     fn change(&mut self, root: &Arc<Root>, change: impl FnOnce(&mut Entry)) {
-        let id = root.id();
+        self.latest.take_if(|(latest, _)| latest != root);
+        let id = self.latest.get_or_insert_with(|| (Arc::clone(root), root.id())).1.clone();
         let entry = self.entries.entry(id.clone()).or_insert_with(|| Entry::new(root));
         self.updates += 1;
         self.size -= entry.size();

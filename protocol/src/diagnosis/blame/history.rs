@@ -21,6 +21,8 @@ pub(super) const ONE_FLUSH: Duration = millis(3);
 const FEW: u32 = 2;
 const RARE: Duration = secs(5);
 const RECENT_KEPT: usize = 1024;
+/// Room for so many messages, and for so many kinds, is made at once. Nearly every game needs it.
+const FIRST_ROOM: usize = 14;
 const LENGTHS_KEPT: usize = 4;
 const BYTES_KEPT: usize = 512;
 
@@ -110,6 +112,7 @@ impl History {
         let start = SmallVec::from_slice(&bytes[..bytes.len().min(BYTES_KEPT)]);
         self.serial += 1;
         let (serial, length) = (self.serial, bytes.len() as u32);
+        self.recent.reserve(FIRST_ROOM.saturating_sub(self.recent.len()));
         self.recent.push_back(Entry { kind, arrival, released, serial, length, start });
         self.next_survival.get_or_insert(released.time + SURVIVAL);
     }
@@ -158,8 +161,10 @@ impl History {
             survived.lengths.add(length);
             survived.last = entry;
         } else if self.survived.len() < limits::MESSAGE_KINDS {
-            let survived = self.survived.entry(kind).or_insert(Survived { lengths: Lengths::default(), last: entry });
-            survived.lengths.add(length);
+            let mut lengths = Lengths::default();
+            lengths.add(length);
+            self.survived.reserve(FIRST_ROOM.saturating_sub(self.survived.len()));
+            self.survived.insert(kind, Survived { lengths, last: entry });
         }
         has_room
     }

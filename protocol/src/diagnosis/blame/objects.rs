@@ -42,6 +42,8 @@ pub(super) struct ClientObjects {
 impl ClientObjects {
     #[inline]
     pub fn handle_spawn(&mut self, object: i64, arrival: Arrival, serial: u64) {
+        // They come in bursts.
+        self.spawns.reserve(SPAWNS_KEPT - self.spawns.len());
         push_latest(&mut self.spawns, SPAWNS_KEPT, (object, serial, arrival));
     }
 

@@ -246,10 +246,10 @@ impl Ending<'_> {
 impl Session {
     /// Where the verdict blames a message for naming an object that its receiver does not have.
     pub fn unknown_object(&self, end: &Verdict, plan: &Plan) -> Option<Finding> {
+        let blamed = end.message.as_ref().filter(|_| end.cause == Cause::HandlerException)?;
         let payloads = self.payloads(plan);
-        let is_blamed = |it: &&Suspect| end.message.as_deref() == Some(&payloads.name(it.message.kind));
         let Suspect { message, reason, .. } =
-            self.suspects.iter().find(is_blamed).filter(|_| end.cause == Cause::HandlerException)?;
+            self.suspects.iter().find(|it| payloads.name(it.message.kind) == *blamed)?;
         let reason = reason.as_ref().filter(|reason| matches!(reason, Reason::MissingObject { .. }))?;
         let (kind, build) = (message.kind, payloads.build_of(message.kind.from.other()));
         let why = reason.describe(kind, |place| locate(plan, build, place));
