@@ -37,6 +37,19 @@ pub fn use_small_pages() {
     let _ = nix::sys::prctl::set_thp_disable(true);
 }
 
+/// Has the system map some free heap now, on a thread with time to spare, and not when a busy one first needs it. In a
+/// virtual machine that gives its free memory back to the host, each fresh megabyte takes 2 ms.
+pub fn map_heap_ahead() {
+    // Small blocks, since the allocator keeps the pages of large ones apart.
+    const BLOCK: usize = 8 << 10;
+    const AHEAD: usize = 6 << 20;
+    std::hint::black_box(Vec::from_iter((0..AHEAD / BLOCK).map(|_| {
+        let mut block = Vec::with_capacity(BLOCK);
+        block.push(1u8);
+        block
+    })));
+}
+
 /// Recordings hold passwords and tokens as they crossed the wire, so only their owner may read them.
 pub fn create_private(path: &Path) -> io::Result<File> {
     private().truncate(true).open(path)

@@ -2,21 +2,25 @@
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use crate::input::{Batch, Input};
+use crate::system;
 
 const BATCHES: usize = 6;
 /// About what two batches take to use.
 const NAP: Duration = Duration::from_millis(1);
+/// In this time the engine does not use up the heap that was mapped for it.
+const MAPPING_PERIOD: Duration = Duration::from_millis(5);
 
 /// The reading thread's end.
 pub(super) struct Sender {
     batch: Batch,
     full: mpsc::Sender<Batch>,
     spent: Receiver<Batch>,
+    next_mapping: Instant,
 }
 
 impl Sender {
@@ -32,7 +36,12 @@ impl Sender {
         self.full.send(std::mem::take(&mut self.batch))?;
         // Waking this thread would cost the other one a system call for each batch.
         self.batch = self.spent.try_recv().or_else(|_| {
-            thread::sleep(NAP);
+            let start = Instant::now();
+            if start >= self.next_mapping {
+                system::map_heap_ahead();
+                self.next_mapping = start + MAPPING_PERIOD;
+            }
+            thread::sleep(NAP.saturating_sub(start.elapsed()));
             self.spent.recv()
         })?;
         self.batch.clear();
@@ -49,7 +58,7 @@ pub(super) fn read<T: Send>(
         let ((full, batches), (giving_back, spent)) = (mpsc::channel(), mpsc::channel());
         (1..BATCHES).try_for_each(|_| giving_back.send(Batch::with_usual_room()))?;
         let reader = scope.spawn(|| {
-            let mut sender = Sender { batch: Batch::with_usual_room(), full, spent };
+            let mut sender = Sender { batch: Batch::with_usual_room(), full, spent, next_mapping: Instant::now() };
             let outcome = source(&mut sender);
             _ = sender.full.send(sender.batch);
             outcome
