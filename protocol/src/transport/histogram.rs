@@ -12,6 +12,8 @@ const SIGNIFICANT_FIGURES: u8 = 1;
 /// Samples are counted this many at a time. So the counts are seldom fetched, and a short connection keeps none.
 const PENDING: usize = 256;
 const FIRST_PENDING: usize = 64;
+/// So many wait in the connection itself. With thousands of those, one more page to touch for each packet is costly.
+const LATEST: usize = 16;
 /// The percentiles of this few samples are exact.
 const FEW: usize = 12;
 /// In microseconds. Each doubling takes only 64 bytes, which is less than growing would leave behind.
@@ -39,6 +41,8 @@ pub(crate) struct Histogram {
 struct Samples {
     counts: Option<Box<Counts>>,
     pending: Vec<u32>,
+    latest: [u32; LATEST],
+    latest_length: usize,
 }
 
 /// Zero without samples.
@@ -70,10 +74,11 @@ impl Histogram {
     #[inline(always)]
     fn record_micros(&mut self, micros: u32) {
         let samples = self.samples.get_mut();
-        if samples.pending.len() == samples.pending.capacity() {
-            samples.make_room();
+        if samples.latest_length >= LATEST {
+            samples.move_latest();
         }
-        samples.pending.push(micros);
+        samples.latest[samples.latest_length] = micros;
+        samples.latest_length += 1;
         (self.total, self.min, self.max) = (self.total + 1, self.min.min(micros), self.max.max(micros));
         self.recent_max = Some(self.recent_max.unwrap_or(0).max(micros));
     }
@@ -132,12 +137,14 @@ impl Histogram {
 
 impl Samples {
     #[cold]
-    fn make_room(&mut self) {
-        match self.pending.len() {
-            0 => self.pending.reserve_exact(FIRST_PENDING),
-            length @ ..PENDING => self.pending.reserve_exact(PENDING - length),
-            _ => _ = self.count_pending(),
+    fn move_latest(&mut self) {
+        let length = std::mem::take(&mut self.latest_length);
+        if self.pending.len() + length > PENDING {
+            self.count_pending();
         }
+        let room = if self.pending.len() + length <= FIRST_PENDING { FIRST_PENDING } else { PENDING };
+        self.pending.reserve_exact(room - self.pending.len());
+        self.pending.extend(&self.latest[..length]);
     }
 
     fn count_pending(&mut self) -> &Counts {
@@ -148,6 +155,7 @@ impl Samples {
 
     /// The quantiles ascend, and there is at least one sample.
     fn values_at<const N: usize>(&mut self, quantiles: [f64; N]) -> [u64; N] {
+        self.move_latest();
         if self.counts.is_some() {
             let counts = self.count_pending();
             return quantiles.map(|quantile| counts.median_equivalent(counts.value_at_quantile(quantile)));
@@ -163,6 +171,7 @@ impl Samples {
     }
 
     fn share_up_to(&mut self, micros: u64) -> f64 {
+        self.move_latest();
         if self.counts.is_some() {
             return self.count_pending().quantile_below(micros);
         }
@@ -221,6 +230,10 @@ mod tests {
             counts.record(step * 7919 % 50_021).unwrap();
             let counted =
                 |quantile| histogram.within_bounds(counts.median_equivalent(counts.value_at_quantile(quantile)));
+            // Looked at now and then, so that samples are in every place when it is.
+            if step % 37 > 3 {
+                continue;
+            }
             let (above, below) = (histogram.quantile_above(duration(4000), 0.4), counts.quantile_below(4000));
             if step > FEW as u64 {
                 assert_eq!(micros(&histogram), [0.5, 0.9, 0.99].map(counted).map(u64::from), "{step}");
