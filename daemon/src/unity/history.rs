@@ -19,7 +19,11 @@ pub struct History {
 impl History {
     /// Whether the project is in git, with more than the revision in hand.
     pub fn exists(&self) -> bool {
-        self.commits(&["."], 2).len() > 1 || !self.git(&["diff", "--name-only", "HEAD", "--", "."]).is_empty()
+        match self.commits(&["."], 2).len() {
+            0 => false,
+            1 => !self.git(&["diff", "--name-only", "HEAD", "--", "."]).is_empty(),
+            _ => true,
+        }
     }
 
     /// One revision for each version that these files have had: tags, the newest first, and then commits. Without
