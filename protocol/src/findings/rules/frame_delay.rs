@@ -26,7 +26,7 @@ impl Rule for FrameDelay {
         if record.library.has_own_thread || record.library.timer_lag > 0.0 {
             return;
         }
-        // Frame times take long to find, and most links leave no room for a wait.
+        // Frame times take long to find, and matter only where the round trips leave room for a wait.
         if Side::BOTH.map(|side| longest_wait(side, record)).into_iter().sum::<Duration>() < NOTICEABLE {
             return;
         }

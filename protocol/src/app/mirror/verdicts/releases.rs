@@ -45,12 +45,11 @@ impl FirstBuiltins {
 
     pub fn add(&mut self, builtin: Builtin, from: Side, arrival: Arrival, bytes: &[u8], has_sizes: bool) {
         self.sent[from] |= 1 << builtin as u32;
-        let those = |among: Eras, test: fn(Option<Harm>) -> bool| {
-            let trial = |era: &Era| test(fatal_harm(bytes, from, has_sizes, era)).then_some(()).ok_or(());
-            among.fit(trial).map_or(Eras::NONE, |((), eras)| eras)
-        };
-        let fatal_to = those(Eras::ANY, |harm| harm.is_some());
-        let unknown_to = those(fatal_to, |harm| harm == Some(Harm::Unknown));
+        let (mut fatal_to, mut unknown_to) = (Eras::NONE, Eras::NONE);
+        for (harm, eras) in Eras::ANY.trials(|era| fatal_harm(bytes, from, has_sizes, era)) {
+            fatal_to = fatal_to.or(harm.map_or(Eras::NONE, |_| eras));
+            unknown_to = unknown_to.or(if harm == Some(Harm::Unknown) { eras } else { Eras::NONE });
+        }
         self.firsts.push(FirstBuiltin { builtin, from, arrival, fatal_to, unknown_to });
     }
 

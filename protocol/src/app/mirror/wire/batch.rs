@@ -169,44 +169,15 @@ impl<'a> Head<'a> {
     }
 }
 
-/// In the `rest` of a batch after a settled Rpc with this `id`, gives `each` those that follow it, for as long as they
-/// are wanted. Returns what is left.
+/// The message that `rest` starts with, as a call, and what follows it. Set only for an Rpc with this `id`, which an
+/// earlier one has settled: what an Rpc asks of its release does not depend on its bytes.
 #[inline(always)]
-pub(crate) fn read_further_rpcs<'a>(
-    rest: &'a [u8],
-    id: u16,
-    eras: Eras,
-    is_wanted: impl Fn(&Call<'a>) -> bool,
-    each: impl FnMut(Item<'a>),
-) -> &'a [u8] {
-    // In the first copy, the compiler knows every answer that the releases give.
-    match eras.and(Eras::on_side_of(WireChange::VarInts, true)) {
-        recent if recent == eras && !recent.is_empty() => read_rpcs_in(rest, id, recent, is_wanted, each),
-        _ => read_rpcs_in(rest, id, eras, is_wanted, each),
-    }
-}
-
-#[inline(always)]
-fn read_rpcs_in<'a>(
-    mut rest: &'a [u8],
-    id: u16,
-    eras: Eras,
-    is_wanted: impl Fn(&Call<'a>) -> bool,
-    mut each: impl FnMut(Item<'a>),
-) -> &'a [u8] {
-    // What an Rpc asks of its release does not depend on its bytes, so these are settled too.
-    let era = eras.newest();
-    while let Some((room, after)) = split_sized(rest)
-        && let mut decoder = Decoder::new(Reader::new(room), &era, None)
-        && decoder.reader.u16() == Ok(id)
-        && let Ok(call) = read_call(&mut decoder)
-        && decoder.reader.is_empty()
-        && is_wanted(&call)
-    {
-        each(Item { bytes: room, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
-        rest = after;
-    }
-    rest
+pub(crate) fn split_rpc<'a>(rest: &'a [u8], id: u16, eras: Eras) -> Option<(&'a [u8], Call<'a>, &'a [u8])> {
+    let ((room, after), era) = (split_sized(rest)?, eras.newest());
+    let mut decoder = Decoder::new(Reader::new(room), &era, None);
+    decoder.reader.u16().ok().filter(|&own| own == id)?;
+    let call = read_call(&mut decoder).ok()?;
+    decoder.reader.is_empty().then_some((room, call, after))
 }
 
 /// For a message of unknown shape: it ends where built-in messages fill the rest of the batch exactly.

@@ -164,22 +164,28 @@ impl Eras {
         Era { newest_of: self.0.max(1), unlike: Cell::new(0) }
     }
 
+    /// What `read` gives in each release, the newest first, with all that give the same.
+    #[inline]
+    pub fn trials<T>(mut self, mut read: impl FnMut(&Era) -> T) -> impl Iterator<Item = (T, Eras)> {
+        std::iter::from_fn(move || {
+            let era = (!self.is_empty()).then(|| self.newest())?;
+            let outcome = read(&era);
+            self = self.without(era.alike());
+            Some((outcome, era.alike()))
+        })
+    }
+
     /// Tries `read` in each release. Gives the newest result that fits with all releases that fit, or the newest error.
     #[inline]
     pub fn fit<T, E>(self, mut read: impl FnMut(&Era) -> Result<T, E>) -> Result<(T, Eras), E> {
         let era = self.newest();
         let mut outcome = read(&era).map(|value| (value, self.and(era.alike())));
-        let mut untried = self.without(era.alike());
-        while !untried.is_empty() {
-            let era = untried.newest();
-            let result = read(&era);
-            let alike = era.alike();
+        for (result, alike) in self.without(era.alike()).trials(read) {
             match (&mut outcome, result) {
                 (Ok((_, fitting)), Ok(_)) => fitting.0 |= alike.0,
                 (Err(_), Ok(value)) => outcome = Ok((value, alike)),
                 (_, Err(_)) => {}
             }
-            untried.0 &= !alike.0;
         }
         outcome
     }

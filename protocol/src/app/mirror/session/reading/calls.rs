@@ -3,8 +3,8 @@
 use super::Reading;
 use crate::app::mirror::session::SharedState;
 use crate::app::mirror::session::layouts::Layout;
-use crate::app::mirror::wire::batch::{Batch, Head, Item, read_further_rpcs};
-use crate::app::mirror::wire::builtin::{Builtin, Call};
+use crate::app::mirror::wire::batch::{Batch, Content, Head, Item, split_rpc};
+use crate::app::mirror::wire::builtin::{Body, Builtin, Call};
 use crate::app::mirror::wire::era::{Eras, WireChange};
 use crate::base::id_map::IdMap;
 use crate::base::side::Side;
@@ -22,20 +22,29 @@ pub(super) struct StockCall {
     layout: Option<Layout>,
 }
 
-impl StockCall {
-    /// Without `objects`, nothing is known of any prefab. Apart from its caller, the loop stays in registers.
+/// The Rpcs that make the same call on further objects of the same prefab.
+struct Repeats<'s> {
+    first: StockCall,
+    id: u16,
+    eras: Eras,
+    /// Absent where nothing is known of any prefab.
+    objects: Option<&'s IdMap<Option<Layout>>>,
+}
+
+impl Repeats<'_> {
+    /// Gives `each` those that the `rest` of a batch starts with, and returns what is left. Apart from its caller, the
+    /// loop stays in registers.
     #[inline(never)]
-    fn read_repeats<'a>(
-        &self,
-        rest: &'a [u8],
-        id: u16,
-        eras: Eras,
-        objects: Option<&IdMap<Option<Layout>>>,
-        each: impl FnMut(Item<'a>),
-    ) -> &'a [u8] {
-        let is_same = |call: &Call<'_>| (call.function, call.component) == (self.function, self.component);
-        let Some(objects) = objects else { return read_further_rpcs(rest, id, eras, is_same, each) };
-        read_further_rpcs(rest, id, eras, |call| is_same(call) && objects.get(call.net_id) == Some(&self.layout), each)
+    fn read<'a>(&self, mut rest: &'a [u8], mut each: impl FnMut(Item<'a>)) -> &'a [u8] {
+        let Self { first, id, eras, objects } = *self;
+        while let Some((bytes, call, after)) = split_rpc(rest, id, eras)
+            && (call.function, call.component) == (first.function, first.component)
+            && objects.is_none_or(|objects| objects.get(call.net_id) == Some(&first.layout))
+        {
+            each(Item { bytes, content: Content::Builtin(Builtin::Rpc, Ok(Body::Call(call))) });
+            rest = after;
+        }
+        rest
     }
 }
 
@@ -45,25 +54,19 @@ impl Reading<'_, '_> {
     pub(super) fn read_rpcs<'a>(&mut self, batch: &mut Batch<'a>, head: Head<'a>) -> bool {
         self.stock_call = None;
         let is_read = self.read_settled(Builtin::Rpc, head);
-        if let Some(id) = head.id.filter(|_| self.stock_call.is_some()) {
-            batch.rest = self.read_repeats(id, batch.rest);
-        }
-        is_read
-    }
-
-    /// Reads the Rpcs that make the same call on further objects of the same prefab. Returns the rest of the batch.
-    #[inline(always)]
-    fn read_repeats<'a>(&mut self, id: u16, rest: &'a [u8]) -> &'a [u8] {
-        let Self { session, transit, common, record, out, stock_call: Some(first), .. } = self else { return rest };
-        let (eras, objects) = (session.eras[self.from], Some(&session.objects).filter(|_| common.plan.has_source()));
-        if self.has_reader {
+        let (Some(first), Some(id)) = (self.stock_call, head.id) else { return is_read };
+        let objects = Some(&self.session.objects).filter(|_| self.common.plan.has_source());
+        let repeats = Repeats { first, id, eras: self.session.eras[self.from], objects };
+        batch.rest = if self.has_reader {
             // The first one's context is theirs too.
-            return first.read_repeats(rest, id, eras, objects, |item| {
-                out.list(transit.delivery, item.bytes, item.label(), &common.encoded, record)
-            });
-        }
-        let messages = &mut record.peers[self.from].stats.messages;
-        first.read_repeats(rest, id, eras, objects, |_| *messages += 1)
+            repeats.read(batch.rest, |item| {
+                self.out.list(self.transit.delivery, item.bytes, item.label(), &self.common.encoded, self.record)
+            })
+        } else {
+            let messages = &mut self.record.peers[self.from].stats.messages;
+            repeats.read(batch.rest, |_| *messages += 1)
+        };
+        is_read
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ mod objects;
 use super::comparison::Transit;
 use super::{Server, Session, SharedState};
 use crate::app::Outlet;
-use crate::app::mirror::plan::{Payload, SERVER};
+use crate::app::mirror::plan::{Payload, Plan, SERVER};
 use crate::app::mirror::wire::batch::{Batch, Content, Head, ID_BYTES, Item};
 use crate::app::mirror::wire::builtin::{self, Body, Builtin};
 use crate::app::mirror::wire::decoder::Decoder;
@@ -53,6 +53,17 @@ impl Session {
         let (has_reader, stock_call) = (out.has_reader(), None);
         Reading { session: self, from, transit, counts, has_reader, stock_call, common, server, record, out }
             .batch(batch);
+    }
+
+    #[inline]
+    fn compare(&mut self, subject: usize, bytes: Reader<'_>, is_full: bool, transit: Transit<'_>, plan: &Plan) {
+        // What comes with Mirror is the same in every build of one release.
+        if !plan.subjects[subject].is_stock {
+            let from = transit.delivery.from;
+            let mut payload = Payload { subject, bytes, from, is_full, dialect: self.dialect(from) };
+            self.comparison.handle_payload(&mut payload, transit, plan);
+            self.preferred = payload.dialect.preferred;
+        }
     }
 }
 
@@ -167,7 +178,7 @@ impl Reading<'_, '_> {
             Body::Call(call) => self.call(call.clone()),
             Body::State { net_id, state } => {
                 let layout = self.layout(*net_id);
-                if !self.state(layout, state.clone(), builtin == Builtin::Baseline) && self.from == Side::Client {
+                if !self.state(layout, state.clone(), builtin == Builtin::Baseline) {
                     self.note_message(bytes);
                 }
                 if self.session.player_object.watched == Some(*net_id) && builtin == Builtin::State {
@@ -250,12 +261,8 @@ impl Reading<'_, '_> {
 
     #[inline]
     fn compare(&mut self, subject: usize, bytes: Reader<'_>, is_full: bool) {
-        let (plan, session, from) = (&self.common.plan, &mut *self.session, self.from);
-        // What comes with Mirror is the same in every build of one release.
-        if self.counts && !plan.subjects[subject].is_stock {
-            let mut payload = Payload { subject, bytes, from, is_full, dialect: session.dialect(from) };
-            session.comparison.handle_payload(&mut payload, self.transit, plan);
-            session.preferred = payload.dialect.preferred;
+        if self.counts {
+            self.session.compare(subject, bytes, is_full, self.transit, &self.common.plan);
         }
     }
 

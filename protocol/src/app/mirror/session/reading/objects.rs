@@ -57,45 +57,60 @@ impl Reading<'_, '_> {
         }
     }
 
-    /// Returns whether the class of each component is known.
+    /// False for a client's state with a component whose class is not known.
+    #[inline(always)]
     pub(super) fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) -> bool {
-        let Some(layout) = layout else { return false };
-        let (from, dialect) = (self.from, self.session.dialect(self.from));
+        let Some(layout) = layout else { return self.from == Side::Server };
+        match self.from {
+            Side::Server => self.server_state(layout, state, is_full),
+            Side::Client => self.client_state(layout, state, is_full),
+        }
+        self.from == Side::Server || self.common.context.classes.iter().all(Option::is_some)
+    }
+
+    fn server_state(&mut self, layout: Layout, state: Reader<'_>, is_full: bool) {
+        let dialect = self.session.dialect(Side::Server);
+        let SharedState { plan, layouts, context, .. } = &mut *self.common;
+        let entry = layouts.entry_mut(layout);
+        for (index, bytes) in Parts::of(state, dialect.eras) {
+            let payload = Payload { subject: 0, bytes, from: Side::Server, is_full, dialect };
+            entry.handle_state(index, &payload, &mut self.server.known_states, plan);
+            context.classes.push(entry.class(index));
+            // It has just been found to fit the server's own build.
+            if let Some(class) = entry.class(index).filter(|_| plan.builds.len() > 1 && self.counts) {
+                self.session.compare(class, payload.bytes, is_full, self.transit, plan);
+            }
+        }
+        context.object = entry.objects.first().copied();
+        if self.counts && !is_full && entry.is_notable() {
+            self.session.handle_notable(layout, false, self.transit, layouts);
+        }
+    }
+
+    fn client_state(&mut self, layout: Layout, state: Reader<'_>, is_full: bool) {
+        let (from, dialect) = (Side::Client, self.session.dialect(Side::Client));
         for (index, bytes) in Parts::of(state, dialect.eras) {
             let SharedState { plan, layouts, context, .. } = &mut *self.common;
-            let (entry, payload) = (layouts.entry_mut(layout), |subject| Payload {
-                subject,
-                bytes: bytes.clone(),
-                from,
-                is_full,
-                dialect,
-            });
-            if from == Side::Server {
-                entry.handle_state(index, &payload(0), &mut self.server.known_states, plan);
-            } else if let Some(class) =
-                entry.authored_class(index).filter(|it| self.counts && plan.transform(*it).is_some())
+            let entry = layouts.entry_mut(layout);
+            if let Some(subject) = entry.authored_class(index).filter(|it| self.counts && plan.transform(*it).is_some())
             {
-                self.session.comparison.handle_transform(entry, index, &payload(class), self.transit, plan);
-                context.classes.push(Some(class));
+                let payload = Payload { subject, bytes, from, is_full, dialect };
+                self.session.comparison.handle_transform(entry, index, &payload, self.transit, plan);
+                context.classes.push(Some(subject));
                 continue;
             }
             context.classes.push(entry.class(index));
-            // The server's state has just been found to fit its own build.
-            if let Some(class) = entry.class(index).filter(|_| from == Side::Client || plan.builds.len() > 1) {
-                if from == Side::Client && !plan.subjects[class].is_stock {
+            if let Some(class) = entry.class(index) {
+                if !plan.subjects[class].is_stock {
                     self.note(Kind { from, form: Form::State, id: class as u32 }, bytes.rest());
                 }
                 self.compare(class, bytes, is_full);
             }
         }
-        let SharedState { layouts, context, .. } = &mut *self.common;
-        context.object = layouts.entry(layout).objects.first().copied();
-        match from {
-            _ if !self.counts || !layouts.entry(layout).is_notable() => {}
-            Side::Client => self.session.object_findings.handle_use(layout),
-            Side::Server if !is_full => self.session.handle_notable(layout, false, self.transit, layouts),
-            Side::Server => {}
+        let entry = self.common.layouts.entry(layout);
+        self.common.context.object = entry.objects.first().copied();
+        if self.counts && entry.is_notable() {
+            self.session.object_findings.handle_use(layout);
         }
-        context.classes.iter().all(Option::is_some)
     }
 }
