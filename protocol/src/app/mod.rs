@@ -10,6 +10,7 @@ mod ngo;
 mod player_name;
 pub mod ucnetwork;
 
+use crate::base::cache::Fetch;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::limits::LimitsReached;
 use crate::base::panic_guard::guarded;
@@ -76,6 +77,8 @@ pub(crate) trait App: Send {
     fn open(&mut self, parties: &Parties) -> usize;
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
+
+    fn prefetch(&self, _session: usize, _: Fetch) {}
 
     /// Lists a payload that the receiving game does not get as a message: see [`Fate`].
     fn handle_undelivered(&mut self, _: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {

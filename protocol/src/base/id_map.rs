@@ -4,7 +4,11 @@ use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 
+use super::cache::prefetch_start;
+
 const FEWEST_PLACES: usize = 16;
+/// In bytes. The lowest ids are those of the scene's objects and of the first players.
+const PREFETCHED: usize = 256;
 
 /// An id's low bits are its place. Only those whose place is taken are hashed, so any ids are safe.
 #[derive(Debug)]
@@ -32,6 +36,11 @@ impl<V> IdMap<V> {
             Some((own, value)) if own.get() == id => Some(value),
             _ => self.get_displaced(id),
         }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch_start(&self.places[..], PREFETCHED);
     }
 
     pub fn insert(&mut self, id: u32, value: V) {

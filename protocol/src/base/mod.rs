@@ -1,6 +1,7 @@
 //! What every layer uses: time, sides, addresses, ids, the bounded reader and the limits.
 
 pub mod address;
+pub mod cache;
 pub mod hint;
 pub mod id_map;
 pub mod ids;

@@ -7,6 +7,7 @@ use super::link_counters::Counters;
 use super::server_table::Membership;
 use crate::app::{self, App};
 use crate::base::address::Flow;
+use crate::base::cache::{Fetch, prefetch_fields};
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::limits::Limit;
 use crate::base::panic_guard::guarded;
@@ -17,8 +18,10 @@ use crate::diagnosis::{self, Observed, OtherClients, Timers};
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{Cause, Confidence, ConnectionReport, DirectionReport, Subcause, Verdict};
 use crate::net::Packet;
-use crate::transport::{Detected, Observer, Record};
+use crate::transport::{Detected, Glance, Observer, Record};
 
+/// What every packet needs comes first.
+#[repr(C)]
 pub(super) struct Connection {
     pub observer: Box<dyn Observer>,
     app_layer: AppLayer,
@@ -70,6 +73,28 @@ impl Connection {
             gap: None,
             broke_at: None,
             revision: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, from: Side) {
+        prefetch_fields(&self.observer, &self.record.handshake);
+        self.record.prefetch_peers(from);
+    }
+
+    /// What a packet needs besides, by what it seems to hold.
+    #[inline(always)]
+    pub fn prefetch_for(&self, glance: Glance, from: Side, fetch: Fetch, decoders: &Decoders) {
+        self.record.prefetch_flights(from, glance, fetch);
+        if glance.has_payload {
+            self.prefetch_session(fetch, decoders);
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_session(&self, fetch: Fetch, decoders: &Decoders) {
+        if let Some((layer, session)) = self.session() {
+            decoders.apps[layer].prefetch(session, fetch);
         }
     }
 

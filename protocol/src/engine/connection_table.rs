@@ -48,6 +48,10 @@ impl ConnectionTable {
         self.slots.len()
     }
 
+    pub fn live(&self) -> usize {
+        self.slots.len() - self.ended.len()
+    }
+
     #[inline]
     pub fn get(&self, slot: usize) -> Option<&Connection> {
         self.slots.get(slot).map(Box::as_ref)

@@ -14,6 +14,7 @@ mod identify;
 mod injected_faults;
 mod last_verdict;
 mod link_counters;
+mod look_ahead;
 mod options;
 mod output;
 mod relaying;
@@ -24,7 +25,6 @@ mod routing;
 mod server_table;
 
 use std::convert::Infallible;
-use std::slice;
 
 use crate::app;
 use crate::base::limits::{Limit, LimitsReached};
@@ -34,7 +34,7 @@ use crate::game_rules::RuleRunner;
 use crate::model::message::MessageBuffer;
 use crate::model::packet_summary::PacketSummary;
 use crate::model::report::{CaptureReport, Event};
-use crate::net::frame_buffer::{Decoded, Entry, FrameRun};
+use crate::net::frame_buffer::FrameRun;
 use crate::net::{self, Content, Frame, Headers, LinkType, Packet, PlainDatagram};
 use crate::transport::Bounced;
 use capture_stats::CaptureStats;
@@ -50,8 +50,6 @@ use output::Output;
 use review_queue::ReviewQueue;
 use route_table::{Route, RouteTable};
 use server_table::ServerTable;
-
-const LOOKED_UP_TOGETHER: usize = 32;
 
 /// Frames and time in; verdicts, findings and messages out.
 ///
@@ -186,31 +184,6 @@ impl Engine {
     /// Set if there were frames, and all were of link types that cannot be read.
     pub fn unsupported_link(&self) -> Option<LinkType> {
         self.stats.unsupported_link()
-    }
-
-    /// Looks up the routes of several frames first, so that the waits for the table's memory overlap.
-    #[inline(always)]
-    fn route_next(&mut self, frames: FrameRun<'_>, entries: &mut slice::Iter<'_, Entry>) {
-        let (mut routes, changes) = ([None; LOOKED_UP_TOGETHER], self.routes.changes());
-        for (route, entry) in routes.iter_mut().zip(entries.clone()) {
-            *route = match entry.decoded {
-                Decoded::Plain(plain) => self.routes.get(plain.flow()),
-                Decoded::Headers(place) => self.routes.get(frames.headers[place as usize].flow),
-                Decoded::NotYet => None,
-            };
-        }
-        for (&route, entry) in routes.iter().zip(entries) {
-            let at = self.advance_to(entry.time, || frames.frame(entry));
-            let (route, data) = (route.filter(|_| self.routes.changes() == changes), frames.bytes_from(entry));
-            match entry.decoded {
-                Decoded::Plain(plain) => self.route_by(route, &plain.packet(plain.payload(data), at, entry.proxied)),
-                Decoded::Headers(place) => {
-                    let headers = &frames.headers[place as usize];
-                    self.route_unless_duplicate(route, headers, &headers.packet(data, at, entry.proxied));
-                }
-                Decoded::NotYet => self.decode_and_route(&frames.frame(entry), at),
-            }
-        }
     }
 
     #[inline(never)]

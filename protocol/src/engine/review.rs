@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Engine;
 use super::last_verdict::LastVerdict;
 use super::review_queue::ReviewQueue;
+use crate::base::cache::{Fetch, prefetch};
 use crate::base::ids::ConnectionId;
 use crate::base::side::Side;
 use crate::base::time::{Time, millis, secs};
@@ -24,6 +25,7 @@ impl Engine {
     #[inline(never)]
     pub(super) fn review_due(&mut self, now: Time) {
         while let Some((due, handle)) = self.reviews.take_due(now) {
+            self.prefetch_all(handle.slot);
             if self.connections.contains(handle) && self.connections[handle.slot].next_review == due {
                 self.review_and_go_on(handle.slot, due);
             }
@@ -81,6 +83,7 @@ impl Engine {
             unfinished.into_iter().flatten().for_each(|stall| self.learn_from_stall(handle.slot, stall));
         }
         for handle in handles {
+            self.prefetch_all(handle.slot);
             self.forget(handle.slot, now);
             poll(self)?;
         }
@@ -90,6 +93,14 @@ impl Engine {
 
     pub(super) fn forget_oldest_ended(&mut self) -> bool {
         self.connections.oldest_ended().inspect(|&slot| self.forget(slot, self.clock.now())).is_some()
+    }
+
+    /// A verdict reads all over a connection, much of which no packet has touched for a second.
+    fn prefetch_all(&self, slot: usize) {
+        if let Some(connection) = self.connections.get(slot) {
+            prefetch(connection);
+            connection.prefetch_session(Fetch::All, &self.decoders);
+        }
     }
 
     fn review_and_go_on(&mut self, slot: usize, now: Time) {

@@ -119,6 +119,16 @@ impl<'a> FrameRun<'a> {
         &self.bytes[entry.data.start..]
     }
 
+    /// What its UDP or TCP header is followed by. Empty where that has not been read.
+    #[inline(always)]
+    pub(crate) fn payload(self, entry: &Entry) -> &'a [u8] {
+        match entry.decoded {
+            Decoded::Plain(plain) => plain.payload(self.bytes_from(entry)),
+            Decoded::Headers(place) => &self.bytes_from(entry)[self.headers[place as usize].payload.clone()],
+            Decoded::NotYet => &[],
+        }
+    }
+
     #[inline]
     pub(crate) fn frame(self, entry: &Entry) -> Frame<'a> {
         let &Entry { time, link, interface, proxied, .. } = entry;

@@ -12,7 +12,7 @@ pub(crate) struct Headers {
     pub flow: Flow,
     tcp: Option<TcpHeader>,
     /// In the frame.
-    payload: Range<usize>,
+    pub(super) payload: Range<usize>,
     cut: usize,
     /// Where the capture has several interfaces.
     pub(super) fingerprints: Option<Fingerprints>,

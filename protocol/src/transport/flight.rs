@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::link_stats::LinkStats;
+use crate::base::cache::prefetch;
 use crate::base::limits;
 use crate::base::time::{Moment, Time, millis, secs};
 
@@ -120,6 +121,12 @@ impl Flight {
     pub fn start_at(&mut self, position: i64) {
         self.floor.get_or_insert(position);
         self.saw_start = true;
+    }
+
+    /// The oldest segment is the next to be acknowledged, and a new one is held against the newest.
+    #[inline(always)]
+    pub fn prefetch_ends(&self) {
+        self.segments.front().into_iter().chain(self.segments.back()).for_each(prefetch);
     }
 
     /// Gives back the room that only further segments would need.

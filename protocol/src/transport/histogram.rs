@@ -13,7 +13,7 @@ const SIGNIFICANT_FIGURES: u8 = 1;
 const PENDING: usize = 256;
 const FIRST_PENDING: usize = 64;
 /// So many wait in the connection itself. With thousands of those, one more page to touch for each packet is costly.
-const LATEST: usize = 16;
+const LATEST: usize = 14;
 /// The percentiles of this few samples are exact.
 const FEW: usize = 12;
 /// In microseconds. Each doubling takes only 64 bytes, which is less than growing would leave behind.
@@ -205,6 +205,11 @@ mod tests {
             let mut spread = Histogram::default();
             (1..=samples).for_each(|step| spread.record(Duration::from_micros(step * scale)));
             for (found, percent) in micros(&spread).into_iter().zip([50, 90, 99]) {
+                let exact = percent * samples / 100 * scale;
+                assert!(found.abs_diff(exact) <= exact / 25, "{found} for {exact}");
+            }
+            for percent in [1, 100] {
+                let found = spread.quantile_above(Duration::ZERO, percent as f64 / 100.0).unwrap().as_micros() as u64;
                 let exact = percent * samples / 100 * scale;
                 assert!(found.abs_diff(exact) <= exact / 25, "{found} for {exact}");
             }

@@ -4,13 +4,20 @@ use std::time::Duration;
 
 use super::histogram::Histogram;
 
+/// What every packet needs comes first.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct LinkStats {
     pub packets: u64,
     pub bytes: u64,
     pub messages: u64,
     /// The time between packets.
     pub silence: Histogram,
+    /// From the point of capture to the receiver and back, its frame delay included.
+    pub round_trip: Histogram,
+    pub last_round_trip: Option<Duration>,
+    /// In nanoseconds.
+    jitter: Option<u64>,
     pub segments: u64,
     pub resends: u64,
     pub lost: u64,
@@ -21,11 +28,6 @@ pub(crate) struct LinkStats {
     pub not_captured: u64,
     pub bytes_in_flight: u64,
     pub peak_bytes_in_flight: u64,
-    /// From the point of capture to the receiver and back, its frame delay included.
-    pub round_trip: Histogram,
-    pub last_round_trip: Option<Duration>,
-    /// In nanoseconds.
-    jitter: Option<u64>,
 }
 
 impl LinkStats {

@@ -26,6 +26,7 @@ pub mod websocket;
 use std::time::Duration;
 
 use crate::base::address::Address;
+use crate::base::cache::prefetch;
 use crate::base::limits::Limit;
 use crate::base::side::Side;
 use crate::model::field::Field;
@@ -179,6 +180,12 @@ pub(crate) trait Observer: Send {
 
     fn handle(&mut self, packet: &Packet<'_>, from: Side, record: &mut Record, sink: &mut dyn DeliverySink);
 
+    /// Fetches its own state for a packet that comes soon, and says what else that will need.
+    fn prefetch(&self, _payload: &[u8], _from: Side) -> Glance {
+        prefetch(self);
+        Glance { has_payload: true, ..Glance::default() }
+    }
+
     /// Whether this packet opens another connection between the same two addresses.
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool;
 
@@ -193,6 +200,16 @@ pub(crate) trait Observer: Send {
 
     /// Delivers whatever was only waiting for more evidence.
     fn flush(&mut self, record: &mut Record, sink: &mut dyn DeliverySink);
+}
+
+/// What a packet seems to hold. Only speed depends on it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Glance {
+    /// It says what its sender has received.
+    pub acknowledges: bool,
+    /// It adds to what its sender has in flight.
+    pub has_segments: bool,
+    pub has_payload: bool,
 }
 
 /// What an observer reports to.

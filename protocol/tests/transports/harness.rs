@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use dropscope_protocol::report::{CaptureReport, Cause, ConnectionReport, Event, Finding, Verdict};
-use dropscope_protocol::{Control, Engine, Frame, LinkType, Options, Side, TcpHeader, Time, compose};
+use dropscope_protocol::{Control, Engine, Frame, Frames, LinkType, Options, Side, TcpHeader, Time, compose};
 use etherparse::{NetSlice, SlicedPacket, TransportSlice};
 use pcap_file::pcap::PcapReader;
 
@@ -112,6 +112,20 @@ pub fn replay(packets: &[Packet]) -> Outcome {
 pub fn replay_with(packets: &[Packet], mut options: Options, quiet_s: u64) -> Outcome {
     options.lists_messages = true;
     let mut engine = Engine::new(options);
+    each_frame(packets, |frame| engine.handle_frame(&frame));
+    engine.handle_tick(Time((packets.last().unwrap().micros + quiet_s * 1_000_000) * 1000));
+    finish(engine)
+}
+
+/// As a file is read, where the engine looks ahead.
+pub fn replay_as_one_run(packets: &[Packet]) -> Outcome {
+    let (mut engine, mut frames) = (Engine::new(Options::default()), Frames::default());
+    each_frame(packets, |frame| frames.push(frame, 0));
+    engine.handle_frames(frames.run(0..frames.count()));
+    finish(engine)
+}
+
+fn each_frame(packets: &[Packet], mut each: impl FnMut(Frame<'_>)) {
     for Packet { micros, source, target, tcp, payload, cut } in packets {
         let mut ip = Vec::new();
         assert!(match tcp {
@@ -119,10 +133,8 @@ pub fn replay_with(packets: &[Packet], mut options: Options, quiet_s: u64) -> Ou
             None => compose::datagram(*source, *target, payload, &mut ip),
         });
         let (time, data) = (Time(micros * 1000), &ip[..ip.len() - cut]);
-        engine.handle_frame(&Frame { time, link: LinkType::RAW_IP, interface: None, data, proxied: false });
+        each(Frame { time, link: LinkType::RAW_IP, interface: None, data, proxied: false });
     }
-    engine.handle_tick(Time((packets.last().unwrap().micros + quiet_s * 1_000_000) * 1000));
-    finish(engine)
 }
 
 pub fn finish(mut engine: Engine) -> Outcome {

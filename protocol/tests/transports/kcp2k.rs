@@ -3,9 +3,9 @@
 use dropscope_protocol::Side::{self, Client, Server};
 use dropscope_protocol::report::{Cause, Confidence, Event};
 use dropscope_protocol::wire::kcp2k::{Body, Command, Datagram, Header, Segment, Segments, kind};
-use dropscope_protocol::{Engine, Frame, Frames, LinkType, Options, Time, compose};
+use dropscope_protocol::{Engine, Frame, LinkType, Options, Time, compose};
 
-use crate::harness::{Packet, assert_says, datagram, finish, replay};
+use crate::harness::{Packet, assert_says, datagram, replay, replay_as_one_run};
 
 const COOKIE: u32 = 0x5eed_c0de;
 
@@ -117,14 +117,7 @@ fn in_a_run_of_frames_a_reused_port_leads_to_the_new_connection() {
     // The stamp of a new process.
     packets[73].micros += 60_000_000;
     packets.extend([reliable(69_010, Server, kind::HELLO, 0, 1), reliable(69_020, Client, kind::PING, 1, 1)]);
-    let (mut engine, mut frames) = (Engine::new(Options::default()), Frames::default());
-    for Packet { micros, source, target, payload, .. } in &packets {
-        let frame =
-            Frame { time: Time(micros * 1000), link: LinkType::RAW_IP, interface: None, data: &[], proxied: false };
-        frames.compose(frame, 0, |out| assert!(compose::datagram(*source, *target, payload, out)));
-    }
-    engine.handle_frames(frames.run(0..frames.count()));
-    let connections = finish(engine).connections;
+    let connections = replay_as_one_run(&packets).connections;
     assert_eq!(Vec::from_iter(connections.iter().map(|it| it.to_server.packets)), [72, 2]);
     assert_eq!(connections, replay(&packets).connections);
 }

@@ -1,5 +1,6 @@
 //! kcp2k, Unity Transport, Relay, TCP and sealed traffic, through the engine on a virtual clock.
 
+mod crowds;
 mod damage;
 mod field;
 mod flood;

@@ -17,6 +17,7 @@ use strum::{IntoStaticStr, VariantNames};
 
 use super::{App, Layer, Outlet, Recognised};
 use crate::base::address::Address;
+use crate::base::cache::Fetch;
 use crate::base::ids::{ConnectionId, Parties};
 use crate::base::side::Side;
 use crate::base::time::secs;
@@ -77,7 +78,8 @@ fn recognise(payload: &[u8]) -> Option<Recognised> {
 }
 
 struct Mirror {
-    sessions: Slab<Session>,
+    /// Boxed, so that one can be found without reading it.
+    sessions: Slab<Box<Session>>,
     servers: Slab<Server>,
     by_address: HashMap<Address, usize>,
     shutdowns: Shutdowns,
@@ -102,12 +104,16 @@ impl App for Mirror {
     fn open(&mut self, parties: &Parties) -> usize {
         let server = *self.by_address.entry(parties.server).or_insert_with(|| self.servers.insert(Server::default()));
         self.servers[server].sessions += 1;
-        self.sessions.insert(Session::new(*parties, server, &self.common.plan))
+        self.sessions.insert(Box::new(Session::new(*parties, server, &self.common.plan)))
     }
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>) {
         let session = &mut self.sessions[session];
         session.handle_batch(delivery, record, (&mut self.common, &mut self.servers[session.server]), out);
+    }
+
+    fn prefetch(&self, session: usize, fetch: Fetch) {
+        self.sessions[session].prefetch(fetch);
     }
 
     fn handle_disconnect(&mut self, slot: usize, observed: &Observed<'_>) -> Vec<ConnectionId> {

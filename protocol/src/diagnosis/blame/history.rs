@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::objects::{ClientObjects, Removal};
 use super::{Game, Kind, ServerMemory};
+use crate::base::cache::prefetch_fields;
 use crate::base::limits;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, millis, secs};
@@ -83,22 +84,30 @@ pub(super) struct Survived {
 }
 
 /// Give it messages and objects in their order. Call [`History::suspects`] once, after the disconnect.
+///
+/// What every batch needs comes first.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct History {
-    /// Those that may yet turn out fatal, oldest first.
-    pub(super) recent: VecDeque<Entry>,
     /// When the first of those will have been survived. Every batch asks, and they are seldom in the cache.
     pub(super) next_survival: Option<Time>,
-    pub(super) survived: HashMap<Kind, Survived>,
-    pub(super) objects: ClientObjects,
     /// The starts of each side's last two frames in which it sent anything, the latest last.
     pub(super) flushes: PerSide<[Time; 2]>,
+    serial: u64,
+    /// Those that may yet turn out fatal, oldest first.
+    pub(super) recent: VecDeque<Entry>,
+    pub(super) survived: HashMap<Kind, Survived>,
+    pub(super) objects: ClientObjects,
     /// The serial at which the client's surroundings last changed, and how, as in "the scene changed".
     pub(super) change: Option<(u64, &'static str)>,
-    serial: u64,
 }
 
 impl History {
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch_fields(&self.next_survival, &self.recent);
+    }
+
     /// For every payload, routine ones too.
     #[inline]
     pub fn handle_sent(&mut self, from: Side, at: Time) {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::dialect::{self, Dialect};
 use super::stream::{Output, Piece, Stream};
-use super::wire::{Body, Command, Datagram, Header, Segment, Segments, kind};
+use super::wire::{self, Body, Command, Datagram, Header, Segment, Segments, kind};
+use crate::base::cache::{prefetch, prefetch_fields};
 use crate::base::limits::Limit;
 use crate::base::side::{PerSide, Side};
 use crate::base::time::{Moment, Time, millis, secs};
@@ -13,7 +14,7 @@ use crate::model::report::Cause;
 use crate::net::Packet;
 use crate::transport::flight::Transmission;
 use crate::transport::sequence::Sequence;
-use crate::transport::{Arrival, Delivery, DeliverySink, Handshake, Observer, Record, Violation};
+use crate::transport::{Arrival, Delivery, DeliverySink, Glance, Handshake, Observer, Record, Violation};
 
 /// How far a repeated hello's stamp may stray from the first one's clock.
 const HELLO_DRIFT: Duration = millis(750);
@@ -35,13 +36,15 @@ pub(super) struct Kcp2k {
     senders: PerSide<Sender>,
 }
 
+/// What an unreliable datagram needs comes first.
+#[repr(C)]
 struct Sender {
     dialect: Dialect,
+    last_unreliable: Option<Moment>,
     numbers: Sequence,
     stream: Stream,
     said_hello: bool,
     widest_window: u16,
-    last_unreliable: Option<Moment>,
     /// Its first one before the other side had acknowledged its hello.
     early_unreliable: Option<Moment>,
 }
@@ -69,6 +72,18 @@ impl Observer for Kcp2k {
         if let Some(datagram) = datagram {
             self.handle_datagram(datagram, packet, from, record, sink);
         }
+    }
+
+    fn prefetch(&self, payload: &[u8], from: Side) -> Glance {
+        if payload.first() != Some(&wire::RELIABLE) {
+            prefetch(&self.cookie);
+            prefetch_fields(&self.senders[from].dialect, &self.senders[from].last_unreliable);
+            return Glance { has_payload: true, ..Glance::default() };
+        }
+        prefetch(self);
+        // Acknowledgements are bare headers, behind the channel and the cookie.
+        let has_data = payload.len() % wire::SEGMENT_HEADER != size_of::<u8>() + size_of::<u32>();
+        Glance { acknowledges: true, has_segments: has_data, has_payload: has_data }
     }
 
     fn starts_anew(&self, packet: &Packet<'_>, from: Side, record: &Record) -> bool {

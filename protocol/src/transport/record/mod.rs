@@ -1,5 +1,6 @@
 //! What happened on a connection, in terms that every transport shares. Observers write it; diagnosis reads it.
 
+mod prefetch;
 mod reaction;
 mod silence;
 
@@ -21,17 +22,22 @@ use crate::base::time::{Moment, Time, millis, secs};
 use crate::net::{Bounce, Packet};
 
 /// The first disconnect freezes everything that a verdict rests on; only the figures go on counting.
+///
+/// What every packet needs comes first.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Record {
     pub library: &'static Library,
     /// The last packet in either direction, after the disconnect too.
     pub last: Moment,
     pub disconnect: Option<Box<Disconnect>>,
+    /// A silence of a game's messages that has just come to an end, until the engine takes it.
+    pub ended_message_stall: Option<Box<Stall>>,
     pub handshake: Handshake,
+    pub peers: PerSide<Peer>,
     pub first: Moment,
     /// The latest time in which neither side was heard, although each would have kept the connection alive.
     lull: Option<(Moment, Moment)>,
-    pub peers: PerSide<Peer>,
     pub violation: Option<Violation>,
     pub upgrade: Option<Box<Upgrade>>,
     /// The server's first answer and the requests before it, where it was long in coming.
@@ -47,8 +53,6 @@ pub(crate) struct Record {
     pub scene: Option<(String, Moment)>,
     /// The app layer's, if it has one.
     pub game_timer: Option<&'static GameTimer>,
-    /// A silence of a game's messages that has just come to an end, until the engine takes it.
-    pub ended_message_stall: Option<Box<Stall>>,
     /// The first of each rule.
     pub discards: Vec<Discard>,
     /// What the proxy has done to it on purpose, oldest first.
@@ -76,8 +80,16 @@ impl Handshake {
     }
 }
 
+/// What every packet needs comes first, and then what a reliable one does.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct Peer {
+    /// Its last packet which proves that it hears the other side.
+    pub answered: Option<Moment>,
+    /// The other side's first packet since then that asks for an answer.
+    pub asked: Option<Moment>,
+    /// The other side's last packet that asks for an answer.
+    pub last_asked: Moment,
     /// Its last packet.
     pub last: Option<Moment>,
     /// Its last packet of a kind that restarts the other side's timeout.
@@ -86,15 +98,13 @@ pub(crate) struct Peer {
     pub bounced: Option<Bounced>,
     /// The capture may lack packets of its up to this time.
     pub blind_until: Option<Time>,
+    /// Its last packet that the snap length cut.
+    pub cut: Option<Moment>,
+    messages: MessageFlow,
     pub stats: LinkStats,
     /// What it sent reliably.
     pub flight: Flight,
-    /// Its last packet which proves that it hears the other side.
-    pub answered: Option<Moment>,
-    /// The other side's first packet since then that asks for an answer.
-    pub asked: Option<Moment>,
-    /// The other side's last packet that asks for an answer.
-    pub last_asked: Moment,
+    pub flood_watch: FloodWatch,
     /// Its receive queue has been full since then.
     pub window_shut: Option<Moment>,
     /// Like `flight`, for each further reliable channel, on a transport that numbers them apart.
@@ -119,12 +129,8 @@ pub(crate) struct Peer {
     pub stall: Option<Stall>,
     /// The start and end of its latest gap in which the other side still sent.
     pause: Option<(Moment, Moment)>,
-    messages: MessageFlow,
-    pub flood_watch: FloodWatch,
     /// Its oldest message that is not whole.
     pub unfinished: Option<Unfinished>,
-    /// Its last packet that the snap length cut.
-    pub cut: Option<Moment>,
     /// The releases that its packets fit, such as "kcp2k V1.40 or later".
     pub version: Option<&'static str>,
 }
@@ -387,6 +393,19 @@ impl Record {
             (Bounce::PortClosed, Some(_)) => _ = self.peers[target].closed_port.get_or_insert(bounced.at),
             (Bounce::Unreachable, Some(_)) => {}
             (_, None) => _ = self.peers[target].bounced.get_or_insert(bounced),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transport::{ALL, tcp};
+
+    #[test]
+    fn no_librarys_stall_is_too_short_to_be_noticed() {
+        for library in ALL.iter().map(|transport| transport.library).chain([&tcp::LIBRARY]) {
+            assert!(library.stall >= SHORTEST_PAUSE, "{}", library.name);
         }
     }
 }

@@ -23,6 +23,7 @@ use super::plan::{Dialect, Plan};
 use super::verdicts::exceptions::Worded;
 use super::verdicts::releases::FirstBuiltins;
 use super::wire::era::Eras;
+use crate::base::cache::{Fetch, prefetch, prefetch_fields};
 use crate::base::id_map::IdMap;
 use crate::base::ids::Parties;
 use crate::base::side::{PerSide, Side};
@@ -37,8 +38,9 @@ use login::Login;
 use object_findings::ObjectFindings;
 use player::PlayerObject;
 
+/// What every batch needs comes first.
+#[repr(C)]
 pub(crate) struct Session {
-    pub parties: Parties,
     /// Its server's place among the [`Server`]s.
     pub server: usize,
     /// The releases that each side's own traffic fits.
@@ -47,16 +49,17 @@ pub(crate) struct Session {
     preferred: Eras,
     /// The objects that the client has been told of.
     pub objects: IdMap<Option<Layout>>,
+    pub first_builtins: FirstBuiltins,
+    player_object: PlayerObject,
     pub history: History,
+    pub parties: Parties,
     /// Set once the disconnect has been looked into.
     pub suspects: Vec<Suspect>,
     pub worded: RefCell<Option<Box<Worded>>>,
     pub login_state: Login,
-    player_object: PlayerObject,
     /// The classes of the objects that came in the initial spawns.
     pub initial_classes: Vec<usize>,
     pub host_client: HostClient,
-    pub first_builtins: FirstBuiltins,
     pub comparison: Comparison,
     object_findings: ObjectFindings,
     /// Each side's first batch that Mirror cannot split. If that was survived, it is we who misread them.
@@ -112,6 +115,20 @@ impl Session {
             comparison: Comparison::default(),
             object_findings: ObjectFindings::default(),
             malformed: PerSide::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, fetch: Fetch) {
+        match fetch {
+            Fetch::Fields => {
+                prefetch_fields(&self.server, &self.player_object);
+                self.history.prefetch();
+                prefetch(&self.comparison.last_heard);
+                prefetch(&self.login_state.admitted_at);
+            }
+            Fetch::Contents => self.objects.prefetch(),
+            Fetch::All => prefetch(self),
         }
     }
 
