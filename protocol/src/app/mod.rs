@@ -78,6 +78,7 @@ pub(crate) trait App: Send {
 
     fn handle_delivery(&mut self, session: usize, delivery: &Delivery<'_>, record: &mut Record, out: &mut Outlet<'_>);
 
+    /// Fetches a session's state, which is needed soon.
     fn prefetch(&self, _session: usize, _: Fetch) {}
 
     /// Lists a payload that the receiving game does not get as a message: see [`Fate`].

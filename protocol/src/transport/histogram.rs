@@ -13,6 +13,7 @@ const SIGNIFICANT_FIGURES: u8 = 1;
 const PENDING: usize = 256;
 const FIRST_PENDING: usize = 64;
 /// So many wait in the connection itself. With thousands of those, one more page to touch for each packet is costly.
+/// More would put a connection into the allocator's next size class.
 const LATEST: usize = 14;
 /// The percentiles of this few samples are exact.
 const FEW: usize = 12;

@@ -89,7 +89,7 @@ pub(super) struct Survived {
 #[derive(Debug, Default)]
 #[repr(C)]
 pub(crate) struct History {
-    /// When the first of those will have been survived. Every batch asks, and they are seldom in the cache.
+    /// When the first of `recent` will have been survived. Every batch asks, and those are seldom in the cache.
     pub(super) next_survival: Option<Time>,
     /// The starts of each side's last two frames in which it sent anything, the latest last.
     pub(super) flushes: PerSide<[Time; 2]>,

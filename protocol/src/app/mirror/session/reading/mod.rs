@@ -178,7 +178,11 @@ impl Reading<'_, '_> {
             Body::Call(call) => self.call(call.clone()),
             Body::State { net_id, state } => {
                 let layout = self.layout(*net_id);
-                if !self.state(layout, state.clone(), builtin == Builtin::Baseline) {
+                if let Some(layout) = layout {
+                    self.state(layout, state.clone(), builtin == Builtin::Baseline);
+                }
+                // A client's state is a suspect by its class, and else as a message.
+                if self.from == Side::Client && (layout.is_none() || self.common.context.classes.contains(&None)) {
                     self.note_message(bytes);
                 }
                 if self.session.player_object.watched == Some(*net_id) && builtin == Builtin::State {

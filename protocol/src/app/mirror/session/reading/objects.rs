@@ -16,7 +16,9 @@ impl Reading<'_, '_> {
     pub(super) fn spawn(&mut self, net_id: u32, is_owner: bool, prefab: Prefab, state: Reader<'_>) {
         let layout = self.common.layouts.of(prefab, &self.common.plan);
         self.session.objects.insert(net_id, layout);
-        self.state(layout.filter(|_| self.common.plan.has_source()), state, true);
+        if let Some(layout) = layout.filter(|_| self.common.plan.has_source()) {
+            self.state(layout, state, true);
+        }
         if !self.counts {
             return;
         }
@@ -57,15 +59,13 @@ impl Reading<'_, '_> {
         }
     }
 
-    /// False for a client's state with a component whose class is not known.
+    /// Leaves the class of each component in the context.
     #[inline(always)]
-    pub(super) fn state(&mut self, layout: Option<Layout>, state: Reader<'_>, is_full: bool) -> bool {
-        let Some(layout) = layout else { return self.from == Side::Server };
+    pub(super) fn state(&mut self, layout: Layout, state: Reader<'_>, is_full: bool) {
         match self.from {
             Side::Server => self.server_state(layout, state, is_full),
             Side::Client => self.client_state(layout, state, is_full),
         }
-        self.from == Side::Server || self.common.context.classes.iter().all(Option::is_some)
     }
 
     fn server_state(&mut self, layout: Layout, state: Reader<'_>, is_full: bool) {
