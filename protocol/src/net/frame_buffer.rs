@@ -124,7 +124,7 @@ impl<'a> FrameRun<'a> {
     pub(crate) fn payload(self, entry: &Entry) -> &'a [u8] {
         match entry.decoded {
             Decoded::Plain(plain) => plain.payload(self.bytes_from(entry)),
-            Decoded::Headers(place) => &self.bytes_from(entry)[self.headers[place as usize].payload.clone()],
+            Decoded::Headers(place) => self.headers[place as usize].payload(self.bytes_from(entry)),
             Decoded::NotYet => &[],
         }
     }

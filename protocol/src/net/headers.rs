@@ -12,7 +12,7 @@ pub(crate) struct Headers {
     pub flow: Flow,
     tcp: Option<TcpHeader>,
     /// In the frame.
-    pub(super) payload: Range<usize>,
+    payload: Range<usize>,
     cut: usize,
     /// Where the capture has several interfaces.
     pub(super) fingerprints: Option<Fingerprints>,
@@ -34,8 +34,13 @@ impl Headers {
 
     /// `data` starts with the frame that it was read from.
     #[inline(always)]
+    pub fn payload<'a>(&self, data: &'a [u8]) -> &'a [u8] {
+        &data[self.payload.clone()]
+    }
+
+    #[inline(always)]
     pub fn packet<'a>(&self, data: &'a [u8], at: Moment, proxied: bool) -> Packet<'a> {
         let &Self { flow, tcp, cut, .. } = self;
-        Packet { at, flow, payload: &data[self.payload.clone()], cut, frames: 1, tcp, proxied }
+        Packet { at, flow, payload: self.payload(data), cut, frames: 1, tcp, proxied }
     }
 }
