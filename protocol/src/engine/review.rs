@@ -25,8 +25,8 @@ impl Engine {
     #[inline(never)]
     pub(super) fn review_due(&mut self, now: Time) {
         while let Some((due, handle)) = self.reviews.take_due(now) {
-            self.prefetch_all(handle.slot);
             if self.connections.contains(handle) && self.connections[handle.slot].next_review == due {
+                self.prefetch_all(handle.slot);
                 self.review_and_go_on(handle.slot, due);
             }
         }
@@ -97,10 +97,9 @@ impl Engine {
 
     /// A verdict reads all over a connection, much of which no packet has touched for a second.
     fn prefetch_all(&self, slot: usize) {
-        if let Some(connection) = self.connections.get(slot) {
-            prefetch(connection);
-            connection.prefetch_session(Fetch::All, &self.decoders);
-        }
+        let connection = &self.connections[slot];
+        prefetch(connection);
+        connection.prefetch_session(Fetch::All, &self.decoders);
     }
 
     fn review_and_go_on(&mut self, slot: usize, now: Time) {
