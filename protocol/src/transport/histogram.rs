@@ -230,14 +230,19 @@ mod tests {
 
     #[test]
     fn it_gives_the_same_figures_before_and_after_it_starts_to_count() {
+        assert_same_as_counted(|_| true);
+        // A look moves the latest samples, so only rare looks find some in every place.
+        assert_same_as_counted(|step| step % 37 <= 3);
+    }
+
+    fn assert_same_as_counted(is_looked_at: fn(u64) -> bool) {
         let (mut histogram, mut counts) = (Histogram::default(), no_counts());
         for step in 1..PENDING as u64 * 3 {
             histogram.record(Duration::from_micros(step * 7919 % 50_021));
             counts.record(step * 7919 % 50_021).unwrap();
             let counted =
                 |quantile| histogram.within_bounds(counts.median_equivalent(counts.value_at_quantile(quantile)));
-            // Looked at now and then, so that samples are in every place when it is.
-            if step % 37 > 3 {
+            if !is_looked_at(step) {
                 continue;
             }
             let (above, below) = (histogram.quantile_above(duration(4000), 0.4), counts.quantile_below(4000));
